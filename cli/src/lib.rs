@@ -1,0 +1,1 @@
+//! pgbench without the server: a deterministic simulator of PostgreSQL's internals.

@@ -1,0 +1,1 @@
+//! Internal to pgsim: experiment files, sweeps and stored results.

@@ -1,0 +1,149 @@
+//! What a run reports. Serialised, this is the object that `pgsim bench --json` prints.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// The results of the measured part of one simulation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub format: u32,
+    pub transactions: u64,
+    pub failed: u64,
+    pub seconds: f64,
+    pub tps: f64,
+    pub checkpoints: u64,
+    pub latency_ms: Latency,
+    pub wal: Wal,
+    pub relations: BTreeMap<String, Relation>,
+    /// Client-seconds by wait event, under the release's own names. They add up to clients × `seconds`.
+    pub wait_events: BTreeMap<String, f64>,
+    pub lwlocks: BTreeMap<String, LwLock>,
+    /// The `CPU` wait event split by operation, in seconds.
+    pub cpu: BTreeMap<String, f64>,
+    /// How many times each `cost.*` parameter was charged.
+    pub operations: BTreeMap<String, u64>,
+    pub scripts: Vec<Script>,
+    /// An entry for each `-P` interval.
+    pub timeline: Vec<Interval>,
+    /// What was accepted without effect, or approximated.
+    pub notes: Vec<String>,
+    pub run: Run,
+}
+
+impl Outcome {
+    /// The version of this layout.
+    pub const FORMAT: u32 = 1;
+}
+
+/// What was run, as the head of pgbench's report gives it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub postgres: String,
+    pub hardware: String,
+    pub scale: u64,
+    pub protocol: String,
+    pub clients: u32,
+    pub jobs: u32,
+    /// `-t`, unless the run was for a time.
+    pub transactions_per_client: Option<u64>,
+    pub seed: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Latency {
+    pub mean: f64,
+    pub stddev: f64,
+    pub p50: f64,
+    pub p95: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wal {
+    pub records: u64,
+    pub fpi: u64,
+    /// Record lengths with their page images, without WAL page headers or padding.
+    pub bytes: u64,
+    pub bytes_per_transaction: f64,
+    pub flushes: u64,
+    /// By record type, under `pg_waldump`'s names.
+    pub by_type: BTreeMap<String, WalRecords>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WalRecords {
+    pub count: u64,
+    pub record_bytes: u64,
+    pub fpi: u64,
+    pub fpi_bytes: u64,
+}
+
+/// A table or an index. The counters are those of `pg_stat_user_tables` and `pg_statio_user_*`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Relation {
+    pub is_index: bool,
+    pub pages_before: u64,
+    pub pages: u64,
+    /// `pages` in units of 1024 × 1024 bytes.
+    pub size_mb: f64,
+    pub blks_read: u64,
+    pub blks_hit: u64,
+    pub seq_scan: u64,
+    pub idx_scan: u64,
+    pub n_tup_ins: u64,
+    pub n_tup_upd: u64,
+    pub n_tup_hot_upd: u64,
+    pub n_tup_warm_upd: u64,
+    pub n_tup_del: u64,
+    pub autovacuum_count: u64,
+    /// `n_tup_hot_upd` as a percentage of `n_tup_upd`; 0 without updates.
+    pub hot_percent: f64,
+}
+
+/// One LWLock, or all the locks of a tranche. Counted as an `LWLOCK_STATS` build does, which
+/// leaves out conditional acquires.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LwLock {
+    pub shared: u64,
+    pub exclusive: u64,
+    pub blocked: u64,
+    pub spin_delays: u64,
+    pub dequeued_self: u64,
+    /// Mean time from acquiring to releasing, conditional acquires included.
+    pub shared_hold_us: f64,
+    pub exclusive_hold_us: f64,
+    /// Exclusive hold time summed over the tranche's locks.
+    pub exclusive_seconds: f64,
+    pub wait_seconds: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Script {
+    /// A file name, or pgbench's `<builtin: ...>` description.
+    pub name: String,
+    pub weight: u32,
+    pub transactions: u64,
+    pub latency_ms: Latency,
+    pub statements: Vec<Statement>,
+}
+
+/// One command of a script, as `pgbench -r` lists them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Statement {
+    pub text: String,
+    pub count: u64,
+    pub latency_ms: f64,
+    /// How it last reached its rows, in `EXPLAIN`'s words; absent when it reads no table.
+    pub plan: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Interval {
+    /// The end of the interval, counted from the start of the measured part.
+    pub seconds: f64,
+    pub tps: f64,
+    pub latency_ms: f64,
+    pub latency_stddev_ms: f64,
+}

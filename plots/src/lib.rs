@@ -1,0 +1,1 @@
+//! Internal to pgsim: results as PNG, SVG and HTML.

@@ -1,0 +1,1 @@
+//! Internal to pgsim: the discrete-event engine.

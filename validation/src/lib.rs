@@ -1,0 +1,1 @@
+//! Internal to pgsim: checks against real PostgreSQL.
