@@ -1,0 +1,50 @@
+//! The identifiers and page geometry that every subsystem shares.
+
+/// Bytes in a page.
+pub const BLOCK_SIZE: u32 = 8192;
+/// Bytes of a page's header, before its line pointers.
+pub const PAGE_HEADER: u32 = 24;
+/// Bytes in a line pointer.
+pub const LINE_POINTER: u32 = 4;
+
+/// Rounds a length up to the 8 bytes that tuples and WAL records are aligned to.
+pub const fn max_align(bytes: u32) -> u32 {
+    (bytes + 7) & !7
+}
+
+/// A page's number within its relation.
+pub type Block = u32;
+
+/// Where a row version lives. Offsets count from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tid {
+    pub block: Block,
+    pub offset: u16,
+}
+
+/// A transaction id. They do not wrap around: a run ends long before 2³² are used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Xid(pub u32);
+
+impl Xid {
+    pub const INVALID: Self = Self(0);
+    pub const FIRST: Self = Self(3);
+
+    pub fn is_valid(self) -> bool {
+        self != Self::INVALID
+    }
+}
+
+/// A position in the WAL, in bytes of aligned records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lsn(pub u64);
+
+/// The pages of one table, index or sequence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RelationId(pub u32);
+
+impl RelationId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}

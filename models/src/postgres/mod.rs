@@ -1,0 +1,4 @@
+//! PostgreSQL, a folder or a file for each subsystem.
+
+pub mod ids;
+pub mod wal;
