@@ -1,0 +1,102 @@
+//! The data of `COPY .. FROM`, in text and CSV form.
+
+use super::ast::CopyFormat;
+use super::escapes::{Dialect, unescape};
+use crate::{Position, Refusal};
+
+/// One row of data; `None` is NULL.
+pub type CopyRow = Vec<Option<String>>;
+
+/// The rows of `data`, which starts at `position`, one at a time. They stop at a line that holds
+/// only `\.`, and after the first error. A header is skipped.
+pub fn decode_copy<'a>(
+    data: &'a str,
+    format: &'a CopyFormat,
+    position: &'a Position,
+) -> impl Iterator<Item = Result<CopyRow, Refusal>> + 'a {
+    let mut rest = data;
+    let mut skip_header = format.header;
+    std::iter::from_fn(move || {
+        loop {
+            if rest.lines().next()? == "\\." {
+                return None;
+            }
+            let row = if format.csv { csv_row(rest, format) } else { text_row(rest, format) };
+            match row {
+                Ok((row, length)) => {
+                    rest = &rest[length..];
+                    if !std::mem::take(&mut skip_header) {
+                        return Some(Ok(row));
+                    }
+                }
+                Err(refusal) => {
+                    let before = &data[..data.len() - rest.len()];
+                    rest = "";
+                    return Some(Err(refusal.at(&super::advance(position, before))));
+                }
+            }
+        }
+    })
+}
+
+/// The first row and its length in bytes, line break included.
+fn text_row(data: &str, format: &CopyFormat) -> Result<(CopyRow, usize), Refusal> {
+    let field = |raw: &str| (raw != format.null).then(|| unescape(raw, Dialect::Copy)).transpose();
+    let (mut row, mut start) = (Vec::new(), 0);
+    let mut characters = data.char_indices();
+    while let Some((at, character)) = characters.next() {
+        if character == '\\' {
+            characters.next();
+        } else if character == format.delimiter {
+            row.push(field(&data[start..at])?);
+            start = at + character.len_utf8();
+        } else if let Some(length) = line_break(&data[at..]) {
+            row.push(field(&data[start..at])?);
+            return Ok((row, at + length));
+        }
+    }
+    row.push(field(&data[start..])?);
+    Ok((row, data.len()))
+}
+
+/// As [`text_row`]. A field with a quote in it is never NULL, which is why no CSV crate will do.
+fn csv_row(data: &str, format: &CopyFormat) -> Result<(CopyRow, usize), Refusal> {
+    let (mut row, mut text) = (Vec::new(), String::new());
+    let (mut in_quotes, mut had_quotes) = (false, false);
+    let field = |text: String, had_quotes| (had_quotes || text != format.null).then_some(text);
+    let mut length = data.len();
+    let mut characters = data.char_indices().peekable();
+    while let Some((at, character)) = characters.next() {
+        let escapes = in_quotes && character == format.escape;
+        if let Some((_, escaped)) =
+            characters.next_if(|(_, next)| escapes && [format.quote, format.escape].contains(next))
+        {
+            text.push(escaped);
+        } else if character == format.quote {
+            (in_quotes, had_quotes) = (!in_quotes, true);
+        } else if in_quotes {
+            text.push(character);
+        } else if character == format.delimiter {
+            row.push(field(std::mem::take(&mut text), std::mem::take(&mut had_quotes)));
+        } else if let Some(break_length) = line_break(&data[at..]) {
+            length = at + break_length;
+            break;
+        } else {
+            text.push(character);
+        }
+    }
+    if in_quotes {
+        let remedy = format!("close it with {}", format.quote);
+        return Err(Refusal::new("a quoted CSV field never ends", remedy));
+    }
+    row.push(field(text, had_quotes));
+    Ok((row, length))
+}
+
+fn line_break(text: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [b'\r', b'\n', ..] => Some(2),
+        [b'\n' | b'\r', ..] => Some(1),
+        _ => None,
+    }
+}
