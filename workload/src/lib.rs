@@ -1,6 +1,20 @@
 //! Internal to pgsim: readers for command lines, scripts, SQL and settings.
+//!
+//! [`Workload::read`] takes a `bench` command line to typed values that remember where they came
+//! from. Whatever it will not run is a [`Refusal`].
 
+mod bench;
+pub mod conf;
+mod files;
+pub mod init;
+pub mod psql;
 mod refusal;
+pub mod script;
 pub mod sql;
+mod text;
 
+pub use bench::{Assignment, ReportOptions, Workload, split_words};
+pub use conf::{Release, Settings};
+pub use files::{DiskFiles, Files, MemoryFiles, SourceFile};
 pub use refusal::{Position, Refusal, nearest};
+pub use text::MAX_FILE_BYTES;

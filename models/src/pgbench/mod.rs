@@ -1,0 +1,3 @@
+//! pgbench: its clients and the scripts they run.
+
+pub mod meta;

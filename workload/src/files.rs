@@ -1,0 +1,144 @@
+//! Where input files come from. Every reader asks a [`Files`], so none touches the disk itself.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::text::{MAX_FILE_BYTES, decode};
+use crate::{Position, Refusal};
+
+/// A source of files. Paths are as the user wrote them.
+pub trait Files {
+    /// A file's bytes. It may stop one byte past [`MAX_FILE_BYTES`], since no more is accepted.
+    fn read(&self, path: &str) -> io::Result<Vec<u8>>;
+
+    /// The names of the files directly inside a folder, in any order.
+    fn list(&self, folder: &str) -> io::Result<Vec<String>>;
+}
+
+/// Files on disk, with relative paths starting at one folder.
+#[derive(Clone, Debug)]
+pub struct DiskFiles {
+    root: PathBuf,
+}
+
+impl DiskFiles {
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+}
+
+impl Files for DiskFiles {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        let source: Box<dyn Read> = match path {
+            "-" => Box::new(io::stdin()),
+            _ => Box::new(std::fs::File::open(self.root.join(path))?),
+        };
+        let mut bytes = Vec::new();
+        source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in std::fs::read_dir(self.root.join(folder))? {
+            let entry = entry?;
+            if !entry.path().is_dir() {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        Ok(names)
+    }
+}
+
+/// Files held in memory: those of bundled experiments, and of tests.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryFiles {
+    files: BTreeMap<String, Vec<u8>>,
+}
+
+impl MemoryFiles {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a file, or replaces it.
+    #[must_use]
+    pub fn with(mut self, path: &str, contents: impl Into<Vec<u8>>) -> Self {
+        self.files.insert(normalise(path), contents.into());
+        self
+    }
+}
+
+impl Files for MemoryFiles {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        self.files.get(&normalise(path)).cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let folder = normalise(folder);
+        let names: Vec<String> = (self.files.keys())
+            .map(|path| path.rsplit_once('/').unwrap_or(("", path)))
+            .filter(|(parent, _)| *parent == folder)
+            .map(|(_, name)| name.to_owned())
+            .collect();
+        if names.is_empty() { Err(io::ErrorKind::NotFound.into()) } else { Ok(names) }
+    }
+}
+
+/// A decoded file: UTF-8, with `\n` ending its lines.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    /// The path as the user gave it.
+    pub name: Arc<str>,
+    pub text: Arc<str>,
+}
+
+impl SourceFile {
+    /// Reads and decodes a file. This is the one way in for every kind of input.
+    pub fn load(path: &str, files: &dyn Files) -> Result<Self, Refusal> {
+        let bytes = files.read(path).map_err(|error| unreadable(path, &error))?;
+        Self::decode(path, &bytes)
+    }
+
+    /// Decodes bytes that were read elsewhere.
+    pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, Refusal> {
+        Ok(Self { name: name.into(), text: decode(name, bytes)?.into() })
+    }
+
+    pub fn position(&self, line: u32) -> Position {
+        Position::new(self.name.clone(), line)
+    }
+}
+
+pub(crate) fn unreadable(path: &str, error: &io::Error) -> Refusal {
+    Refusal::new(
+        format!("cannot read \"{path}\": {}", error.kind()),
+        "check the path; in an experiment file it starts at that file's folder",
+    )
+}
+
+/// Where `path` leads when it is written inside the file `parent` and starts at that file's folder.
+pub(crate) fn beside(parent: &str, path: &str) -> String {
+    match std::path::Path::new(parent).parent() {
+        Some(folder) => folder.join(path).to_string_lossy().into_owned(),
+        None => path.to_owned(),
+    }
+}
+
+/// Drops `.` and resolves `..`, so that two spellings of one path compare equal.
+pub(crate) fn normalise(path: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for (index, part) in path.split(['/', std::path::MAIN_SEPARATOR]).enumerate() {
+        match part {
+            "." => {}
+            "" if index > 0 => {}
+            ".." if parts.last().is_some_and(|last| !matches!(*last, ".." | "")) => {
+                parts.pop();
+            }
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}

@@ -1,0 +1,104 @@
+//! Bytes to text, for every kind of input file.
+
+use crate::{Position, Refusal};
+
+/// The largest file that is read.
+pub const MAX_FILE_BYTES: usize = 256 << 20;
+
+/// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and turns every line end into `\n`.
+pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Refusal> {
+    let whole_file = Position::new(name, 0);
+    if bytes.len() > MAX_FILE_BYTES {
+        let message = format!("the file is larger than {} MB", MAX_FILE_BYTES >> 20);
+        let remedy = "dump the schema alone, and load rows with generate_series";
+        return Err(Refusal::new(message, remedy).at(&whole_file));
+    }
+    let text = match bytes {
+        [b'P', b'G', b'D', b'M', b'P', ..] => {
+            let remedy = "turn it into SQL with pg_restore --file";
+            return Err(Refusal::new("this is a pg_dump archive", remedy).at(&whole_file));
+        }
+        [0x1f, 0x8b, ..] => {
+            return Err(Refusal::new("the file is compressed", "unpack it").at(&whole_file));
+        }
+        [0xff, 0xfe, ..] | [1..=0xff, 0, ..] => from_utf16(bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=0xff, ..] => from_utf16(bytes, u16::from_be_bytes),
+        _ => from_utf8(bytes),
+    };
+    let text = text.and_then(|text| match text.find('\0') {
+        Some(at) => Err(text[..at].to_owned()),
+        None => Ok(text),
+    });
+    match text {
+        Ok(text) => Ok(unify(text.trim_start_matches('\u{feff}'))),
+        Err(readable) => {
+            let position = Position::new(name, 1 + count_lines(&unify(&readable)));
+            let refusal =
+                Refusal::new("this is not UTF-8 or UTF-16 text", "save the file as UTF-8");
+            Err(refusal.at(&position))
+        }
+    }
+}
+
+/// The text, or else the part of it before the first fault.
+fn from_utf8(bytes: &[u8]) -> Result<String, String> {
+    match bytes.utf8_chunks().next() {
+        Some(chunk) if chunk.invalid().is_empty() => Ok(chunk.valid().to_owned()),
+        Some(chunk) => Err(chunk.valid().to_owned()),
+        None => Ok(String::new()),
+    }
+}
+
+/// The text, or else the part of it before the first fault.
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
+    let (pairs, odd) = bytes.as_chunks::<2>();
+    let mut text = String::with_capacity(pairs.len());
+    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        let Ok(character) = decoded else { return Err(text) };
+        text.push(character);
+    }
+    if odd.is_empty() { Ok(text) } else { Err(text) }
+}
+
+/// Unifies line ends, and drops the end-of-file mark that DOS tools leave.
+fn unify(text: &str) -> String {
+    let text = text.trim_end_matches('\u{1a}');
+    text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The number of line ends in `text`.
+pub(crate) fn count_lines(text: &str) -> u32 {
+    text.bytes().filter(|&byte| byte == b'\n').count() as u32
+}
+
+/// The start of `text`, short enough to quote in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    let line = text.trim_start().lines().next().unwrap_or_default();
+    match line.char_indices().nth(60) {
+        Some((cut, _)) => format!("{}...", &line[..cut]),
+        None => line.to_owned(),
+    }
+}
+
+/// Reads a boolean as the server and psql do: in any case, and by any prefix that is unambiguous.
+pub(crate) fn parse_bool(text: &str) -> Option<bool> {
+    let text = text.to_ascii_lowercase();
+    match text.as_str() {
+        "" => None,
+        "1" | "on" => Some(true),
+        "0" | "of" | "off" => Some(false),
+        _ if "true".starts_with(&text) || "yes".starts_with(&text) => Some(true),
+        _ if "false".starts_with(&text) || "no".starts_with(&text) => Some(false),
+        _ => None,
+    }
+}
+
+/// Whether a character may be part of a psql or pgbench variable's name.
+pub(crate) fn is_name_char(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_' || !character.is_ascii()
+}
+
+/// The variable name that `text` starts with, which may be empty.
+pub(crate) fn leading_name(text: &str) -> &str {
+    &text[..text.find(|character| !is_name_char(character)).unwrap_or(text.len())]
+}
