@@ -11,9 +11,10 @@ pub mod psql;
 mod refusal;
 pub mod script;
 pub mod sql;
+mod stand_in;
 mod text;
 
-pub use bench::{Assignment, ReportOptions, Workload, split_words};
+pub use bench::{Assignment, HELP as BENCH_HELP, ReportOptions, Workload, split_words};
 pub use conf::{Release, Settings};
 pub use files::{DiskFiles, Files, MemoryFiles, SourceFile};
 pub use refusal::{Position, Refusal, nearest};

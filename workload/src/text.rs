@@ -102,3 +102,31 @@ pub(crate) fn is_name_char(character: char) -> bool {
 pub(crate) fn leading_name(text: &str) -> &str {
     &text[..text.find(|character| !is_name_char(character)).unwrap_or(text.len())]
 }
+
+/// The contents of the single-quoted string that starts `text`, and what follows it. Doubled quotes
+/// and backslash escapes are read as in `postgresql.conf` and in psql's arguments.
+pub(crate) fn unquote(text: &str) -> Option<(String, &str)> {
+    let mut rest = text.strip_prefix('\'')?;
+    let mut contents = String::new();
+    loop {
+        let (plain, marked) = rest.split_at(rest.find(['\'', '\\'])?);
+        contents.push_str(plain);
+        let after = &marked[1..];
+        let octal = after.bytes().take(3).take_while(|byte| (b'0'..=b'7').contains(byte)).count();
+        let (character, length) = match (marked.starts_with('\''), after.chars().next()) {
+            (true, Some('\'')) => ('\'', 1),
+            (true, _) => return Some((contents, after)),
+            (false, Some('b')) => ('\u{8}', 1),
+            (false, Some('f')) => ('\u{c}', 1),
+            (false, Some('n')) => ('\n', 1),
+            (false, Some('r')) => ('\r', 1),
+            (false, Some('t')) => ('\t', 1),
+            _ if octal > 0 => {
+                (char::from_u32(u32::from_str_radix(&after[..octal], 8).ok()?)?, octal)
+            }
+            (false, other) => (other?, other?.len_utf8()),
+        };
+        contents.push(character);
+        rest = &after[length..];
+    }
+}

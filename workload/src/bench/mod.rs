@@ -1,5 +1,8 @@
 //! A whole `pgsim bench` command line, with every file that it names.
 
+mod flags;
+mod init_flags;
+mod read;
 mod words;
 
 pub use words::split_words;
@@ -8,6 +11,9 @@ use crate::init::Init;
 use crate::psql::Setup;
 use crate::script::Script;
 use crate::{Files, Position, Refusal, SourceFile};
+
+/// What `pgsim bench --help` prints.
+pub const HELP: &str = include_str!("help.txt");
 
 /// Everything that one `bench` command line asks for. It needs no file any more.
 #[derive(Clone, Debug, Default)]
@@ -72,9 +78,29 @@ pub struct ReportOptions {
 }
 
 impl Workload {
-    /// Reads the arguments that follow `pgsim bench`.
-    pub fn read(_args: &[String], _files: &dyn Files) -> Result<Self, Refusal> {
-        todo!()
+    /// The value that a name ends up with, if it was given one.
+    pub fn value_of(&self, name: &str) -> Option<&str> {
+        self.assignments.iter().rfind(|it| it.name == name).map(|it| it.value.as_str())
+    }
+
+    /// The names and values that `var.*` assignments give, in order.
+    pub fn variables(&self) -> impl Iterator<Item = (String, String)> {
+        (self.assignments.iter())
+            .filter_map(|it| Some((it.name.strip_prefix("var.")?.to_owned(), it.value.clone())))
+    }
+
+    pub fn has_builtin_script(&self) -> bool {
+        self.scripts.iter().any(|script| script.is_builtin)
+    }
+
+    /// Reads the profile that a value of `hardware` names, if it names a file. A value that looks
+    /// like a path must.
+    pub fn add_hardware(&mut self, value: &str, files: &dyn Files) -> Result<(), Refusal> {
+        let is_path = value.contains(['/', '\\']) || value.ends_with(".toml");
+        if self.hardware_file(value).is_none() && (is_path || files.read(value).is_ok()) {
+            self.hardware_files.push(SourceFile::load(value, files)?);
+        }
+        Ok(())
     }
 
     /// The profile that a value of `hardware` names, or `None` for a bundled machine's name.

@@ -1,13 +1,49 @@
 //! Set-up files, interpreted as psql would, one statement at a time.
-#![allow(unused_variables)]
+//!
+//! `\gset` and `\if` make a file's course depend on the results of its statements, so a file is not
+//! read ahead: the executor asks a [`Session`] for each [`Step`] in turn.
 
+mod arguments;
+mod commands;
+mod copy;
+mod input;
+mod session;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{Position, Refusal, sql};
+pub use session::Session;
+
+pub use crate::sql::CopyRow;
+use crate::{Files, Position, Refusal, SourceFile, sql};
 
 /// The `--setup` files and all that they include, already read. Cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Setup {}
+pub struct Setup {
+    roots: Vec<SourceFile>,
+    /// By normalised path. A file that could not be read matters only if a session reaches it.
+    named: Arc<BTreeMap<String, Result<SourceFile, Refusal>>>,
+}
+
+impl Setup {
+    /// Reads every file that `roots` name with `\i`, `\ir`, `\copy` or `COPY`, in any branch of an
+    /// `\if`. `variables` may be part of those names.
+    pub fn read(
+        roots: Vec<SourceFile>,
+        variables: impl IntoIterator<Item = (String, String)>,
+        files: &dyn Files,
+    ) -> Self {
+        let mut setup = Self { roots, named: Arc::default() };
+        setup.named = Session::new(&setup, variables).survey(files);
+        setup
+    }
+
+    /// A set-up that names no other file.
+    pub fn from_text(name: &str, text: &str) -> Self {
+        let root = SourceFile { name: name.into(), text: text.into() };
+        Self { roots: vec![root], named: Arc::default() }
+    }
+}
 
 /// A statement for the server.
 #[derive(Clone, Debug)]
@@ -19,30 +55,4 @@ pub struct Step {
     /// `\gset`'s prefix. The statement must return one row; pass each column to
     /// [`Session::set_variable`] under the prefix and the column's name before the next step.
     pub capture: Option<String>,
-}
-
-/// The fields of one copied row, as text; `None` is NULL.
-pub type CopyRow = Vec<Option<Arc<str>>>;
-
-/// A psql session part of the way through a [`Setup`].
-#[derive(Debug)]
-pub struct Session {}
-
-impl Session {
-    /// `variables` are names and values, as `psql -v` would give them.
-    pub fn new(setup: &Setup, variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        todo!()
-    }
-    /// Runs meta-commands up to the next statement. `None` is the end of the set-up.
-    pub fn next_step(&mut self) -> Result<Option<Step>, Refusal> {
-        todo!()
-    }
-    /// Sets a variable, or unsets it, as `\gset` does for a NULL.
-    pub fn set_variable(&mut self, name: &str, value: Option<&str>) {
-        todo!()
-    }
-    /// What has been accepted without effect so far.
-    pub fn notes(&self) -> &[String] {
-        todo!()
-    }
 }

@@ -14,6 +14,30 @@ pub enum Expr {
     Case(Vec<(Expr, Expr)>, Box<Expr>),
 }
 
+impl Expr {
+    /// The expressions directly inside this one.
+    pub(super) fn children(&self) -> Vec<&Self> {
+        match self {
+            Self::Call(_, arguments) => arguments.iter().collect(),
+            Self::Case(arms, otherwise) => {
+                arms.iter().flat_map(|(when, then)| [when, then]).chain([&**otherwise]).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn height(&self) -> usize {
+        1 + self.children().into_iter().map(Self::height).max().unwrap_or(0)
+    }
+
+    pub(super) fn variables(&self) -> Vec<&str> {
+        match self {
+            Self::Variable(name) => vec![name],
+            _ => self.children().into_iter().flat_map(Self::variables).collect(),
+        }
+    }
+}
+
 /// An operator or a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Function {

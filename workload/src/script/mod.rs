@@ -1,9 +1,15 @@
 //! pgbench scripts, as flat lists of commands in which `\if` chains have become jumps.
 
+mod branches;
+mod builtin;
 mod expr;
+mod expr_parser;
+mod meta;
+mod reader;
 
 use std::sync::Arc;
 
+pub(crate) use builtin::Builtin;
 pub use expr::{Expr, Function};
 
 use crate::{Position, sql};
