@@ -1,4 +1,5 @@
 //! PostgreSQL, a folder or a file for each subsystem.
 
+pub mod datum;
 pub mod ids;
 pub mod wal;
