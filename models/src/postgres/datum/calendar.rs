@@ -17,8 +17,18 @@ pub const UNIX_EPOCH: i64 = -10_957 * MICROS_PER_DAY;
 const EPOCH_IN_COMMON_ERA: i32 = 730_120;
 
 pub(crate) const MONTH_NAMES: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September",
-    "October", "November", "December",
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 ];
 
 /// The extremes of a timestamp's range stand for `infinity` and `-infinity`, as do a date's.
@@ -54,7 +64,8 @@ pub(crate) fn from_civil(date: NaiveDate) -> i32 {
 
 pub(crate) fn civil(date: i32) -> Result<NaiveDate, SqlError> {
     let days = date.checked_add(EPOCH_IN_COMMON_ERA);
-    days.and_then(NaiveDate::from_num_days_from_ce_opt).ok_or_else(|| SqlError::out_of_range("date"))
+    days.and_then(NaiveDate::from_num_days_from_ce_opt)
+        .ok_or_else(|| SqlError::out_of_range("date"))
 }
 
 /// Keeps `digits` digits of the second.

@@ -26,7 +26,9 @@ impl Type {
             _ if target.is_string() => Assignment,
             _ if self.is_string() => Explicit,
             (Self::Date | Self::Timestamp(_), _) if target.is_timestamp() => Implicit,
-            (_, Self::Date | Self::Time(_) | Self::Timestamp(_)) if self.is_timestamp() => Assignment,
+            (_, Self::Date | Self::Time(_) | Self::Timestamp(_)) if self.is_timestamp() => {
+                Assignment
+            }
             (Self::Time(_), Self::Interval) => Implicit,
             (Self::Interval, Self::Time(_)) => Assignment,
             (Self::Json, Self::Jsonb) | (Self::Jsonb, Self::Json) => Assignment,
@@ -135,13 +137,16 @@ fn cast_any(value: Value, from: &Type, to: &Type, coercion: Coercion) -> Result<
         }
         (Value::Array(elements), Type::Array(element)) => {
             let from = from.element().unwrap_or(&Type::Variable);
-            let converted = elements.iter().map(|value| cast(value.clone(), from, element, coercion));
+            let converted =
+                elements.iter().map(|value| cast(value.clone(), from, element, coercion));
             Value::array(converted.collect::<Result<_, _>>()?)
         }
         (Value::Jsonb(json), _) if *to != Type::Jsonb => match &**json {
             Json::Null => Value::Null,
             Json::Bool(truth) if *to == Type::Bool => Value::Bool(*truth),
-            Json::Number(number) if to.is_number() => convert_number(number.clone().into(), from, to)?,
+            Json::Number(number) if to.is_number() => {
+                convert_number(number.clone().into(), from, to)?
+            }
             _ => return Err(SqlError::invalid_text(to, &json.to_string())),
         },
         (Value::Int(int), Type::Bool) => Value::Bool(*int != 0),

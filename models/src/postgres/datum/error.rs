@@ -94,7 +94,10 @@ impl SqlError {
     #[cold]
     pub fn invalid_text(type_name: impl fmt::Display, text: &str) -> Self {
         let shown: String = text.chars().take(80).collect();
-        Self::new(ErrorKind::InvalidText, format!("invalid input for type {type_name}: \"{shown}\""))
+        Self::new(
+            ErrorKind::InvalidText,
+            format!("invalid input for type {type_name}: \"{shown}\""),
+        )
     }
 
     #[cold]

@@ -64,7 +64,8 @@ impl Type {
 }
 
 fn parse_bool(text: &str) -> Option<bool> {
-    let abbreviates = |word: &str| word.get(..text.len()).is_some_and(|s| s.eq_ignore_ascii_case(text));
+    let abbreviates =
+        |word: &str| word.get(..text.len()).is_some_and(|s| s.eq_ignore_ascii_case(text));
     let is_true = ["true", "yes", "on", "1"].into_iter().any(abbreviates);
     let is_false = ["false", "no", "off", "0"].into_iter().any(abbreviates);
     (is_true != is_false).then_some(is_true)
@@ -75,7 +76,11 @@ fn parse_bytea(text: &str) -> Option<Vec<u8>> {
         let mut digits = hex.chars().filter(|c| !c.is_ascii_whitespace());
         let next_byte = || {
             let high = digits.next()?;
-            Some(digits.next().and_then(|low| Some((high.to_digit(16)? << 4 | low.to_digit(16)?) as u8)))
+            Some(
+                digits
+                    .next()
+                    .and_then(|low| Some((high.to_digit(16)? << 4 | low.to_digit(16)?) as u8)),
+            )
         };
         return std::iter::from_fn(next_byte).collect();
     }

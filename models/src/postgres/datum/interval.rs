@@ -158,7 +158,8 @@ fn split_while(text: &str, belongs: impl Fn(char) -> bool) -> (&str, &str) {
 
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fields = [(self.months() / 12, "year"), (self.months() % 12, "mon"), (self.days(), "day")];
+        let fields =
+            [(self.months() / 12, "year"), (self.months() % 12, "mon"), (self.days(), "day")];
         // After a negative field, a positive one shows its sign.
         let (mut gap, mut plus) = ("", "");
         for (count, unit) in fields.into_iter().filter(|(count, _)| *count != 0) {

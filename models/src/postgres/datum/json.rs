@@ -42,7 +42,8 @@ impl Json {
             (Value::Text(text), Type::Json) => Self::parse(text)?,
             (Value::Array(elements), _) => {
                 let element_type = ty.element().unwrap_or(&Type::Variable);
-                let converted = elements.iter().map(|element| Self::from_value(element, element_type));
+                let converted =
+                    elements.iter().map(|element| Self::from_value(element, element_type));
                 Self::Array(converted.collect::<Result<_, _>>()?)
             }
             (Value::Timestamp(_), _) => {

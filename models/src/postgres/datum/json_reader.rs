@@ -34,7 +34,8 @@ impl Reader<'_> {
         } else if self.take("[") {
             self.list("]", Self::value).map(Json::Array)
         } else {
-            let words = [("null", Json::Null), ("true", Json::Bool(true)), ("false", Json::Bool(false))];
+            let words =
+                [("null", Json::Null), ("true", Json::Bool(true)), ("false", Json::Bool(false))];
             let word = words.into_iter().find(|(word, _)| self.take(word));
             word.map(|(_, json)| json).or_else(|| self.number())
         }

@@ -255,7 +255,9 @@ fn put_numeric(numeric: &Numeric, sink: &mut impl Sink) {
     }
     numeric.with_digits(|weight, digits| {
         if scale < 64 && (-64..64).contains(&weight) {
-            sink.put(&(0x8000 | is_negative << 13 | scale << 7 | weight as u16 & 0x7F).to_le_bytes());
+            sink.put(
+                &(0x8000 | is_negative << 13 | scale << 7 | weight as u16 & 0x7F).to_le_bytes(),
+            );
         } else {
             sink.put(&(is_negative << 14 | scale).to_le_bytes());
             sink.put(&(weight as i16).to_le_bytes());
@@ -271,11 +273,14 @@ fn put_array(ty: &Type, elements: &[Value], sink: &mut impl Sink) {
     let origin = sink.position().wrapping_sub(4);
     let has_nulls = elements.iter().any(Value::is_null);
     let data_offset = if has_nulls { max_align(HEADER + elements.len().div_ceil(8)) } else { 0 };
-    let header = [!elements.is_empty() as u32, data_offset as u32, oid(ty), elements.len() as u32, 1];
+    let header =
+        [!elements.is_empty() as u32, data_offset as u32, oid(ty), elements.len() as u32, 1];
     header[..if elements.is_empty() { 3 } else { 5 }].iter().for_each(|word| sink.put_word(*word));
     if has_nulls {
         for eight in elements.chunks(8) {
-            sink.put(&[eight.iter().rfold(0, |bits, value| bits << 1 | u8::from(!value.is_null()))]);
+            sink.put(&[eight
+                .iter()
+                .rfold(0, |bits, value| bits << 1 | u8::from(!value.is_null()))]);
         }
         sink.align(8, origin);
     }

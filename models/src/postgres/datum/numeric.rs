@@ -23,8 +23,14 @@ pub struct Numeric(Repr);
 
 #[derive(Clone, Debug)]
 enum Repr {
-    Small { scale: u16, units: i64 },
-    Big { scale: u16, units: Arc<BigInt> },
+    Small {
+        scale: u16,
+        units: i64,
+    },
+    Big {
+        scale: u16,
+        units: Arc<BigInt>,
+    },
     /// NaN or an infinity.
     Special(f64),
 }
@@ -127,7 +133,10 @@ impl Numeric {
         let scale = fraction.len() as i32 - i32::from(exponent.parse::<i16>().ok()?);
         let kept_scale = (scale <= MAX_SCALE).then_some(scale.max(0) as u16)?;
         let magnitude = if count <= 38 && scale >= 0 {
-            Self::new(digits().fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0')), kept_scale)
+            Self::new(
+                digits().fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0')),
+                kept_scale,
+            )
         } else {
             let units = BigInt::parse_bytes(&digits().collect::<Vec<_>>(), 10)?;
             Self::from_big(units * big_power_of_ten(scale.min(0)), kept_scale)
@@ -203,7 +212,8 @@ impl Numeric {
             Some(Self::new(rounded.checked_mul(power_of_ten(kept - scale)?)?, kept as u16))
         };
         small().unwrap_or_else(|| {
-            let units = rounding.divide(self.big_units_at(widest), big_power_of_ten(widest - scale));
+            let units =
+                rounding.divide(self.big_units_at(widest), big_power_of_ten(widest - scale));
             Self::from_big(units * big_power_of_ten(kept - scale), kept as u16)
         })
     }

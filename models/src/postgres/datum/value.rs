@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use super::calendar::midnight;
 use super::{Interval, Json, Numeric};
 
 /// A shared string behind one thin pointer.
@@ -95,7 +96,7 @@ impl Value {
     }
 
     /// The order of B-tree keys and sorts: NULL last, text by its bytes, NaN above every number.
-    /// Numbers of different families compare by value.
+    /// Numbers of different families compare by value, as do dates with timestamps.
     #[inline]
     pub fn compare(&self, other: &Self) -> Ordering {
         match (self, other) {
@@ -108,9 +109,13 @@ impl Value {
         match (self, other) {
             (Self::Text(a), Self::Text(b)) => a.as_bytes().cmp(b.as_bytes()),
             (Self::Timestamp(a), Self::Timestamp(b)) | (Self::Time(a), Self::Time(b)) => a.cmp(b),
-            (Self::Uuid(a), Self::Uuid(b)) => u128::from_be_bytes(**a).cmp(&u128::from_be_bytes(**b)),
+            (Self::Uuid(a), Self::Uuid(b)) => {
+                u128::from_be_bytes(**a).cmp(&u128::from_be_bytes(**b))
+            }
             (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
             (Self::Date(a), Self::Date(b)) => a.cmp(b),
+            (Self::Date(a), Self::Timestamp(b)) => midnight(*a).cmp(b),
+            (Self::Timestamp(a), Self::Date(b)) => a.cmp(&midnight(*b)),
             (Self::Enum(a), Self::Enum(b)) => a.cmp(b),
             (Self::Numeric(a), Self::Numeric(b)) => a.cmp(b),
             (Self::Numeric(a), Self::Int(b)) => a.cmp(&Numeric::from(*b)),
@@ -132,8 +137,8 @@ impl Value {
             Self::Bool(_) => 0,
             Self::Int(_) | Self::Float(_) | Self::Numeric(_) => 1,
             Self::Date(_) => 2,
-            Self::Time(_) => 3,
-            Self::Timestamp(_) => 4,
+            Self::Timestamp(_) => 3,
+            Self::Time(_) => 4,
             Self::Interval(_) => 5,
             Self::Enum(_) => 6,
             Self::Text(_) => 7,
@@ -230,7 +235,7 @@ impl Hash for Value {
             Self::Int(_) | Self::Float(_) | Self::Numeric(_) => {
                 self.as_float().filter(|x| !x.is_nan()).map(|x| (x + 0.0).to_bits()).hash(state);
             }
-            Self::Date(days) => days.hash(state),
+            Self::Date(days) => midnight(*days).hash(state),
             Self::Time(micros) | Self::Timestamp(micros) => micros.hash(state),
             Self::Interval(interval) => interval.span().hash(state),
             Self::Enum(position) => position.hash(state),
