@@ -51,6 +51,18 @@ kinds! {
     BtreeSplitLeft = "Btree/SPLIT_L",
     BtreeSplitRight = "Btree/SPLIT_R",
     BtreeNewRoot = "Btree/NEWROOT",
+    BtreeSplitLeftRoot = "Btree/SPLIT_L_ROOT",
+    BtreeSplitRightRoot = "Btree/SPLIT_R_ROOT",
+    BtreeInsertMeta = "Btree/INSERT_META",
+    BtreeInsertPost = "Btree/INSERT_POST",
+    BtreeDedup = "Btree/DEDUP",
+    BtreeDelete = "Btree/DELETE",
+    BtreeVacuum = "Btree/VACUUM",
+    BtreeMarkPageHalfDead = "Btree/MARK_PAGE_HALFDEAD",
+    BtreeUnlinkPage = "Btree/UNLINK_PAGE",
+    BtreeUnlinkPageMeta = "Btree/UNLINK_PAGE_META",
+    BtreeReusePage = "Btree/REUSE_PAGE",
+    BtreeMetaCleanup = "Btree/META_CLEANUP",
 }
 
 /// A page that a record changes.

@@ -1,0 +1,148 @@
+//! `CREATE INDEX`: follows `nbtsort.c`, which packs sorted tuples into pages from the left.
+
+use super::insert::TooWide;
+use super::key::Shape;
+use super::page::{INNER_FILLFACTOR, Item, PIVOT_TID_BYTES, Page, Pivot, posting_bytes};
+use super::{BTree, Roots, Rules};
+use crate::postgres::datum::Value;
+use crate::postgres::ids::{BLOCK_SIZE, Block, LINE_POINTER, Tid};
+
+/// A build's posting lists take at most the tenth of a page that the default fillfactor leaves.
+const MAX_POSTING_BYTES: u32 = ((BLOCK_SIZE / 10) & !7) - LINE_POINTER;
+
+/// Why the real server would not build the index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum BuildError {
+    /// Two rows have this key, and the index is unique.
+    Duplicate(Vec<Value>),
+    TooWide(TooWide),
+}
+
+/// Whether a build starts another page rather than add a tuple of this length.
+pub(super) fn is_finished(shape: &Shape, rules: Rules, page: &Page, tuple_bytes: u32) -> bool {
+    if page.len() < 2 {
+        return false;
+    }
+    // One line pointer is the new tuple's, and one is kept for the high key.
+    let free = page.free().saturating_sub(2 * LINE_POINTER);
+    let fillfactor = if page.is_leaf() { shape.fillfactor } else { INNER_FILLFACTOR };
+    let reserve = BLOCK_SIZE * u32::from(100 - fillfactor) / 100;
+    // The last tuple will become the high key, which may gain a TID and loses any posting list.
+    let pivot_tid = if page.is_leaf() && rules.heap_tid_key { PIVOT_TID_BYTES } else { 0 };
+    let last = page.len() - 1;
+    let posting_list = page.tuple_bytes(last) - page.items()[last].key_bytes();
+    free < tuple_bytes + pivot_tid || free + posting_list < reserve
+}
+
+/// The page that is being filled on one level.
+struct OpenPage {
+    block: Block,
+    page: Page,
+    /// The separator on its left, which the first page of a level lacks.
+    low: Option<Pivot>,
+}
+
+struct Builder {
+    tree: BTree,
+    /// From the leaves up.
+    levels: Vec<OpenPage>,
+}
+
+impl Builder {
+    /// The open page of a level, once it has room for a tuple of this length.
+    fn page_with_room(&mut self, level: usize, tuple_bytes: u32) -> &mut Page {
+        let BTree { shape, rules, store, .. } = &mut self.tree;
+        if level == self.levels.len() {
+            let page = Page::new(level as u8, shape.width());
+            self.levels.push(OpenPage { block: store.extend(), page, low: None });
+        } else if is_finished(shape, *rules, &self.levels[level].page, tuple_bytes) {
+            self.turn_page(level);
+        }
+        &mut self.levels[level].page
+    }
+
+    /// Closes a level's page. Its last tuple moves to the next one, and leaves the high key behind.
+    fn turn_page(&mut self, level: usize) {
+        let open = &mut self.levels[level];
+        let last = open.page.len() - 1;
+        let high = open.page.separator(&self.tree.shape, self.tree.rules, last);
+        let (mut left, mut right) = (open.page.part(0..last), open.page.part(last..last + 1));
+        let block = self.tree.store.extend();
+        left.set_high(Some(high.clone()));
+        (left.next, right.prev) = (Some(block), Some(open.block));
+        let closed = std::mem::replace(open, OpenPage { block, page: right, low: Some(high) });
+        self.link(level + 1, closed.low, closed.block);
+        self.tree.store.initialise(closed.block, left);
+    }
+
+    fn link(&mut self, level: usize, low: Option<Pivot>, child: Block) {
+        let low = low.unwrap_or_else(|| Pivot {
+            key: vec![Value::Null; self.tree.shape.width()].into(),
+            item: Item::minus_infinity(child),
+        });
+        let parent = self.page_with_room(level, low.item.key_bytes());
+        parent.push_downlink(&low.key, low.downlink(child));
+    }
+
+    /// Adds all the rows of one key, in as few tuples as the index allows.
+    fn add_key(&mut self, key: &[Value], tids: &[Tid]) -> Result<(), TooWide> {
+        let key_bytes = self.tree.checked_tuple_bytes(key)?;
+        let mut rest = tids;
+        while !rest.is_empty() {
+            let fits = |count: &usize| posting_bytes(key_bytes, *count) <= MAX_POSTING_BYTES;
+            let count = (2..=rest.len()).take_while(fits).last().unwrap_or(1);
+            let page = self.page_with_room(0, posting_bytes(key_bytes, count));
+            page.push_tids(key, Item::plain(rest[0], key_bytes), &rest[..count]);
+            rest = &rest[count..];
+        }
+        Ok(())
+    }
+
+    /// Follows `_bt_uppershutdown`.
+    fn finish(mut self) -> BTree {
+        let mut level = 0;
+        while let Some(open) = self.levels.get_mut(level) {
+            let (block, low) = (open.block, open.low.take());
+            self.tree.store.initialise(block, std::mem::take(&mut open.page));
+            if level + 1 == self.levels.len() {
+                self.tree.roots = Some(Roots::at(block, level as u8));
+            } else {
+                self.link(level + 1, low, block);
+            }
+            level += 1;
+        }
+        self.tree
+    }
+}
+
+impl BTree {
+    /// Builds the index of these rows, which may come in any order. `keys` has a value for each of
+    /// the shape's types for each TID.
+    pub fn build(
+        shape: Shape,
+        rules: Rules,
+        keys: Vec<Value>,
+        tids: Vec<Tid>,
+    ) -> Result<Self, BuildError> {
+        let width = shape.width();
+        assert_eq!(keys.len(), tids.len() * width, "a key for each TID");
+        let mut builder = Builder { tree: Self::new(shape.clone(), rules), levels: Vec::new() };
+        let mut rows: Vec<(&[Value], Tid)> = keys.chunks_exact(width).zip(tids).collect();
+        rows.sort_unstable_by(|a, b| shape.compare(a.0, b.0).then(a.1.cmp(&b.1)));
+
+        let merge = rules.deduplication && !shape.unique && shape.may_deduplicate();
+        let mut tids = Vec::new();
+        for equal in rows.chunk_by(|a, b| shape.same_key(a.0, b.0)) {
+            let key = equal[0].0;
+            if equal.len() > 1 && shape.checks_uniqueness(key) {
+                return Err(BuildError::Duplicate(key[..shape.key_columns].to_vec()));
+            }
+            for merged in equal.chunks(if merge { equal.len() } else { 1 }) {
+                tids.clear();
+                tids.extend(merged.iter().map(|row| row.1));
+                builder.add_key(merged[0].0, &tids).map_err(BuildError::TooWide)?;
+            }
+        }
+        Ok(builder.finish())
+    }
+}

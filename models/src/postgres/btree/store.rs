@@ -1,0 +1,202 @@
+//! Where each block's page is kept, and one way to read it in whichever form it has.
+
+use super::key::{Probe, Shape};
+use super::page::Page;
+use super::recipe::Layout;
+use super::recipe_page::{Patch, RecipePage};
+use crate::postgres::ids::Block;
+
+/// The form of one block.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Slot {
+    Metapage,
+    /// As the recipe made it: page `index` of its level, counted from the left.
+    Recipe {
+        level: u8,
+        index: u32,
+    },
+    /// A leaf of the recipe with a few changes, which are in `patches`.
+    Patched(u32),
+    /// In `stored`.
+    Stored(u32),
+}
+
+/// A tree's pages, by block number.
+#[derive(Clone, Debug)]
+pub(super) struct Store {
+    slots: Vec<Slot>,
+    layout: Layout,
+    patches: Vec<Patch>,
+    stored: Vec<Page>,
+    /// Pages above the leaves that are not deleted.
+    pub inner_pages: u32,
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self::of_recipe(Layout::default(), vec![Slot::Metapage], 0)
+    }
+}
+
+impl Store {
+    pub fn of_recipe(layout: Layout, slots: Vec<Slot>, inner_pages: u32) -> Self {
+        Self { slots, layout, patches: Vec::new(), stored: Vec::new(), inner_pages }
+    }
+
+    pub fn len(&self) -> u32 {
+        self.slots.len() as u32
+    }
+
+    #[inline]
+    pub fn view(&self, block: Block) -> View<'_> {
+        match self.slots[block as usize] {
+            Slot::Stored(at) => View::Stored(&self.stored[at as usize]),
+            Slot::Recipe { level, index } => {
+                View::Recipe(RecipePage::untouched(&self.layout, level, index))
+            }
+            Slot::Patched(at) => {
+                View::Recipe(RecipePage::patched(&self.layout, &self.patches[at as usize]))
+            }
+            Slot::Metapage => unreachable!("no link leads to the metapage"),
+        }
+    }
+
+    /// Extends the relation by an empty leaf.
+    pub fn extend(&mut self) -> Block {
+        self.slots.push(Slot::Stored(self.stored.len() as u32));
+        self.stored.push(Page::default());
+        self.len() - 1
+    }
+
+    /// Gives a block that was just allocated its page.
+    pub fn initialise(&mut self, block: Block, page: Page) {
+        self.inner_pages += u32::from(!page.is_leaf());
+        *self.page_mut(block) = page;
+    }
+
+    /// The page in the form that allows any change. One that was a recipe stops being one.
+    pub fn page_mut(&mut self, block: Block) -> &mut Page {
+        if let View::Recipe(recipe) = self.view(block) {
+            let page = recipe.materialise();
+            if let Slot::Patched(at) = self.slots[block as usize] {
+                self.patches[at as usize] = Patch::default();
+            }
+            self.slots[block as usize] = Slot::Stored(self.stored.len() as u32);
+            self.stored.push(page);
+        }
+        let Slot::Stored(at) = self.slots[block as usize] else { unreachable!("stored just now") };
+        &mut self.stored[at as usize]
+    }
+
+    /// The page for a small change, which a leaf of the recipe takes as a patch.
+    #[inline]
+    pub fn edit(&mut self, block: Block) -> Edit<'_> {
+        if let Slot::Recipe { level: 0, index } = self.slots[block as usize] {
+            self.slots[block as usize] = Slot::Patched(self.patches.len() as u32);
+            self.patches.push(Patch::new(&self.layout, index));
+        }
+        match self.slots[block as usize] {
+            Slot::Patched(at) => Edit::Patch(&self.layout, &mut self.patches[at as usize]),
+            _ => Edit::Stored(self.page_mut(block)),
+        }
+    }
+
+    pub fn set_prev(&mut self, block: Block, prev: Option<Block>) {
+        match self.edit(block) {
+            Edit::Stored(page) => page.prev = prev,
+            Edit::Patch(_, patch) => patch.prev = prev,
+        }
+    }
+
+    pub fn set_next(&mut self, block: Block, next: Option<Block>) {
+        match self.edit(block) {
+            Edit::Stored(page) => page.next = next,
+            Edit::Patch(_, patch) => patch.next = next,
+        }
+    }
+}
+
+/// A page to change.
+pub(super) enum Edit<'a> {
+    Stored(&'a mut Page),
+    Patch(&'a Layout, &'a mut Patch),
+}
+
+/// A page to read.
+#[derive(Clone, Copy)]
+pub(super) enum View<'a> {
+    Stored(&'a Page),
+    Recipe(RecipePage<'a>),
+}
+
+impl View<'_> {
+    pub fn level(self) -> u8 {
+        match self {
+            Self::Stored(page) => page.level,
+            Self::Recipe(page) => page.level(),
+        }
+    }
+
+    pub fn prev(self) -> Option<Block> {
+        match self {
+            Self::Stored(page) => page.prev,
+            Self::Recipe(page) => page.prev(),
+        }
+    }
+
+    pub fn next(self) -> Option<Block> {
+        match self {
+            Self::Stored(page) => page.next,
+            Self::Recipe(page) => page.next(),
+        }
+    }
+
+    pub fn is_deleted(self) -> bool {
+        matches!(self, Self::Stored(page) if page.deleted)
+    }
+
+    /// The number of tuples, the high key apart.
+    pub fn len(self) -> usize {
+        match self {
+            Self::Stored(page) => page.len(),
+            Self::Recipe(page) => page.len(),
+        }
+    }
+
+    pub fn free(self) -> u32 {
+        match self {
+            Self::Stored(page) => page.free(),
+            Self::Recipe(page) => page.free(),
+        }
+    }
+
+    /// The number of a leaf's tuples that lie before the probe.
+    pub fn position(self, shape: &Shape, probe: Probe<'_>) -> usize {
+        match self {
+            Self::Stored(page) => page.position(shape, probe),
+            Self::Recipe(page) => page.position(shape, probe),
+        }
+    }
+
+    /// The right sibling, if the probe lies beyond this page's key space.
+    #[inline]
+    pub fn next_towards(self, shape: &Shape, probe: Probe<'_>) -> Option<Block> {
+        let beyond = match self {
+            Self::Stored(page) => {
+                page.deleted
+                    || page.high().is_some_and(|high| shape.precedes(&high.key, &high.item, probe))
+            }
+            Self::Recipe(page) => page.high_key_precedes(shape, probe),
+        };
+        if beyond { self.next() } else { None }
+    }
+
+    /// The downlink of an inner page that leads to the probe.
+    #[inline]
+    pub fn child(self, shape: &Shape, probe: Probe<'_>) -> Block {
+        match self {
+            Self::Stored(page) => page.items()[page.position(shape, probe) - 1].link,
+            Self::Recipe(page) => page.child(shape, probe),
+        }
+    }
+}
