@@ -1,1 +1,25 @@
 //! Internal to pgsim: experiment files, sweeps and stored results.
+//!
+//! An [`Experiment`] is a file as it was written. A [`Sweep`] is that file with the command line's
+//! overrides applied and every point checked. Running it gives [`Results`], which a [`Folder`]
+//! stores and which hold all that is needed to draw the plots again.
+
+mod axis;
+pub mod bundled;
+mod csv_file;
+mod file;
+mod folder;
+pub mod label;
+mod metric;
+pub mod plot;
+mod results;
+mod spread;
+mod table;
+
+pub use axis::{Axis, Setting};
+pub use file::Experiment;
+pub use folder::Folder;
+pub use metric::Metric;
+pub use results::{Inputs, Point, Results, Run};
+pub use spread::Spread;
+pub use table::{Table, grouped, significant};

@@ -1,0 +1,165 @@
+//! Reads the `[[plot]]` tables, and checks them against the sweep.
+
+use pgsim_workload::Refusal;
+
+use super::entry::{Entry, Fields};
+use crate::plot::{Kind, Per, Plot, Reference, STACKS, Scale, is_file_name};
+use crate::{Axis, Metric, Setting};
+
+const KEYS: [&str; 14] = [
+    "name", "title", "kind", "x", "y", "series", "facet", "only", "per", "x_label", "y_label",
+    "x_scale", "y_scale", "points",
+];
+const KINDS: [(&str, Kind); 3] =
+    [("lines", Kind::Lines), ("change", Kind::Change), ("stack", Kind::Stack)];
+const PERS: [(&str, Per); 2] = [("client", Per::Client), ("transaction", Per::Transaction)];
+const SCALES: [(&str, Scale); 2] = [("linear", Scale::Linear), ("log", Scale::Log)];
+
+pub(super) fn read(file: &Fields, axes: &[Axis]) -> Result<Vec<Plot>, Refusal> {
+    let mut names: Vec<String> = Vec::new();
+    file.list("plot", |table| {
+        let fields = table.fields(&KEYS)?;
+        let mut plot = read_plot(&fields, axes)?;
+        plot.name = file_name(&fields, &plot, &names)?;
+        names.push(plot.name.clone());
+        Ok(plot)
+    })
+}
+
+fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
+    let (kind, y) = read_y(fields)?;
+    check_keys_apply(fields, kind)?;
+    let mut taken = Vec::new();
+    let mut role = |key| fields.optional(key, |entry| read_role(entry, axes, &mut taken));
+    let mut plot = Plot {
+        name: String::new(),
+        title: fields.optional("title", Entry::string)?,
+        kind,
+        y,
+        x: role("x")?,
+        series: role("series")?,
+        facet: role("facet")?,
+        only: fields.optional("only", |table| read_settings(table, axes))?.unwrap_or_default(),
+        per: fields.optional("per", |entry| entry.choice(&PERS))?.unwrap_or_default(),
+        x_label: fields.optional("x_label", Entry::string)?,
+        y_label: fields.optional("y_label", Entry::string)?,
+        x_scale: fields.optional("x_scale", |entry| entry.choice(&SCALES))?,
+        y_scale: fields.optional("y_scale", |entry| entry.choice(&SCALES))?,
+        points: Vec::new(),
+    };
+    let x = plot.x_axis(axes).map(|index| &axes[index]);
+    plot.points = fields.list("points", |table| read_reference(table, axes, x))?;
+    Ok(plot)
+}
+
+fn read_y(fields: &Fields) -> Result<(Kind, Vec<Metric>), Refusal> {
+    let y = fields.required("y", "\"tps\"")?;
+    let stack = y.string().ok().filter(|name| STACKS.contains(&name.as_str()));
+    let kind = fields.optional("kind", |entry| entry.choice(&KINDS))?;
+    match (kind, stack) {
+        (None | Some(Kind::Stack), Some(stack)) => Ok((Kind::Stack, vec![Metric::at(&stack)])),
+        (Some(Kind::Stack), None) => {
+            Err(y.refuse("this cannot be stacked", "write y = \"wait_events\" or y = \"cpu\""))
+        }
+        _ if y.items().is_empty() => Err(y.refuse("\"y\" is empty", "name a metric")),
+        (kind, _) => {
+            let metric = |item: &Entry| {
+                Metric::read(&item.string()?).map_err(|refusal| refusal.at(&item.position()))
+            };
+            Ok((kind.unwrap_or_default(), fields.list("y", metric)?))
+        }
+    }
+}
+
+fn check_keys_apply(fields: &Fields, kind: Kind) -> Result<(), Refusal> {
+    let (useless, plot): (&[&str], _) = match kind {
+        Kind::Lines => (&["per"], "a plot of lines"),
+        Kind::Change => (&["per", "y_scale"], "a plot of change"),
+        Kind::Stack => (&["series", "x_scale", "y_scale", "points"], "a stack"),
+    };
+    match useless.iter().find_map(|key| fields.get(key)) {
+        Some(entry) => {
+            Err(entry.refuse(format!("\"{}\" does not apply to {plot}", entry.key), "remove it"))
+        }
+        None => Ok(()),
+    }
+}
+
+fn find_axis<'a>(name: &str, axes: &'a [Axis], entry: &Entry) -> Result<&'a Axis, Refusal> {
+    axes.iter().find(|axis| axis.name == name).ok_or_else(|| {
+        Refusal::unknown("axis", name, axes.iter().map(|axis| &axis.name)).at(&entry.position())
+    })
+}
+
+/// The axis that `x`, `series` or `facet` names.
+fn read_role(entry: &Entry, axes: &[Axis], taken: &mut Vec<String>) -> Result<String, Refusal> {
+    let name = find_axis(&entry.string()?, axes, entry)?.name.clone();
+    if taken.contains(&name) {
+        let remedy = "give x, series and facet different axes";
+        return Err(entry.refuse(format!("the plot uses \"{name}\" twice"), remedy));
+    }
+    taken.push(name.clone());
+    Ok(name)
+}
+
+fn read_value(entry: &Entry, axis: &Axis) -> Result<String, Refusal> {
+    let value = entry.scalar()?;
+    if axis.find(&value).is_none() {
+        let kind = format!("value of {}", axis.name);
+        return Err(Refusal::unknown(&kind, &value, &axis.values).at(&entry.position()));
+    }
+    Ok(value)
+}
+
+fn read_settings(table: &Entry, axes: &[Axis]) -> Result<Vec<Setting>, Refusal> {
+    let setting = |entry: Entry| {
+        let value = read_value(&entry, find_axis(&entry.key, axes, &entry)?)?;
+        Ok(Setting { name: entry.key, value })
+    };
+    table.dotted()?.into_iter().map(setting).collect()
+}
+
+fn read_reference(table: &Entry, axes: &[Axis], x: Option<&Axis>) -> Result<Reference, Refusal> {
+    let fields = table.fields(&["label", "source", "at", "x", "y"])?;
+    let x = x.ok_or_else(|| table.refuse("these points have no x axis", "add one to [sweep]"))?;
+    fields.required("x", "[1, 64]")?;
+    let y = fields.required("y", "[963, 28145]")?;
+    let is_numeric = x.numbers().is_some();
+    let reference = Reference {
+        label: fields.required("label", "\"Measured\"")?.string()?,
+        source: fields.required("source", "\"who measured them, and on what\"")?.string()?,
+        at: fields.optional("at", |table| read_settings(table, axes))?.unwrap_or_default(),
+        // Between and beyond the swept values there is room only on a line of numbers.
+        x: fields.list("x", |item| match is_numeric {
+            true => item.number().map(|number| number.to_string()),
+            false => read_value(item, x),
+        })?,
+        y: fields.list("y", Entry::number)?,
+    };
+    match (reference.x.len(), reference.y.len()) {
+        (xs, ys) if xs == ys => Ok(reference),
+        (xs, ys) => Err(y.refuse(format!("x has {xs} values and y has {ys}"), "give each x one y")),
+    }
+}
+
+/// The name that the plot gives, or else one made from what it shows.
+fn file_name(fields: &Fields, plot: &Plot, taken: &[String]) -> Result<String, Refusal> {
+    // Some file systems ignore case.
+    let is_free = |name: &String| !taken.iter().any(|other| other.eq_ignore_ascii_case(name));
+    if let Some(entry) = fields.get("name") {
+        let name = entry.string()?;
+        if !is_file_name(&name) || !is_free(&name) {
+            let remedy = "give each plot its own name, of letters, digits, - and _";
+            return Err(entry.refuse(format!("a plot cannot be named \"{name}\""), remedy));
+        }
+        return Ok(name);
+    }
+    let words = plot.y[0].text().split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let mut stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    stem.truncate(80);
+    if plot.kind == Kind::Change {
+        stem.push_str("-change");
+    }
+    let numbered = (2..).map(|number| format!("{stem}-{number}"));
+    Ok(std::iter::once(stem.clone()).chain(numbered).find(is_free).unwrap_or_default())
+}

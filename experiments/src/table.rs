@@ -1,0 +1,136 @@
+//! The summary of a sweep: a row for each point, as the terminal and the report show it.
+
+use crate::plot::Kind;
+use crate::{Metric, Point, Results, Spread, label};
+
+/// Text in rows and columns.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    /// What the cells mean.
+    pub caption: String,
+}
+
+struct Column {
+    heading: String,
+    metric: Metric,
+    /// For a column of changes, the axis whose first value they are measured from.
+    baseline: Option<usize>,
+}
+
+impl Results {
+    /// Throughput, latency and whatever the plots show, as mean ± standard deviation.
+    pub fn table(&self) -> Table {
+        let (columns, points) = (self.columns(), self.points());
+        let mut header: Vec<String> = self.axes.iter().map(|axis| axis.name.clone()).collect();
+        let mut rows: Vec<Vec<String>> = points.iter().map(|p| p.runs[0].point.clone()).collect();
+        for column in columns {
+            let spreads: Vec<_> = points.iter().map(|point| self.cell(point, &column)).collect();
+            if spreads.iter().any(Option::is_some) {
+                let cells = format_column(&spreads, column.baseline.is_some());
+                rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+                header.push(column.heading);
+            }
+        }
+        let caption = match self.inputs.replicates {
+            1 => "One run at each point; set \"replicates\" to see the spread.".to_owned(),
+            count => format!("Mean ± standard deviation over {count} replicates."),
+        };
+        Table { header, rows, caption }
+    }
+
+    fn cell(&self, point: &Point, column: &Column) -> Option<Spread> {
+        match column.baseline {
+            None => point.spread(&column.metric),
+            Some(axis) if point.place[axis] == 0 => None,
+            Some(axis) => point.change(&self.baseline(point, axis), &column.metric),
+        }
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        let plain = |metric: Metric| Column {
+            heading: label::of_metric(&metric).to_string(),
+            metric,
+            baseline: None,
+        };
+        let mut columns = vec![plain(Metric::at("tps")), plain(Metric::at("latency_ms.mean"))];
+        for plot in self.plots.iter().filter(|plot| plot.kind != Kind::Stack) {
+            let baseline = plot.baseline_axis(&self.axes).filter(|_| plot.kind == Kind::Change);
+            for metric in &plot.y {
+                let mut column = Column { baseline, ..plain(metric.clone()) };
+                if let Some(axis) = baseline.map(|axis| &self.axes[axis]) {
+                    let from = label::of_value(axis, &axis.values[0]);
+                    column.heading =
+                        format!("{} against {from} (%)", label::of_metric(metric).name);
+                } else if let (Some(heading), [_]) = (&plot.y_label, &plot.y[..]) {
+                    column.heading = heading.clone();
+                }
+                if !columns.iter().any(|c| c.metric == *metric && c.baseline == baseline) {
+                    columns.push(column);
+                }
+            }
+        }
+        columns
+    }
+}
+
+/// Cells with one number of decimals, padded so that the means line up.
+fn format_column(spreads: &[Option<Spread>], is_change: bool) -> Vec<String> {
+    let sizes = spreads.iter().flatten().map(|spread| spread.mean.abs()).filter(|size| *size > 0.0);
+    let needs: Vec<usize> = sizes.map(decimals_for).collect();
+    // Three digits of the smallest mean, unless that clutters the largest.
+    let decimals = match (needs.iter().min(), needs.iter().max()) {
+        _ if is_change => 1,
+        (Some(fewest), Some(most)) => (fewest + 2).min(*most),
+        _ => 0,
+    };
+    let deviation = |spread: &Spread| spread.stddev.map(|stddev| grouped(stddev, decimals));
+    let width = spreads.iter().flatten().filter_map(deviation).map(|text| text.len()).max();
+    let cell = |spread: &Spread| {
+        let sign = if is_change && spread.mean >= 0.05 { "+" } else { "" };
+        let mean = format!("{sign}{}", grouped(spread.mean, decimals));
+        match (deviation(spread), width) {
+            (Some(deviation), Some(width)) => format!("{mean} ± {deviation:>width$}"),
+            _ => mean,
+        }
+    };
+    spreads.iter().map(|spread| spread.as_ref().map(cell).unwrap_or_default()).collect()
+}
+
+/// How many decimals show three significant digits of `size`.
+fn decimals_for(size: f64) -> usize {
+    let scaled = std::iter::successors(Some(size), |scaled| Some(scaled * 10.0));
+    scaled.take(9).take_while(|scaled| *scaled > 0.0 && *scaled < 99.95).count()
+}
+
+/// `number` to at least three significant digits.
+pub fn significant(number: f64) -> String {
+    grouped(number, decimals_for(number.abs()))
+}
+
+/// `number` with commas between its thousands.
+pub fn grouped(number: f64, decimals: usize) -> String {
+    let mut text = format!("{:.decimals$}", number.abs());
+    let whole = text.find('.').unwrap_or(text.len());
+    for comma in (1..whole).rev().skip(2).step_by(3) {
+        text.insert(comma, ',');
+    }
+    if number < 0.0 && text.contains(|c| ('1'..='9').contains(&c)) {
+        text.insert(0, '-');
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_grouped_and_rounded_for_reading() {
+        assert_eq!(grouped(-1234567.891, 1), "-1,234,567.9");
+        assert_eq!(grouped(-0.001, 1), "0.0");
+        let texts = [0.0, 0.012345, 4.4712, 99.99, 963.2, 28593.4].map(significant);
+        assert_eq!(texts, ["0", "0.0123", "4.47", "100", "963", "28,593"]);
+    }
+}

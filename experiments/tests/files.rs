@@ -1,0 +1,64 @@
+//! Experiment files: what is read, and how what is wrong is refused.
+
+use pgsim_experiments::{Experiment, bundled};
+use pgsim_workload::{Refusal, SourceFile};
+
+const HEAD: &str =
+    "bench = '-T 1'\n[sweep]\npgbench.clients = [1, 2]\ninit.fillfactor = [100, 90]\n";
+
+fn read(text: &str) -> Result<Experiment, Refusal> {
+    Experiment::read("study", &SourceFile::decode("study.toml", text.as_bytes())?)
+}
+
+#[track_caller]
+fn assert_refused(text: &str, line: u32, words: &str) {
+    let refusal = read(text).unwrap_err().to_string();
+    assert!(refusal.starts_with(&format!("study.toml:{line}: ")), "{refusal}");
+    assert!(refusal.contains(words), "{refusal}");
+}
+
+#[test]
+fn every_bundled_experiment_is_read_and_described() {
+    for bundled in bundled::ALL {
+        assert!(!bundled.read().unwrap().description.is_empty());
+    }
+}
+
+#[test]
+fn a_file_from_windows_is_read_and_titled_by_its_name() {
+    let text = format!("\u{feff}{HEAD}").replace('\n', "\r\n");
+    assert_eq!(read(&text).unwrap().title, "study");
+}
+
+#[test]
+fn a_misspelt_name_gets_its_line_and_the_nearest() {
+    assert_refused("bench = ''\nreplicas = 3", 2, "\"replicates\"");
+    let plot = |lines: &str| format!("{HEAD}[[plot]]\n{lines}");
+    assert_refused(&plot("y = 'tps'\nserie = 'x'"), 7, "\"series\"");
+    assert_refused(&plot("y = [\n'tps',\n'latency_ms.p98']"), 8, "\"latency_ms.p9");
+    assert_refused(&plot("y = 'tps'\nx = 'clients'"), 7, "\"pgbench.clients\"");
+    assert_refused(&plot("y = 'tps'\nkind = 'line'"), 7, "\"lines\"");
+    assert_refused(&plot("y = 'tps'\nonly = { init.fillfactor = 91 }"), 7, "\"90\"");
+}
+
+#[test]
+fn a_newer_format_is_refused_before_its_unknown_keys() {
+    assert_refused("novelty = 1\nformat = 2", 2, "newer pgsim");
+}
+
+#[test]
+fn what_cannot_be_meant_is_refused() {
+    assert_refused("title = 'no bench'", 1, "\"bench\" is missing");
+    assert_refused("bench = ''\nreplicates = 0", 2, "from 1");
+    assert_refused("bench = ''\n[set]\nconf.shared_buffers = 32GB", 3, "quotes");
+    assert_refused("bench = ''\n[set]\npgbench.clients = [1, 2]", 3, "[sweep]");
+    assert_refused(&format!("{HEAD}'pgbench.clients' = [4]"), 5, "twice");
+    assert_refused(&format!("{HEAD}pgbench.jobs = []"), 5, "no values");
+    assert_refused(&format!("{HEAD}conf.fsync = [true, 'on']"), 5, "twice");
+    assert_refused(&format!("{HEAD}seed = [1, 2]"), 5, "replicates");
+    assert_refused(&format!("{HEAD}[set]\npgbench.clients = 4"), 3, "both");
+    assert_refused(&format!("{HEAD}[[plot]]\ny = 'tps'\nname = '../up'"), 7, "cannot be named");
+    assert_refused(&format!("{HEAD}[[plot]]\ny = 'cpu'\ny_scale = 'log'"), 7, "does not apply");
+    let points = "[[plot.points]]\nlabel = 'a'\nsource = 'b'\nx = [1, 2]\ny = [3]";
+    assert_refused(&format!("{HEAD}[[plot]]\ny = 'tps'\n{points}"), 11, "one y");
+}
