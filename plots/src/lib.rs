@@ -1,1 +1,48 @@
 //! Internal to pgsim: results as PNG, SVG and HTML.
+//!
+//! `chart` turns stored results and a plot's specification into numbers, labels and styles; `draw`
+//! lays those out as SVG; `png` and `report` package that.
+
+mod chart;
+mod draw;
+mod font;
+mod png;
+mod report;
+mod scale;
+mod style;
+
+use pgsim_experiments::Results;
+
+pub use png::parse_svg;
+
+/// The name of the page that holds everything.
+pub const REPORT: &str = "report.html";
+
+/// Everything that is drawn from one set of results.
+#[derive(Debug)]
+pub struct Drawings {
+    /// The name and contents of each file: every plot as SVG and PNG, then the report.
+    pub files: Vec<(String, Vec<u8>)>,
+    /// Why a plot could not be drawn, for each that could not.
+    pub problems: Vec<String>,
+}
+
+pub fn draw(results: &Results) -> Drawings {
+    let (mut files, mut figures, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+    for plot in &results.plots {
+        let drawn = chart::build(results, plot).and_then(|chart| {
+            let svg = draw::svg(&chart);
+            Ok((png::rasterise(&svg)?, report::Figure { title: chart.title, svg }))
+        });
+        match drawn {
+            Ok((png, figure)) => {
+                files.push((format!("{}.svg", plot.name), figure.svg.clone().into_bytes()));
+                files.push((format!("{}.png", plot.name), png));
+                figures.push(figure);
+            }
+            Err(why) => problems.push(format!("the plot \"{}\" was not drawn: {why}", plot.name)),
+        }
+    }
+    files.push((REPORT.to_owned(), report::html(results, &figures, &problems).into_bytes()));
+    Drawings { files, problems }
+}

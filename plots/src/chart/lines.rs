@@ -1,0 +1,161 @@
+//! Charts of lines: metrics, or their change from a baseline, with reference points over them.
+
+use std::collections::BTreeSet;
+
+use pgsim_experiments::plot::{self, Reference};
+use pgsim_experiments::{Metric, Point, Spread, label};
+use pgsim_workload::nearest;
+
+use super::selection::{Selection, group, in_sentence};
+use super::{Chart, ChartAxis, Look, Panel, Series};
+use crate::scale::{Scale, extent};
+use crate::style::{self, INK};
+
+/// As many as have looks of their own.
+const MOST_CURVES: usize = 35;
+
+/// One line of the legend, and a series in each panel.
+struct Curve<'s, 'a> {
+    label: String,
+    look: Look,
+    metric: &'s Metric,
+    points: Vec<&'s Point<'a>>,
+}
+
+pub fn build(selection: &Selection) -> Result<Chart, String> {
+    let curves = curves(selection);
+    if curves.len() > MOST_CURVES {
+        return Err(format!("it would have {} lines; narrow it with \"only\"", curves.len()));
+    }
+    let references = references(selection, &curves);
+    let panel = |(heading, points): (String, Vec<&Point>)| {
+        let lines = curves.iter().map(|curve| line(selection, curve, &points));
+        let here =
+            |(_, set): &&(Look, &Reference)| points.iter().any(|p| selection.is_at(p, &set.at));
+        let marks = references.iter().filter(here).map(|(look, set)| marks(selection, *look, set));
+        Panel { heading, series: lines.chain(marks).collect() }
+    };
+    let panels: Vec<Panel> = selection.panels().into_iter().map(panel).collect();
+    let is_drawn = |look: Look| {
+        panels.iter().flat_map(|p| &p.series).any(|s| s.look == look && !s.values.is_empty())
+    };
+    let drawn: Vec<&Curve> = curves.iter().filter(|curve| is_drawn(curve.look)).collect();
+    let absent = absent_paths(selection);
+    if drawn.is_empty() {
+        return Err(absent.into_iter().next().unwrap_or_else(|| "it has no value anywhere".into()));
+    }
+
+    let (what, y) = y_axis(selection, &panels);
+    let mut chart = selection.chart(&what, y, panels);
+    chart.legend.extend(drawn.iter().map(|curve| (curve.look, curve.label.clone())));
+    chart.legend.extend(references.iter().map(|(look, set)| (*look, set.label.clone())));
+    chart.footnotes.extend(sources(&references));
+    chart.footnotes.extend(absent.iter().map(|absence| format!("Note: {absence}.")));
+    Ok(chart)
+}
+
+fn curves<'s, 'a>(selection: &'s Selection<'a>) -> Vec<Curve<'s, 'a>> {
+    let metrics = &selection.plot.y;
+    let mut curves = Vec::new();
+    for (place, points) in group(&selection.points, &selection.series) {
+        for (index, metric) in metrics.iter().enumerate() {
+            let (name, values) =
+                (label::of_metric(metric).name, selection.describe(&selection.series, &place));
+            let label = match (values.is_empty(), metrics.len()) {
+                (true, 1) => "Simulated".to_owned(),
+                (true, _) => name,
+                (false, 1) => values,
+                (false, _) => format!("{name}, {values}"),
+            };
+            // Going by the value's place on its axis, a variant looks the same in every plot.
+            let number = place.first().map_or(0, |at| at * metrics.len()) + index;
+            let look = Look::Curve(style::line_colour(number), style::marker(number));
+            curves.push(Curve { label, look, metric, points: points.clone() });
+        }
+    }
+    curves
+}
+
+fn line(selection: &Selection, curve: &Curve, panel: &[&Point]) -> Series {
+    let in_panel: BTreeSet<&[usize]> = panel.iter().map(|point| &point.place[..]).collect();
+    let value = |point: &&Point| {
+        let spread = match selection.baseline {
+            Some(axis) => point.change(&selection.results.baseline(point, axis), curve.metric),
+            None => point.spread(curve.metric),
+        };
+        Some((selection.x_of(point), spread?))
+    };
+    let points = curve.points.iter().filter(|point| in_panel.contains(&point.place[..]));
+    let mut values: Vec<_> = points.filter_map(value).collect();
+    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Series { look: curve.look, values }
+}
+
+/// The sets of reference points that have a place in the chart. Each takes the colour of the curve
+/// that it belongs to, and sets from one source share a marker where their colours tell them apart.
+fn references<'s>(selection: &'s Selection, curves: &[Curve]) -> Vec<(Look, &'s Reference)> {
+    let mut sets: Vec<(Look, &Reference)> = Vec::new();
+    for set in &selection.plot.points {
+        let owns =
+            |curve: &&Curve| curve.points.iter().any(|point| selection.is_at(point, &set.at));
+        let colour = match curves.iter().filter(owns).collect::<Vec<_>>()[..] {
+            [] => continue,
+            [Curve { look: Look::Curve(colour, _), .. }] => *colour,
+            _ => INK,
+        };
+        let has_colour = |look: &Look| matches!(look, Look::Reference(own, _) if *own == colour);
+        let earlier = sets.iter().filter(|(look, _)| has_colour(look)).count();
+        sets.push((Look::Reference(colour, style::marker(3 + 4 * earlier)), set));
+    }
+    sets
+}
+
+fn marks(selection: &Selection, look: Look, set: &Reference) -> Series {
+    let value = |(x, y): (&String, &f64)| Some((selection.x_of_value(x)?, Spread::of([*y])?));
+    Series { look, values: set.x.iter().zip(&set.y).filter_map(value).collect() }
+}
+
+/// A footnote for each source.
+fn sources(references: &[(Look, &Reference)]) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let sets = || references.iter().map(|(_, set)| set);
+    let footnote = |first: &&Reference| {
+        let labels = sets().filter(|set| set.source == first.source).map(|set| set.label.as_str());
+        format!("{}: {}", labels.collect::<Vec<_>>().join("; "), first.source)
+    };
+    sets().filter(|set| seen.insert(&set.source)).map(footnote).collect()
+}
+
+/// What the chart is of, and its y axis. A linear one includes 0, so that heights compare.
+fn y_axis(selection: &Selection, panels: &[Panel]) -> (String, ChartAxis) {
+    let values = panels.iter().flat_map(|panel| &panel.series).flat_map(|series| &series.values);
+    let (low, high) = extent(values.flat_map(|(_, spread)| [spread.min, spread.max]));
+    let mut label = label::of_metrics(&selection.plot.y);
+    let mut what = label.name.clone();
+    if let Some(axis) = selection.baseline {
+        what = format!("Change in {}", in_sentence(&label.name));
+        label.name = format!("Change from {}", selection.describe(&[axis], &[0]));
+        label.unit = "%".to_owned();
+    }
+    // A logarithmic axis has no place for 0, and leaving such points out would hide them.
+    let scale = if selection.plot.y_scale == Some(plot::Scale::Log) && low > 0.0 {
+        label.unit += if label.unit.is_empty() { "log scale" } else { ", log scale" };
+        Scale::log(low, high)
+    } else {
+        Scale::linear(low.min(0.0), high.max(0.0))
+    };
+    (what, ChartAxis { label: label.to_string(), scale })
+}
+
+/// The plot's paths that no run has. Names of relations, locks and events are known only by now.
+fn absent_paths(selection: &Selection) -> Vec<String> {
+    let runs = selection.results.runs.iter();
+    let known: BTreeSet<&str> =
+        runs.flat_map(|run| run.metrics().keys()).map(String::as_str).collect();
+    let wanted: BTreeSet<&str> = selection.plot.y.iter().flat_map(Metric::paths).collect();
+    let describe = |path: &&str| {
+        let nearest = nearest(path, &known)?;
+        Some(format!("no run has \"{path}\"; the nearest metric is \"{nearest}\""))
+    };
+    wanted.difference(&known).filter_map(describe).collect()
+}

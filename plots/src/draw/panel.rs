@@ -1,0 +1,195 @@
+//! One panel of a chart: its frame, ticks, labels and data.
+
+use pgsim_experiments::Spread;
+use plotters::style::RGBColor;
+use plotters::style::text_anchor::HPos;
+
+use super::canvas::{Canvas, Spot};
+use super::height_of;
+use crate::chart::{Chart, Look, Panel, Series};
+use crate::font::Font;
+use crate::style::{FAINT_INK, GRID, INK};
+
+pub const LINE_WIDTH: f64 = 2.0;
+const TICK: f64 = 4.0;
+/// Between a label and what it labels.
+const PAD: f64 = 6.0;
+/// The least room between two labels of the x axis.
+const LABEL_GAP: f64 = 8.0;
+/// The frame widens, up to this, to give each name on the x axis its room.
+const WIDEST_FRAME: f64 = 900.0;
+const WIDEST_TICK_LABEL: f64 = 140.0;
+
+/// The measurements that all panels of a chart share.
+pub struct PanelLayout<'a> {
+    chart: &'a Chart,
+    /// With the labels.
+    pub size: Spot,
+    /// The area of the data: its top left corner within the panel, and its size.
+    inset: Spot,
+    frame: Spot,
+    x_ticks: Vec<(f64, Vec<String>)>,
+    x_label: Vec<String>,
+    y_label: Vec<String>,
+}
+
+impl<'a> PanelLayout<'a> {
+    pub fn new(chart: &'a Chart) -> Self {
+        let (width, height): Spot =
+            if chart.panels.len() == 1 { (560.0, 350.0) } else { (400.0, 290.0) };
+        let wrap = |(x, label): &(f64, String)| (*x, Font::BODY.wrap(label, WIDEST_TICK_LABEL));
+        let ticks: Vec<(f64, Vec<String>)> = chart.x.scale.ticks.iter().map(wrap).collect();
+        let widest = Font::BODY.widest(ticks.iter().flat_map(|(_, lines)| lines));
+        let width =
+            ((widest + 2.0 * LABEL_GAP) * ticks.len() as f64).clamp(width, WIDEST_FRAME).ceil();
+        let x_ticks = thin_out(ticks, |x| width * chart.x.scale.fraction(x));
+
+        let x_label = Font::LABEL.wrap(&chart.x.label, width);
+        let y_label = Font::LABEL.wrap(&chart.y.label, height);
+        let y_ticks = Font::BODY.widest(chart.y.scale.ticks.iter().map(|(_, label)| label));
+        let left = (height_of(&y_label, Font::LABEL) + y_ticks + 2.0 * PAD + TICK).ceil();
+        let heading =
+            |panel: &Panel| height_of(&Font::HEADING.wrap(&panel.heading, width), Font::HEADING);
+        let top = chart.panels.iter().map(heading).fold(0.0, f64::max) + PAD + 2.0;
+        let overhang = |(x, lines): &(f64, Vec<String>)| {
+            Font::BODY.widest(lines) / 2.0 - width * (1.0 - chart.x.scale.fraction(*x))
+        };
+        let right = x_ticks.iter().map(overhang).fold(0.0, f64::max).ceil();
+        let tallest =
+            x_ticks.iter().map(|(_, lines)| height_of(lines, Font::BODY)).fold(0.0, f64::max);
+        let bottom = TICK + tallest + 2.0 * PAD + height_of(&x_label, Font::LABEL);
+        let size = (left + width + right, top + height + bottom);
+        Self { chart, size, inset: (left, top), frame: (width, height), x_ticks, x_label, y_label }
+    }
+
+    pub fn frame_top(&self) -> f64 {
+        self.inset.1
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas, panel: &Panel, (left, top): Spot) {
+        let frame = Frame { layout: self, left: left + self.inset.0, top: top + self.inset.1 };
+        let middle = (frame.left + self.frame.0 / 2.0, frame.top + self.frame.1 / 2.0);
+        let heading = Font::HEADING.wrap(&panel.heading, self.frame.0);
+        canvas.text(&heading, (middle.0, top), HPos::Center, Font::HEADING, INK);
+        let x_label_top = top + self.size.1 - height_of(&self.x_label, Font::LABEL);
+        canvas.text(&self.x_label, (middle.0, x_label_top), HPos::Center, Font::LABEL, INK);
+        canvas.upright_text(&self.y_label, (left, middle.1), Font::LABEL, INK);
+        frame.draw_axes(canvas);
+        match panel.series.first() {
+            Some(Series { look: Look::Layer(_), .. }) => frame.draw_bars(canvas, &panel.series),
+            _ => panel.series.iter().for_each(|series| frame.draw_series(canvas, series)),
+        }
+    }
+}
+
+/// Drops the ticks whose labels would run into the one before.
+fn thin_out(
+    mut ticks: Vec<(f64, Vec<String>)>,
+    place: impl Fn(f64) -> f64,
+) -> Vec<(f64, Vec<String>)> {
+    let mut free_from = f64::NEG_INFINITY;
+    ticks.retain(|(x, lines)| {
+        let half = Font::BODY.widest(lines) / 2.0;
+        let fits = place(*x) - half >= free_from;
+        if fits {
+            free_from = place(*x) + half + LABEL_GAP;
+        }
+        fits
+    });
+    ticks
+}
+
+/// The marker of a curve or of reference points.
+pub fn mark(canvas: &mut Canvas, look: Look, at: Spot) {
+    match look {
+        Look::Curve(colour, shape) => canvas.marker(at, shape, 3.4, colour, None),
+        Look::Reference(colour, shape) => canvas.marker(at, shape, 5.2, colour, Some(1.4)),
+        Look::Layer(_) => {}
+    }
+}
+
+/// The area of one panel's data, at its place on the page.
+struct Frame<'a> {
+    layout: &'a PanelLayout<'a>,
+    left: f64,
+    top: f64,
+}
+
+impl Frame<'_> {
+    fn x(&self, value: f64) -> f64 {
+        self.left + self.layout.frame.0 * self.layout.chart.x.scale.fraction(value)
+    }
+
+    fn y(&self, value: f64) -> f64 {
+        self.top + self.layout.frame.1 * (1.0 - self.layout.chart.y.scale.fraction(value))
+    }
+
+    fn draw_axes(&self, canvas: &mut Canvas) {
+        let Self { left, top, layout } = *self;
+        let (right, bottom) = (left + layout.frame.0, top + layout.frame.1);
+        let y_scale = &layout.chart.y.scale;
+        for (value, label) in &y_scale.ticks {
+            let y = self.y(*value);
+            let colour = if *value == 0.0 && y_scale.has_negatives() { FAINT_INK } else { GRID };
+            canvas.line(&[(left, y), (right, y)], colour, 1.0);
+            canvas.line(&[(left - TICK, y), (left, y)], FAINT_INK, 1.0);
+            let at = (left - TICK - PAD / 2.0, y - Font::BODY.line_height() / 2.0);
+            canvas.text(std::slice::from_ref(label), at, HPos::Right, Font::BODY, INK);
+        }
+        for (value, lines) in &layout.x_ticks {
+            let x = self.x(*value);
+            canvas.line(&[(x, bottom), (x, bottom + TICK)], FAINT_INK, 1.0);
+            canvas.text(lines, (x, bottom + TICK + PAD / 2.0), HPos::Center, Font::BODY, INK);
+        }
+        canvas.line(&[(left, top), (left, bottom), (right, bottom)], FAINT_INK, 1.0);
+    }
+
+    fn draw_series(&self, canvas: &mut Canvas, series: &Series) {
+        let spots: Vec<Spot> =
+            series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.mean))).collect();
+        if let Look::Curve(colour, _) = series.look {
+            canvas.line(&spots, colour, LINE_WIDTH);
+            for (x, spread) in &series.values {
+                self.draw_whisker(canvas, self.x(*x), spread, colour, 5.0);
+            }
+        }
+        spots.into_iter().for_each(|spot| mark(canvas, series.look, spot));
+    }
+
+    /// Each layer reaches down to 0 and the lower ones cover the upper, which leaves no seams.
+    fn draw_bars(&self, canvas: &mut Canvas, layers: &[Series]) {
+        let slot = self.layout.frame.0 / self.layout.chart.x.scale.ticks.len() as f64;
+        let half = (0.38 * slot).min(45.0);
+        for layer in layers.iter().rev() {
+            let Look::Layer(colour) = layer.look else { continue };
+            for (x, top) in &layer.values {
+                let x = self.x(*x);
+                canvas.rectangle((x - half, self.y(top.mean)), (x + half, self.y(0.0)), colour);
+            }
+        }
+        // Side by side, so that the whiskers of thin layers do not merge.
+        for (index, layer) in layers.iter().enumerate() {
+            let offset = half * (1.6 * (index as f64 + 0.5) / layers.len() as f64 - 0.8);
+            for (x, top) in &layer.values {
+                self.draw_whisker(canvas, self.x(*x) + offset, top, INK, 1.5);
+            }
+        }
+    }
+
+    fn draw_whisker(
+        &self,
+        canvas: &mut Canvas,
+        x: f64,
+        spread: &Spread,
+        colour: RGBColor,
+        cap: f64,
+    ) {
+        let (low, high) = (self.y(spread.min), self.y(spread.max));
+        // A shorter one would be a speck.
+        if low - high >= 2.5 {
+            canvas.line(&[(x, low), (x, high)], colour, 1.0);
+            canvas.line(&[(x - cap, low), (x + cap, low)], colour, 1.0);
+            canvas.line(&[(x - cap, high), (x + cap, high)], colour, 1.0);
+        }
+    }
+}
