@@ -1,14 +1,36 @@
 //! SQL text to typed statements.
+//!
+//! [`lexer`] splits the text into statements. `utility` reads each by its leading words, and hands
+//! queries, expressions and type names to `sqlparser`, by way of `limits` and `tokens`. `lower`
+//! turns what comes back into the tree of [`ast`], which is all that other crates see.
+//!
+//! ```
+//! use pgsim_workload::Position;
+//! use pgsim_workload::sql::{Dml, Placeholders, StatementKind, parse};
+//!
+//! let text = "BEGIN;\nDELETE FROM Jobs WHERE id = :id";
+//! let statements = parse(text, &Position::new("job.sql", 1), Placeholders::Pgbench)?;
+//! let StatementKind::Dml(Dml::Delete(delete)) = &statements[1].kind else { panic!() };
+//! assert_eq!((delete.table.name.as_str(), statements[1].position.line), ("jobs", 2));
+//! # Ok::<(), pgsim_workload::Refusal>(())
+//! ```
 
 pub mod ast;
 mod copy;
 mod escapes;
 pub mod lexer;
+mod limits;
+mod lower;
+mod reader;
+mod tokens;
+mod utility;
 
 pub use ast::*;
 pub use copy::{CopyRow, decode_copy};
 
 use crate::{Position, Refusal};
+use lexer::{Lexeme, Splitter};
+use reader::Reader;
 
 /// What a `:name` in the text means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +47,45 @@ pub fn parse(
     position: &Position,
     placeholders: Placeholders,
 ) -> Result<Vec<Statement>, Refusal> {
-    let _ = (text, placeholders);
-    Err(Refusal::new("this build cannot read SQL", "use a later build").at(position))
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let mut statements = Vec::new();
+    let (mut position, mut offset) = (position.clone(), 0);
+    for lexemes in split(text) {
+        let start = lexemes[0].offset;
+        position = advance(&position, &text[offset..start]);
+        offset = start;
+        let kind = Reader::new(text, &lexemes, &position, placeholders)
+            .whole_statement()
+            .map_err(|refusal| offer_stand_in(refusal, placeholders).at(&position))?;
+        statements.push(Statement { kind, position: position.clone() });
+    }
+    Ok(statements)
+}
+
+/// The lexemes of each statement that has any, without blanks and the closing semicolon.
+fn split(text: &str) -> impl Iterator<Item = Vec<Lexeme<'_>>> {
+    let mut lexemes = lexer::lexemes(text).filter(|lexeme| !lexeme.is_blank()).peekable();
+    let mut splitter = Splitter::default();
+    std::iter::from_fn(move || {
+        lexemes.peek()?;
+        Some(lexemes.by_ref().take_while(|it| !splitter.ends_statement(it)).collect::<Vec<_>>())
+    })
+    .filter(|statement| !statement.is_empty())
+}
+
+fn offer_stand_in(mut refusal: Refusal, placeholders: Placeholders) -> Refusal {
+    if placeholders == Placeholders::Pgbench {
+        refusal.remedy += "; or put a comment such as `-- pgsim: cpu=200us` before the statement \
+                           to stand in for it";
+    }
+    refusal
+}
+
+type Parsed<T> = Result<T, Refusal>;
+
+/// Refuses SQL that PostgreSQL may well accept.
+fn unsupported(what: impl std::fmt::Display) -> Refusal {
+    Refusal::new(format!("pgsim does not model {what}"), "rewrite the statement or leave it out")
 }
 
 /// The position just after `text`, which starts at `position`.

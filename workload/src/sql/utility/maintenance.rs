@@ -1,0 +1,93 @@
+//! `TRUNCATE`, `VACUUM`, `ANALYZE`, `CLUSTER` and `REINDEX`.
+
+use crate::sql::*;
+
+#[rustfmt::skip]
+const VACUUM_OPTIONS: &[&str] = &[
+    "full", "freeze", "verbose", "analyze", "analyse", "disable_page_skipping", "skip_locked",
+    "index_cleanup", "process_main", "process_toast", "truncate", "parallel", "skip_database_stats",
+    "only_database_stats", "buffer_usage_limit",
+];
+
+impl Reader<'_> {
+    pub(super) fn truncate(&mut self) -> Parsed<StatementKind> {
+        self.eat("table");
+        let tables = self.list(Self::relation)?;
+        let restart = self.choose(&[("restart identity", true), ("continue identity", false)]);
+        let restart_identity = restart.unwrap_or(false);
+        Ok(StatementKind::Truncate { tables, restart_identity, cascade: self.cascade() })
+    }
+
+    pub(super) fn vacuum(&mut self) -> Parsed<StatementKind> {
+        let mut options = self.utility_options()?.only("VACUUM", VACUUM_OPTIONS)?;
+        while let Some(word) = self.eat_any(&["full", "freeze", "verbose", "analyze", "analyse"]) {
+            options.0.push((word.to_owned(), "true".to_owned()));
+        }
+        if options.is_on("only_database_stats")? || options.switch("process_main")? == Some(false) {
+            return Ok(self.no_effect("vacuum without the tables themselves"));
+        }
+        Ok(StatementKind::Vacuum(Vacuum {
+            tables: self.maintained_tables()?,
+            full: options.is_on("full")?,
+            freeze: options.is_on("freeze")?,
+            analyze: options.is_on("analyze")? || options.is_on("analyse")?,
+            disable_page_skipping: options.is_on("disable_page_skipping")?,
+            index_cleanup: match options.get("index_cleanup") {
+                Some("auto") => None,
+                _ => options.switch("index_cleanup")?,
+            },
+            truncate: options.switch("truncate")?,
+        }))
+    }
+
+    pub(super) fn analyze(&mut self) -> Parsed<StatementKind> {
+        self.utility_options()?
+            .only("ANALYZE", &["verbose", "skip_locked", "buffer_usage_limit"])?;
+        self.eat("verbose");
+        Ok(StatementKind::Analyze { tables: self.maintained_tables()? })
+    }
+
+    /// A list of columns after a table does not change which pages are read.
+    fn maintained_tables(&mut self) -> Parsed<Vec<Name>> {
+        if self.at_end() {
+            return Ok(Vec::new());
+        }
+        self.list(|reader| {
+            let table = reader.relation()?;
+            reader.optional_columns().map(|_| table)
+        })
+    }
+
+    pub(super) fn cluster(&mut self) -> Parsed<StatementKind> {
+        self.utility_options()?.only("CLUSTER", &["verbose"])?;
+        self.eat("verbose");
+        if self.at_end() {
+            return Ok(StatementKind::Cluster { table: None, index: None });
+        }
+        let first = self.name()?;
+        Ok(match self.after("on", Self::name)? {
+            Some(table) => StatementKind::Cluster { table: Some(table), index: Some(first.name) },
+            None => {
+                let index = self.after("using", Self::identifier)?;
+                StatementKind::Cluster { table: Some(first), index }
+            }
+        })
+    }
+
+    pub(super) fn reindex(&mut self) -> Parsed<StatementKind> {
+        self.utility_options()?.only("REINDEX", &["verbose", "concurrently", "tablespace"])?;
+        let kind = self.eat_any(&["index", "table", "schema", "database", "system"]);
+        self.eat("concurrently");
+        Ok(StatementKind::Reindex(match kind {
+            Some("index") => Reindex::Index(self.name()?),
+            Some("table") => Reindex::Table(self.name()?),
+            Some("schema") => Reindex::Schema(self.identifier()?),
+            Some("database") => {
+                self.skip(1);
+                Reindex::Database
+            }
+            Some(_) => return Ok(self.no_effect("reindex system")),
+            None => return Err(self.expected("INDEX, TABLE, SCHEMA or DATABASE")),
+        }))
+    }
+}
