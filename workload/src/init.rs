@@ -5,7 +5,7 @@
 //! | From | Change |
 //! |---|---|
 //! | 11 | One transaction truncates and fills all the tables. |
-//! | 14 | Accounts are copied frozen, unless they are partitioned. |
+//! | 15 | Accounts are copied frozen, unless they are partitioned. |
 //! | 17 | Branches and tellers are copied frozen too, where they were inserted row by row. |
 
 use crate::conf::Release;
@@ -129,7 +129,7 @@ impl Init {
         let small_load = if since(Release::V17) { Load::CopyFreeze } else { Load::Insert };
         let accounts_load = match client {
             None => Load::Insert,
-            Some(_) if since(Release::V14) && self.partitions.is_none() => Load::CopyFreeze,
+            Some(_) if since(Release::V15) && self.partitions.is_none() => Load::CopyFreeze,
             Some(_) => Load::Copy,
         };
         let fill = |target: &str, values: &str, per_branch: u64, load: Load| {

@@ -40,13 +40,20 @@ pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Refusal> {
     }
 }
 
-/// The text, or else the part of it before the first fault.
+/// The text, or else the part of it before the first fault. A line comment in an older encoding is
+/// no fault, since the server never decodes one.
 fn from_utf8(bytes: &[u8]) -> Result<String, String> {
-    match bytes.utf8_chunks().next() {
-        Some(chunk) if chunk.invalid().is_empty() => Ok(chunk.valid().to_owned()),
-        Some(chunk) => Err(chunk.valid().to_owned()),
-        None => Ok(String::new()),
+    let mut text = String::with_capacity(bytes.len());
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        if let Some(start) = line.utf8_chunks().next().filter(|it| !it.invalid().is_empty()) {
+            let code = start.valid().split_once("--").or(start.valid().split_once('#'));
+            if code.is_none_or(|(code, _)| code.matches('\'').count() % 2 == 1) {
+                return Err(text + start.valid());
+            }
+        }
+        text.push_str(&String::from_utf8_lossy(line));
     }
+    Ok(text)
 }
 
 /// The text, or else the part of it before the first fault.

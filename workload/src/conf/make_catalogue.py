@@ -37,6 +37,13 @@ LOCAL = {
     "shared_memory_size",
     "shared_memory_size_in_huge_pages",
 }
+# Defaults that the server takes from its host, as an ordinary Linux host gives them.
+HOST_DEFAULTS = {"log_timezone": "UTC", "max_stack_depth": "2048", "TimeZone": "UTC"}
+# Choices that depend on the libraries a server was built with, as the usual packages have them.
+BUILD_CHOICES = {
+    "default_toast_compression": ["pglz", "lz4"],
+    "wal_compression": ["pglz", "lz4", "zstd", "on", "off"],
+}
 
 
 def read_server(bindir: Path) -> Tuple[str, List[Dict[str, Any]]]:
@@ -56,11 +63,14 @@ def describe(row: Dict[str, Any]) -> List[str]:
     """A catalogue line's fields, from the context on."""
     is_chosen = row["source"] == "configuration file" or row["context"] == "internal"
     default = (row["setting"] if is_chosen else row["boot_val"]) or ""
-    if "/" in default:
-        default = ""
+    default = HOST_DEFAULTS.get(row["name"], "" if "/" in default else default)
+    # Release 9.5 counts these in WAL segments without saying so.
+    unit = row["unit"] or ("16MB" if row["name"] in ("min_wal_size", "max_wal_size") else "")
     context = "initdb" if row["name"] == "data_checksums" else CONTEXTS[row["context"]]
     limits = [row["min_val"], row["max_val"]] if row["min_val"] else row["enumvals"] or []
-    return [context, row["unit"] or "", default, row["vartype"], *limits]
+    if row["vartype"] == "enum":
+        limits = BUILD_CHOICES.get(row["name"], limits)
+    return [context, unit, default, row["vartype"], *limits]
 
 
 def main(bindirs: List[str]) -> None:

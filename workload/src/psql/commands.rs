@@ -1,6 +1,6 @@
 //! psql's meta-commands.
 
-use super::arguments::{self, Variables};
+use super::arguments::{self, Arguments};
 use super::input::Origin;
 use super::session::{Pass, Query};
 use super::{Session, copy};
@@ -31,6 +31,18 @@ fn is_among(name: &str, names: &str) -> bool {
     names.split(' ').any(|known| known == name)
 }
 
+fn is_display(name: &str) -> bool {
+    name.starts_with('d') || is_among(name, DISPLAY)
+}
+
+/// A command's name, which is a word or one symbol, and its arguments. Letter case tells apart only
+/// one-letter names.
+fn split_name(line: &str) -> (String, &str) {
+    let (name, rest) = line.split_at(leading_name(line).len().max(line.len().min(1)));
+    let name = if name.len() > 1 { name.to_ascii_lowercase() } else { name.to_owned() };
+    (name, rest)
+}
+
 impl Session {
     pub(super) fn is_active(&self) -> bool {
         self.conditionals.last().is_none_or(|conditional| conditional.is_active)
@@ -44,32 +56,25 @@ impl Session {
     ) -> Result<(), Refusal> {
         let is_active = self.is_active();
         let Some(frame) = self.input.frames.last_mut() else { return Ok(()) };
-        let line = frame.rest_of_line()[1..].to_owned();
-        // A name is a word, perhaps with a `+`, or else one symbol.
-        let length = leading_name(&line).len().max(line.len().min(1));
-        let (name, rest) = (&line[..length], line[length..].trim_start_matches('+'));
-        // Case tells apart only the shortest names.
-        let name = if name.len() > 2 { name.to_ascii_lowercase() } else { name.to_owned() };
-        let no_variables = Variables::new();
-        let variables = if is_active || name == "elif" { &self.variables } else { &no_variables };
-        let own =
-            if is_among(&name, WHOLE_LINE) { None } else { Some(arguments::read(rest, variables)) };
-        let length = match &own {
-            Some(Ok(arguments)) => arguments.length,
-            _ => rest.len(),
+        let line = frame.rest_of_line().to_owned();
+        let (name, rest) = split_name(&line[1..]);
+        let arguments = if is_among(&name, WHOLE_LINE) {
+            Ok(Arguments {
+                words: vec![rest.to_owned()],
+                length: rest.len(),
+                has_backquotes: false,
+            })
+        } else {
+            arguments::read(rest, &self.variables)
         };
-        frame.advance(1 + line.len() - rest.len() + length);
+        frame.advance(line.len() - arguments.as_ref().map_or(0, |it| rest.len() - it.length));
 
         let is_conditional = is_among(&name, "if elif else endif");
-        if !is_active && !is_conditional {
-            return Ok(());
-        }
-        let words = match own.transpose()? {
-            Some(own) if own.has_backquotes && is_active && !is_among(&name, DISPLAY) => {
-                return Err(no_shell());
-            }
-            Some(own) => own.words,
-            None => vec![rest.to_owned()],
+        let words = match arguments {
+            _ if !is_active && !is_conditional => return Ok(()),
+            _ if is_display(&name) => Vec::new(),
+            Ok(arguments) if arguments.has_backquotes && is_active => return Err(no_shell()),
+            arguments => arguments?.words,
         };
         match pass {
             Pass::Survey(_) if is_conditional || is_among(&name, "q quit") => Ok(()),
@@ -233,9 +238,7 @@ fn reason_to_ignore(name: &str) -> Result<&'static str, Refusal> {
         }
         "restrict" | "unrestrict" => Ok("no meta-command can reach outside the simulation"),
         "setenv" => Ok("no program is run"),
-        _ if name == "set" || name.starts_with('d') || is_among(name, DISPLAY) => {
-            Ok("nothing is shown")
-        }
+        _ if name == "set" || is_display(name) => Ok("nothing is shown"),
         "!" | "e" | "edit" | "ef" | "ev" => Err(no_shell()),
         "gexec" => refuse("write out the statements that the query would return"),
         "prompt" | "getenv" => refuse("give the variable a value with -D NAME=VALUE"),
