@@ -7,6 +7,7 @@
 //! | 11 | One transaction truncates and fills all the tables. |
 //! | 15 | Accounts are copied frozen, unless they are partitioned. |
 //! | 17 | Branches and tellers are copied frozen too, where they were inserted row by row. |
+//! | 18 | With partitions, `--unlogged-tables` reaches only the partitions. |
 
 use crate::conf::Release;
 
@@ -77,7 +78,7 @@ impl Init {
         for phase in &self.phases {
             match phase {
                 Phase::Drop => steps.push(plain(format!("DROP TABLE IF EXISTS {ALL_TABLES}"))),
-                Phase::Create => steps.extend(self.create(scale, fillfactor).map(plain)),
+                Phase::Create => steps.extend(self.create(scale, fillfactor, release).map(plain)),
                 Phase::GenerateOnClient => steps.extend(self.generate(scale, Some(release))),
                 Phase::GenerateOnServer => steps.extend(self.generate(scale, None)),
                 Phase::Vacuum => steps.extend(
@@ -96,9 +97,16 @@ impl Init {
         self.steps(scale, fillfactor, release).into_iter().map(|step| step.sql + ";\n").collect()
     }
 
-    fn create(&self, scale: u64, fillfactor: u32) -> impl Iterator<Item = String> {
+    fn create(
+        &self,
+        scale: u64,
+        fillfactor: u32,
+        release: Release,
+    ) -> impl Iterator<Item = String> {
         let key = if scale >= WIDE_KEY_SCALE { "bigint" } else { "int" };
-        let create = if self.unlogged { "CREATE UNLOGGED TABLE" } else { "CREATE TABLE" };
+        let create_partition = if self.unlogged { "CREATE UNLOGGED TABLE" } else { "CREATE TABLE" };
+        let stay_logged = self.partitions.is_some() && release >= Release::V18;
+        let create = if stay_logged { "CREATE TABLE" } else { create_partition };
         let with = format!("WITH (fillfactor = {fillfactor})");
         // A partitioned table has no storage, so it takes neither option.
         let (create_accounts, layout) = match self.partitions {
@@ -119,7 +127,7 @@ impl Init {
         let bounds = self.partitions.map(|partitions| partitions.bounds(scale)).unwrap_or_default();
         tables.into_iter().chain(bounds.into_iter().zip(1..).map(move |(bound, number)| {
             let table = format!("pgbench_accounts_{number} PARTITION OF pgbench_accounts");
-            format!("{create} {table} FOR VALUES {bound} {with}")
+            format!("{create_partition} {table} FOR VALUES {bound} {with}")
         }))
     }
 

@@ -34,7 +34,8 @@ impl Workload {
         }
 
         let mut workload = Self::default();
-        workload.assignments = conf::read_files(&load_all(named("conf"), files)?, files)?;
+        let confs = workload.load_all(named("conf"), files)?;
+        workload.assignments = conf::read_files(&confs, files)?;
         if named("init").next().is_some() {
             let lines: Vec<&str> = named("init").map(|flag| flag.value.as_str()).collect();
             workload.read_init(&lines.join(" "), dash_d)?;
@@ -47,7 +48,7 @@ impl Workload {
             workload.assign("pgbench.vacuum", "none", flag);
         }
         workload.choose_scripts()?;
-        let setups = load_all(named("setup"), files)?;
+        let setups = workload.load_all(named("setup"), files)?;
         if workload.init.is_none() && setups.is_empty() && workload.has_builtin_script() {
             workload.init = Some(Init::default());
             named("scale").for_each(|flag| workload.assign("init.scale", &flag.value, flag));
@@ -174,15 +175,21 @@ impl Workload {
         }
         Ok(())
     }
-}
 
-fn load_all<'a>(
-    flags: impl Iterator<Item = &'a Given>,
-    files: &dyn Files,
-) -> Result<Vec<SourceFile>, Refusal> {
-    let load =
-        |flag: &Given| SourceFile::load(&flag.value, files).map_err(|r| r.at(&flag.position));
-    flags.map(load).collect()
+    fn load_all<'a>(
+        &mut self,
+        flags: impl Iterator<Item = &'a Given>,
+        files: &dyn Files,
+    ) -> Result<Vec<SourceFile>, Refusal> {
+        let load = |flag: &Given| {
+            let file = SourceFile::load(&flag.value, files).map_err(|it| it.at(&flag.position))?;
+            if file.text.trim().is_empty() {
+                self.ignore(flag, &format!("\"{}\" is empty", file.name));
+            }
+            Ok(file)
+        };
+        flags.map(load).collect()
+    }
 }
 
 /// What a flag prints instead of running, if it is one that does.

@@ -62,6 +62,7 @@ fn flags_without_effect_are_noted_without_their_values() {
     let notes = read("-U ann -p 5433 -l 'password=sesame'", &[]).unwrap().notes;
     assert_eq!(notes.len(), 4);
     assert!(!notes.concat().contains("sesame"));
+    assert!(read("--conf c", &[("c", "\n")]).unwrap().notes[0].contains("is empty"));
 }
 
 #[test]
@@ -148,7 +149,7 @@ fn each_release_loads_its_tables_in_its_own_way() {
 fn init_flags_shape_the_sql() {
     let sql = init("-i -n --foreign-keys --unlogged --partitions=3").sql(20_000, 90, Release::V18);
     assert!(sql.contains("aid bigint NOT NULL") && !sql.contains("VACUUM"));
-    assert_eq!(sql.matches("FOREIGN KEY").count(), 5);
+    assert_eq!((sql.matches("FOREIGN KEY").count(), sql.matches("UNLOGGED").count()), (5, 3));
     assert!(sql.contains(
         "CREATE UNLOGGED TABLE pgbench_accounts_2 PARTITION OF pgbench_accounts \
          FOR VALUES FROM (666666668) TO (1333333335) WITH (fillfactor = 90)"
