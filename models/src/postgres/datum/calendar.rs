@@ -16,21 +16,6 @@ pub const UNIX_EPOCH: i64 = -10_957 * MICROS_PER_DAY;
 /// 2000-01-01, where 0001-01-01 is day 1.
 const EPOCH_IN_COMMON_ERA: i32 = 730_120;
 
-pub(crate) const MONTH_NAMES: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
-
 /// The extremes of a timestamp's range stand for `infinity` and `-infinity`, as do a date's.
 pub fn is_infinite(timestamp: i64) -> bool {
     timestamp == i64::MAX || timestamp == i64::MIN

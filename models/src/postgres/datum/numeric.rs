@@ -332,7 +332,7 @@ impl Numeric {
 
     /// Calls `visit` with the base-10,000 digits as PostgreSQL stores them, without zeros at either
     /// end, and the power of 10,000 that the first stands for.
-    pub(super) fn with_digits<R>(&self, visit: impl FnOnce(i32, &[u16]) -> R) -> R {
+    pub(crate) fn with_digits<R>(&self, visit: impl FnOnce(i32, &[u16]) -> R) -> R {
         let groups = i32::from(self.scale().div_ceil(4));
         let finish = |from_last: &mut [u16]| {
             let weight = from_last.len() as i32 - 1 - groups;

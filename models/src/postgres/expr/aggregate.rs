@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use pgsim_workload::{Refusal, sql};
 
+use self::AggregateKind as Kind;
 use super::bind::{bind, bind_all, bind_as, bind_condition};
 use super::{ArithmeticOp, Env, Expr, Scope, call, coerce};
 use crate::postgres::datum::{Coercion, Json, Numeric, SqlError, Type, Value, cast};
@@ -28,8 +29,6 @@ pub enum AggregateKind {
         is_sample: bool,
     },
 }
-
-use AggregateKind as Kind;
 
 const KINDS: [(&str, Kind); 19] = [
     ("count", Kind::Count),

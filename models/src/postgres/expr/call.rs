@@ -30,6 +30,13 @@ pub(super) fn bind_call(call: &sql::Call, scope: &mut dyn Scope) -> Result<Bound
         ("mod", [a, b]) => {
             operator::arithmetic(ArithmeticOp::Modulo, bind(a, scope)?, bind(b, scope)?)
         }
+        ("array_element", [array, index]) => {
+            let (array, mut index) = (bind(array, scope)?, bind(index, scope)?);
+            if index.1.is_number() {
+                index = (coerce(index, &Type::Int4, Coercion::Assignment)?, Type::Int4);
+            }
+            builtin(name, vec![array, index])
+        }
         ("nextval", [sequence]) => bind_sequence(SequenceOp::Next, sequence, &[], scope),
         ("currval", [sequence]) => bind_sequence(SequenceOp::Current, sequence, &[], scope),
         ("setval", [sequence, rest @ ..]) if matches!(rest.len(), 1 | 2) => {
@@ -89,6 +96,10 @@ pub(super) fn builtin(name: &str, args: Vec<Bound>) -> Result<Bound, Refusal> {
     };
     let kinds: Vec<Kind> = function.params_for(args.len()).into_iter().flatten().collect();
     let shared = shared_type(&kinds, &args)?;
+    let has_array = kinds.contains(&Kind::Array) || function.result() == Kind::Array;
+    if has_array && shared.element().is_some() {
+        return Err(nested_array());
+    }
     let (mut exprs, mut types) = (Vec::new(), Vec::new());
     for (kind, arg) in kinds.into_iter().zip(args) {
         let ty = kind.resolve(&shared).unwrap_or_else(|| arg.1.clone());
@@ -114,7 +125,6 @@ fn shared_type(kinds: &[Kind], args: &[Bound]) -> Result<Type, Refusal> {
         Type::Unknown if kinds.contains(&Kind::SameNumber) => Type::Float8,
         Type::Unknown => Type::Text,
         Type::Variable => Type::Number,
-        Type::Array(_) if kinds.contains(&Kind::Array) => return Err(nested_array()),
         shared => shared,
     })
 }
@@ -126,9 +136,6 @@ pub(super) fn nested_array() -> Refusal {
 fn no_such_function(name: &str, args: &[Bound]) -> Refusal {
     let is_word = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
     let noun = if is_word(name) { "function" } else { "operator" };
-    if name == "array[]" {
-        return nested_array();
-    }
     if functions::named(name).next().is_none() && !SPECIAL_NAMES.contains(&name) {
         let known =
             functions::all().map(Function::name).chain(SPECIAL_NAMES).chain(aggregate::names());

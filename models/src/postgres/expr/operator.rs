@@ -15,13 +15,36 @@ pub(super) fn bind_binary(
     right: &sql::Expr,
     scope: &mut dyn Scope,
 ) -> Result<Bound, Refusal> {
-    if let (sql::Expr::Row(left), sql::Expr::Row(right)) = (left, right) {
-        return Ok((
-            compare_rows(op, bind_all(left, scope)?, bind_all(right, scope)?)?,
-            Type::Bool,
-        ));
+    apply_to_fields(op, bind_fields(left, scope)?, bind_fields(right, scope)?)
+}
+
+/// A row's fields, or any other expression alone.
+fn bind_fields(expr: &sql::Expr, scope: &mut dyn Scope) -> Result<Vec<Bound>, Refusal> {
+    match expr {
+        sql::Expr::Row(fields) => bind_all(fields, scope),
+        _ => bind_all([expr], scope),
     }
-    apply(op, bind(left, scope)?, bind(right, scope)?)
+}
+
+fn apply_to_fields(
+    op: &BinaryOp,
+    mut left: Vec<Bound>,
+    mut right: Vec<Bound>,
+) -> Result<Bound, Refusal> {
+    match (left.len(), right.len()) {
+        (1, 1) => apply(op, left.remove(0), right.remove(0)),
+        _ => Ok((compare_rows(op, &left, &right)?, Type::Bool)),
+    }
+}
+
+/// Lowering copies these operands, so nesting it would make the tree grow exponentially.
+fn check_copyable(operands: &[Bound]) -> Result<(), Refusal> {
+    const MAX_NODES: usize = 1000;
+    let mut nodes = 0;
+    operands.iter().for_each(|(expr, _)| expr.walk(&mut |_| nodes += 1));
+    let refusal =
+        || Refusal::new("a comparison's operand is too complex", "split the comparison up");
+    if nodes <= MAX_NODES { Ok(()) } else { Err(refusal()) }
 }
 
 fn comparison(op: &BinaryOp) -> Option<CompareOp> {
@@ -114,14 +137,11 @@ pub(super) fn arithmetic(op: ArithmeticOp, left: Bound, right: Bound) -> Result<
 }
 
 pub(super) fn negate(value: Bound) -> Result<Bound, Refusal> {
-    apply(
-        &BinaryOp::Multiply,
-        value.clone(),
-        match value.1 {
-            Type::Float4 => (Expr::Constant(Value::Float(-1.0)), Type::Float4),
-            _ => (Expr::Constant(Value::Int(-1)), Type::Int2),
-        },
-    )
+    let minus_one = match value.1 {
+        Type::Float4 => (Expr::Constant(Value::Float(-1.0)), Type::Float4),
+        _ => (Expr::Constant(Value::Int(-1)), Type::Int2),
+    };
+    apply(&BinaryOp::Multiply, value, minus_one)
 }
 
 /// A chain of `||` on text becomes one call, which builds one string.
@@ -158,12 +178,13 @@ fn concatenate(left: Bound, right: Bound) -> Result<Bound, Refusal> {
 
 /// `(a, b) > (x, y)` becomes `a >= x AND (a > x OR a = x AND b > y)`, whose first term can bound a
 /// scan.
-fn compare_rows(op: &BinaryOp, left: Vec<Bound>, right: Vec<Bound>) -> Result<Expr, Refusal> {
+fn compare_rows(op: &BinaryOp, left: &[Bound], right: &[Bound]) -> Result<Expr, Refusal> {
     const MAX_FIELDS: usize = 64;
     if left.len() != right.len() || !(1..=MAX_FIELDS).contains(&left.len()) {
         let remedy = format!("give both rows the same number of fields, at most {MAX_FIELDS}");
         return Err(Refusal::new("these rows cannot be compared", remedy));
     }
+    check_copyable(left).and(check_copyable(right))?;
     let each = |op: &BinaryOp| {
         let pairs = left.iter().cloned().zip(right.iter().cloned());
         let test = |(a, b)| coerce(apply(op, a, b)?, &Type::Bool, Coercion::Implicit);
@@ -202,7 +223,12 @@ fn bind_each(
     list: &[sql::Expr],
     scope: &mut dyn Scope,
 ) -> Result<Vec<Expr>, Refusal> {
-    let test = |item| coerce(bind_binary(op, value, item, scope)?, &Type::Bool, Coercion::Implicit);
+    let value = bind_fields(value, scope)?;
+    check_copyable(&value)?;
+    let test = |item| {
+        let test = apply_to_fields(op, value.clone(), bind_fields(item, scope)?)?;
+        coerce(test, &Type::Bool, Coercion::Implicit)
+    };
     list.iter().map(test).collect()
 }
 

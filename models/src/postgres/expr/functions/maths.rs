@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 
 use super::Kind::{Decimal, Float, Int4, Int8, SameInt, SameNumber};
 use super::{Args, Function, define};
-use crate::postgres::datum::{Numeric, Rounding, SqlError, Type, Value};
+use crate::postgres::datum::{ErrorKind, Numeric, Rounding, SqlError, Type, Value};
 use crate::postgres::expr::ArithmeticOp;
 
 pub(super) static FUNCTIONS: &[Function] = &[
@@ -35,17 +35,17 @@ pub(super) static FUNCTIONS: &[Function] = &[
     define("div", &[Decimal, Decimal], Decimal, |a| {
         a.numeric(0).quotient(&a.numeric(1), 0, Rounding::TowardZero).map(Value::from)
     }),
-    define("sqrt", &[Float], Float, |a| real(a, f64::sqrt)),
-    define("sqrt", &[Decimal], Decimal, |a| inexact(a, a.float(0).sqrt())),
+    define("sqrt", &[Float], Float, |a| square_root(a).map(Value::Float)),
+    define("sqrt", &[Decimal], Decimal, numeric_square_root),
     define("cbrt", &[Float], Float, |a| real(a, libm::cbrt)),
     define("exp", &[Float], Float, |a| real(a, libm::exp)),
     define("exp", &[Decimal], Decimal, |a| inexact(a, libm::exp(a.float(0)))),
-    define("ln", &[Float], Float, |a| real(a, libm::log)),
-    define("ln", &[Decimal], Decimal, |a| inexact(a, libm::log(a.float(0)))),
-    define("log,log10", &[Float], Float, |a| real(a, libm::log10)),
-    define("log,log10", &[Decimal], Decimal, |a| inexact(a, libm::log10(a.float(0)))),
+    define("ln", &[Float], Float, |a| Ok(libm::log(positive(a, 0)?).into())),
+    define("ln", &[Decimal], Decimal, |a| inexact(a, libm::log(positive(a, 0)?))),
+    define("log,log10", &[Float], Float, |a| Ok(libm::log10(positive(a, 0)?).into())),
+    define("log,log10", &[Decimal], Decimal, |a| inexact(a, libm::log10(positive(a, 0)?))),
     define("log", &[Decimal, Decimal], Decimal, |a| {
-        inexact(a, libm::log2(a.float(1)) / libm::log2(a.float(0)))
+        inexact(a, libm::log2(positive(a, 1)?) / libm::log2(positive(a, 0)?))
     }),
     define("power,pow", &[Float, Float], Float, |a| real(a, |x| libm::pow(x, a.float(1)))),
     define("power,pow", &[Decimal, Decimal], Decimal, numeric_power),
@@ -74,6 +74,32 @@ pub(super) static FUNCTIONS: &[Function] = &[
 fn checked(args: &Args, result: f64) -> Result<f64, SqlError> {
     let is_valid = result.is_finite() || !args.float(0).is_finite();
     if is_valid { Ok(result) } else { Err(SqlError::out_of_range("a function's argument")) }
+}
+
+fn square_root(args: &Args) -> Result<f64, SqlError> {
+    match args.float(0) {
+        ..0.0 => {
+            Err(SqlError::new(ErrorKind::InvalidPower, "a negative number has no square root"))
+        }
+        square => Ok(square.sqrt()),
+    }
+}
+
+/// The scale follows `numeric_sqrt`, which judges the root's size by base-10,000 digits.
+fn numeric_square_root(args: &mut Args) -> Result<Value, SqlError> {
+    let square = args.numeric(0);
+    let scale = square.with_digits(|weight, _| 15 - 2 * weight).max(square.scale().into());
+    Ok(Numeric::from_f64(square_root(args)?, 17).round(scale, Rounding::Nearest).into())
+}
+
+fn positive(args: &Args, position: usize) -> Result<f64, SqlError> {
+    match args.float(position) {
+        ..=0.0 => Err(SqlError::new(
+            ErrorKind::InvalidLogarithm,
+            "only a positive number has a logarithm",
+        )),
+        number => Ok(number),
+    }
 }
 
 fn real(args: &Args, function: impl Fn(f64) -> f64) -> Result<Value, SqlError> {

@@ -20,8 +20,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     define("length,char_length,character_length", &[Text], Int4, |a| {
         count(a.text(0).chars().count())
     }),
-    define("octet_length", &[Text], Int4, |a| count(a.bytes(0).len())),
-    define("octet_length,length", &[Bytea], Int4, |a| count(a.bytes(0).len())),
+    define("octet_length", &[Any], Int4, |a| {
+        count(a.bytes(0).len() + a.types[0].padding(a.text(0)))
+    }),
+    define("length", &[Bytea], Int4, |a| count(a.bytes(0).len())),
     define("lower", &[Text], Text, |a| Ok(a.text(0).to_ascii_lowercase().into())),
     define("upper", &[Text], Text, |a| Ok(a.text(0).to_ascii_uppercase().into())),
     define("initcap", &[Text], Text, |a| Ok(initcap(a.text(0)).into())),
