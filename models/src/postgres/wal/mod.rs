@@ -1,3 +1,218 @@
-//! The write-ahead log.
+//! The write-ahead log, after `XLogInsertRecord` and `XLogFlush` in `xlog.c`.
+//!
+//! A record is assembled, takes one of the insertion locks, reserves its place by moving a shared
+//! position, and is copied in. The first change to a page after a checkpoint logs the whole page.
+//!
+//! Group commit is not a mechanism of its own: whoever gets WALWriteLock flushes everything inserted
+//! so far, and those who waited meanwhile find that their commit has been flushed for them.
+//!
+//! Left out: WAL page headers, segment switches, and the extra content of `wal_level = logical`.
 
 pub mod record;
+
+use std::cell::Cell;
+
+use pgsim_core::Nanos;
+use record::{Kind, Record};
+
+use super::database::{Database, PageSlot};
+use super::ids::{BLOCK_SIZE, Lsn, RelationId, max_align};
+use super::lwlock::{LwLock, Mode};
+use super::{Backend, Features};
+use crate::accounts::{Op, Tranche, WaitEvent};
+use crate::hardware::Line;
+use crate::outcome::WalRecords;
+use crate::params::Bytes;
+
+/// `cost.wal_record` and `cost.wal_copy` cover a record of up to this many bytes.
+const SMALL_RECORD: u32 = 128;
+
+#[derive(Clone)]
+pub struct WalState {
+    pub inserted: Lsn,
+    pub flushed: Lsn,
+    /// The end of the latest commit that did not wait for a flush.
+    pub async_commit: Lsn,
+    /// How many checkpoints have begun, from 1.
+    checkpoint: u32,
+    /// By [`Kind`].
+    pub records: Vec<WalRecords>,
+    pub flushes: u64,
+}
+
+impl Default for WalState {
+    fn default() -> Self {
+        let records = vec![WalRecords::default(); Kind::ALL.len()];
+        Self { inserted: Lsn(0), flushed: Lsn(0), async_commit: Lsn(0), checkpoint: 1, records, flushes: 0 }
+    }
+}
+
+impl WalState {
+    /// Moves the redo point to the end of the log.
+    pub fn begin_checkpoint(&mut self) {
+        self.checkpoint += 1;
+    }
+
+    /// Whether the page's LSN is no later than the redo point.
+    #[inline]
+    pub fn is_unlogged_since_checkpoint(&self, page: PageSlot) -> bool {
+        page.logged_after != self.checkpoint
+    }
+
+    #[inline]
+    pub fn mark_logged(&self, page: &mut PageSlot) {
+        page.logged_after = self.checkpoint;
+    }
+
+    pub fn reset_counters(&mut self) {
+        self.records.fill(WalRecords::default());
+        self.flushes = 0;
+    }
+}
+
+impl Database {
+    /// Appends a record, stamps the pages that it changes and marks their buffers dirty. Returns
+    /// its length. A change to an unlogged relation only dirties the buffers.
+    pub fn append(&mut self, relation: Option<RelationId>, record: &Record, full_page_writes: bool) -> u32 {
+        let Self { wal, relations, buffers, .. } = self;
+        let (pages, logged) = match relation.map(|id| &mut relations[id.index()]) {
+            Some(relation) => (&mut relation.pages[..], relation.logged),
+            None => (&mut [][..], true),
+        };
+        let mut length = 0;
+        if logged {
+            // A block that the relation lacks is a page of another fork, which says for itself.
+            let size = record.size(|block| {
+                full_page_writes && pages.get(block as usize).is_none_or(|page| wal.is_unlogged_since_checkpoint(*page))
+            });
+            length = size.total();
+            wal.inserted.0 += u64::from(max_align(length));
+            let tally = &mut wal.records[record.kind as usize];
+            tally.count += 1;
+            tally.record_bytes += u64::from(size.record_bytes);
+            tally.fpi += u64::from(size.images);
+            tally.fpi_bytes += u64::from(size.image_bytes);
+        }
+        for change in &record.changes {
+            let Some(page) = pages.get_mut(change.block as usize) else { continue };
+            wal.mark_logged(page);
+            if let Some(buffer) = page.buffer {
+                buffers.mark_dirty(buffer);
+                if logged {
+                    buffers.set_lsn(buffer, wal.inserted);
+                }
+            }
+        }
+        length
+    }
+}
+
+/// The log's locks and shared lines.
+pub struct Wal {
+    insert_locks: Vec<LwLock>,
+    /// `insertpos_lck`, and the position that it guards.
+    position: Line,
+    /// `info_lck`, and how far the log has been written.
+    progress: Line,
+    write_lock: LwLock,
+    /// Backends in a transaction that has an XID, for `commit_siblings`.
+    pub(super) writers: Cell<u32>,
+}
+
+impl Wal {
+    pub fn new(features: &Features) -> Self {
+        Self {
+            insert_locks: (0..features.wal_insert_locks).map(|_| LwLock::new(Tranche::WalInsert)).collect(),
+            position: Line::default(),
+            progress: Line::default(),
+            write_lock: LwLock::new(Tranche::WalWriteLock),
+            writers: Cell::new(0),
+        }
+    }
+}
+
+impl Backend<'_> {
+    /// Follows `XLogInsert`. The caller has changed the record's pages, and holds their locks.
+    pub async fn log(&self, relation: Option<RelationId>, record: &Record) {
+        let length = self.db_mut().append(relation, record, self.server.config.full_page_writes);
+        if length == 0 {
+            return;
+        }
+        self.xact.borrow_mut().last_record_end = self.db().wal.inserted;
+        if !self.clock_on() {
+            return;
+        }
+        let wal = &self.server.wal;
+        // The CRC is worked out before the lock is taken, and the copy made under it.
+        let half_of_the_rest = f64::from(length.saturating_sub(SMALL_RECORD)) / 2048.0;
+        self.work(Op::WalRecord);
+        self.work_part(Op::WalKilobyte, half_of_the_rest, 0);
+        let choice = self.wal_insert_lock.get();
+        let held = wal.insert_locks[choice % wal.insert_locks.len()].acquire(self.locker(), Mode::Exclusive).await;
+        if !held.immediate {
+            self.wal_insert_lock.set(choice + 1); // Backends drift towards the locks that are free.
+        }
+        self.count_on(&wal.position).await;
+        self.work(Op::WalCopy);
+        self.work_part(Op::WalKilobyte, half_of_the_rest, (length / 1024).into());
+        held.release(self.locker()).await;
+    }
+
+    /// Follows `XLogFlush`: returns once the log is durable up to `lsn`.
+    pub async fn flush_wal(&self, lsn: Lsn) {
+        if !self.clock_on() {
+            let wal = &mut self.db_mut().wal;
+            wal.flushed = wal.inserted;
+            return;
+        }
+        let wal = &self.server.wal;
+        while self.db().wal.flushed < lsn {
+            self.sync().await;
+            self.write_line(&wal.progress);
+            if self.db().wal.flushed >= lsn {
+                break;
+            }
+            // `WaitXLogInsertionsToFinish` reads the insert position and every insertion lock.
+            self.count_on(&wal.position).await;
+            wal.insert_locks.iter().for_each(|lock| self.read_line(&lock.line));
+            if let Some(held) = wal.write_lock.acquire_or_wait(self.locker()).await {
+                if self.db().wal.flushed < lsn {
+                    Box::pin(self.write_wal()).await;
+                }
+                held.release(self.locker()).await;
+            }
+        }
+    }
+
+    /// Follows `XLogWrite`. The caller holds WALWriteLock.
+    async fn write_wal(&self) {
+        let config = self.config();
+        if config.fsync && config.commit_delay > Nanos::ZERO && self.server.wal.writers.get() > config.commit_siblings {
+            self.block_until(WaitEvent::CommitDelay, self.now() + config.commit_delay).await;
+        }
+        let (start, end) = (self.db().wal.flushed, self.db().wal.inserted);
+        // Whole pages are written, so the one that the last flush ended in is written again.
+        let page = u64::from(BLOCK_SIZE);
+        let pages = end.0.div_ceil(page) - start.0 / page;
+        self.work_times(Op::WalWrite, pages);
+        self.sync().await;
+        if config.fsync {
+            let done = self.machine.wal_disk.request(self.now(), Bytes(pages * page));
+            self.block_until(WaitEvent::WalSync, done).await;
+            self.sync().await;
+        }
+        self.write_line(&self.server.wal.progress);
+        let wal = &mut self.db_mut().wal;
+        wal.flushed = end;
+        wal.flushes += 1;
+    }
+
+    /// The WAL writer: flushes the commits that did not wait, every `wal_writer_delay`.
+    pub async fn run_wal_writer(&self) {
+        loop {
+            self.block_until(WaitEvent::Idle, self.now() + self.config().wal_writer_delay).await;
+            let wanted = self.db().wal.async_commit;
+            self.flush_wal(wanted).await;
+        }
+    }
+}

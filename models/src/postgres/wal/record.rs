@@ -36,12 +36,15 @@ kinds! {
     HeapHotUpdate = "Heap/HOT_UPDATE",
     HeapDelete = "Heap/DELETE",
     HeapLock = "Heap/LOCK",
+    HeapLockUpdated = "Heap2/LOCK_UPDATED",
     HeapConfirm = "Heap/HEAP_CONFIRM",
     HeapClean = "Heap2/CLEAN",
     HeapPrune = "Heap2/PRUNE",
     HeapPruneOnAccess = "Heap2/PRUNE_ON_ACCESS",
     Commit = "Transaction/COMMIT",
     Abort = "Transaction/ABORT",
+    Assignment = "Transaction/ASSIGNMENT",
+    MultiXactCreate = "MultiXact/CREATE_ID",
     ClogZeroPage = "CLOG/ZEROPAGE",
     ImageForHint = "XLOG/FPI_FOR_HINT",
     SequenceLog = "Sequence/LOG",
@@ -64,6 +67,10 @@ kinds! {
     BtreeReusePage = "Btree/REUSE_PAGE",
     BtreeMetaCleanup = "Btree/META_CLEANUP",
 }
+
+/// Stands for a page of the free space map or the visibility map. A record names it with an image
+/// only if the image is due.
+pub const OTHER_FORK: Block = Block::MAX;
 
 /// A page that a record changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,94 @@
+//! The kinds of work that a CPU does.
+
+macro_rules! named {
+    ($(#[$doc:meta])* $kind:ident { $($variant:ident = $name:literal $meaning:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $kind { $(#[doc = $meaning] $variant,)* }
+
+        impl $kind {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+            pub const COUNT: usize = Self::ALL.len();
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => $meaning,)* }
+            }
+        }
+    };
+}
+
+named! {
+    /// Work whose price is the parameter `cost.NAME`.
+    Op {
+        ClientStatement = "client_statement" "pgbench sends one statement and reads its result.",
+        ClientMeta = "client_meta" "pgbench evaluates one backslash command.",
+        SocketReceive = "socket_receive" "A backend waits for one request and reads it.",
+        SocketSend = "socket_send" "A backend flushes one response.",
+        StatementSimple = "statement_simple" "Protocol and portal handling of a simple query.",
+        StatementExtended = "statement_extended" "Bind, Describe, Execute and Sync of one statement.",
+        ParseMessage = "parse_message" "The unnamed Parse message of -M extended.",
+        ParseUtility = "parse_utility" "Parsing a statement such as BEGIN.",
+        Parse = "parse" "Parsing, analysing and rewriting, for each table of a statement.",
+        PlanScan = "plan_scan" "Planning the scan of one table.",
+        PlanInsert = "plan_insert" "Planning a statement that scans no table.",
+        PlanCached = "plan_cached" "Revalidating a prepared plan.",
+        ExecutorSelect = "executor_select" "Starting and ending the executor for a SELECT.",
+        ExecutorUpdate = "executor_update" "Starting and ending the executor for an UPDATE or DELETE.",
+        ExecutorInsert = "executor_insert" "Starting and ending the executor for an INSERT.",
+        Transaction = "transaction" "Starting and cleaning up a transaction.",
+        Commit = "commit" "What a transaction with an XID adds, apart from WAL and the commit log.",
+        RelationLock = "relation_lock" "Taking and releasing a relation lock by the fast path.",
+        HeavyLock = "heavy_lock" "Taking and releasing a lock in the shared lock table.",
+        Snapshot = "snapshot" "The fixed part of taking a snapshot.",
+        SnapshotPerBackend = "snapshot_per_backend" "Looking at one connection for a snapshot.",
+        XidAssign = "xid_assign" "Assigning an XID.",
+        XidClear = "xid_clear" "Taking one transaction out of the proc array.",
+        LwLock = "lwlock" "Acquiring and releasing an LWLock that nobody else wants.",
+        BufferLookup = "buffer_lookup" "Finding, pinning and unpinning a shared buffer.",
+        BufferRead = "buffer_read" "Reading a page from the OS into a shared buffer.",
+        BufferWrite = "buffer_write" "Writing a shared buffer to the OS.",
+        PageChecksum = "page_checksum" "The checksum of one page.",
+        RelationExtend = "relation_extend" "Adding a page to a relation.",
+        FsmSearch = "fsm_search" "Asking the free space map for a page.",
+        BtreeLevel = "btree_level" "Searching one B-tree page.",
+        BtreeScan = "btree_scan" "Beginning, positioning and ending an index scan.",
+        BtreeNext = "btree_next" "Each further entry of an index scan.",
+        BtreeInsert = "btree_insert" "Adding one entry to a leaf.",
+        BtreeSplit = "btree_split" "Splitting a B-tree page.",
+        HeapFetch = "heap_fetch" "Looking at one row version through an index.",
+        ScanPage = "scan_page" "One page of a sequential scan.",
+        ScanTuple = "scan_tuple" "One row version of a sequential scan, with one comparison.",
+        Operator = "operator" "One simple operator of an expression.",
+        HeapInsert = "heap_insert" "Inserting a row into a page.",
+        HeapUpdate = "heap_update" "Updating a row.",
+        HeapDelete = "heap_delete" "Deleting a row.",
+        HeapLock = "heap_lock" "Locking a row.",
+        PruneItem = "prune_item" "Pruning and compacting a page, for each line pointer.",
+        WalRecord = "wal_record" "Assembling a small WAL record and its CRC.",
+        WalCopy = "wal_copy" "Copying a small record into the WAL buffers, under an insertion lock.",
+        WalKilobyte = "wal_kilobyte" "CRC and copy of each further kilobyte of a record.",
+        WalWrite = "wal_write" "Writing a page of WAL to the OS.",
+        ClogLookup = "clog_lookup" "Reading a transaction's status, under the commit log's lock.",
+        ClogSet = "clog_set" "Writing a transaction's status, under the commit log's lock.",
+        ClogReadPage = "clog_read_page" "Reading a page of the commit log from the OS.",
+        RowSend = "row_send" "Sending one result row, and receiving it.",
+        SortCompare = "sort_compare" "One comparison of a sort.",
+        AggregateRow = "aggregate_row" "Adding one row to an aggregate.",
+    }
+}
+
+named! {
+    /// Time on a CPU whose price the machine sets.
+    Overhead {
+        LineTransfer = "cache_line_transfer" "Waiting for a shared cache line to arrive.",
+        MemoryStall = "memory_stall" "Waiting for pages and buffer headers to reach the CPU.",
+        Spin = "spin" "Spinning on a spinlock.",
+        WakeUp = "wake_up" "Waking another process.",
+        ContextSwitch = "context_switch" "Getting back onto a CPU.",
+        Declared = "declared" "Work that a script declares with a pgsim comment.",
+    }
+}

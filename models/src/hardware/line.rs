@@ -1,0 +1,198 @@
+//! Cache lines that several processes write.
+//!
+//! A line has one owner. Writing it from another core brings it there first, at the price the
+//! topology sets, and it serves one writer at a time in the order they asked. Because of that order,
+//! a writer may apply its change when it asks, and needs no second event for when it is served.
+
+use std::cell::Cell;
+
+use pgsim_core::Nanos;
+
+use super::{Place, Task};
+use crate::accounts::{Overhead, WaitEvent};
+
+/// A line counts as contended when it is in transit for more than one part in this many of the
+/// time. Below that, queuing adds at most a sixth to each transfer (M/D/1).
+const QUIET_ONE_IN: u64 = 4;
+/// Transfers in a burst before a line counts as contended.
+const BURST: u64 = 32;
+
+#[derive(Default)]
+pub struct Line {
+    owner: Cell<Place>,
+    free_at: Cell<Nanos>,
+    /// A leaky bucket: each transfer pushes this into the future, and time catches up with it.
+    heat: Cell<Nanos>,
+}
+
+impl Task<'_> {
+    #[inline]
+    fn burst(&self) -> Nanos {
+        let profile = &self.machine.profile;
+        profile.remote_line_transfer.max(profile.line_transfer) * (QUIET_ONE_IN * BURST)
+    }
+
+    /// Makes `line` this core's, and returns what the transfer takes.
+    #[inline]
+    fn claim(&self, line: &Line) -> Nanos {
+        let transfer = self.machine.transfer(line.owner.replace(self.place()), self.place());
+        let now = self.machine.sim.now();
+        line.heat.set((line.heat.get().max(now) + transfer * QUIET_ONE_IN).min(now + self.burst() * 2));
+        transfer
+    }
+
+    /// One atomic operation on `line`, by a task that has just synced. Returns whether it queued.
+    #[inline]
+    pub fn write_line(&self, line: &Line) -> bool {
+        let queue = line.free_at.get().since(self.now());
+        self.stall(Overhead::LineTransfer, queue + self.claim(line));
+        line.free_at.set(self.now());
+        queue > Nanos::ZERO
+    }
+
+    /// Whether this task may write `line` without catching up with the others first.
+    #[inline]
+    pub fn may_run_ahead(&self, line: &Line) -> bool {
+        self.process.lead() < self.machine.timing.quantum && line.heat.get() <= self.machine.sim.now() + self.burst()
+    }
+
+    /// An atomic operation where [`may_run_ahead`](Self::may_run_ahead): it pays for the
+    /// transfer, and neither queues nor makes others queue.
+    #[inline]
+    pub fn write_line_ahead(&self, line: &Line) {
+        self.stall(Overhead::LineTransfer, self.claim(line));
+    }
+
+    /// An atomic operation whose result decides nothing, such as counting a pin.
+    #[inline]
+    pub async fn count_on(&self, line: &Line) {
+        if !self.clock_on() {
+        } else if self.may_run_ahead(line) {
+            self.write_line_ahead(line);
+        } else {
+            self.sync().await;
+            self.write_line(line);
+        }
+    }
+
+    /// One round of a compare-and-swap loop, by a task that has just synced. It can fail only when
+    /// another writer got in between reading the word and swapping it.
+    #[inline]
+    pub fn compare_and_swap(&self, line: &Line) -> bool {
+        !(self.write_line(line) && self.machine.random.borrow_mut().chance(self.machine.profile.cas_retry))
+    }
+
+    /// Reads `line` among others whose addresses are known ahead, and leaves it its owner.
+    #[inline]
+    pub fn read_line(&self, line: &Line) {
+        let transfer = self.machine.transfer(line.owner.get(), self.place());
+        self.stall(Overhead::LineTransfer, transfer.scaled(1.0 / self.machine.profile.miss_overlap));
+    }
+
+    /// Reads lines that another socket may have written since this one last read them.
+    #[inline]
+    pub fn read_written(&self, copies: &Cell<Copies>, lines: u32) {
+        if self.clock_on() && !copies.get().has(self.place()) {
+            copies.set(copies.get().with(self.place()));
+            self.stall(Overhead::LineTransfer, self.machine.profile.remote_line_transfer * lines.into());
+        }
+    }
+}
+
+/// The sockets whose caches may hold a current copy of something that is read more than written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Copies(u32);
+
+impl Default for Copies {
+    /// Never written, so no copy is stale.
+    fn default() -> Self {
+        Self(u32::MAX)
+    }
+}
+
+impl Copies {
+    pub fn written_at(place: Place) -> Self {
+        Self(1 << place.socket)
+    }
+
+    #[inline]
+    pub fn has(self, place: Place) -> bool {
+        self.0 & 1 << place.socket != 0
+    }
+
+    #[inline]
+    pub fn with(self, place: Place) -> Self {
+        Self(self.0 | 1 << place.socket)
+    }
+}
+
+/// PostgreSQL's shortest sleep for a spinlock.
+const SPIN_DELAY: Nanos = Nanos::from_millis(1);
+
+/// A spinlock whose holder never waits for anything else, so that each hold can be booked when it
+/// is asked for. Follows `s_lock`: spin for a while, then sleep and try again.
+#[derive(Default)]
+pub struct SpinLock {
+    free_at: Cell<Nanos>,
+}
+
+impl SpinLock {
+    /// Takes the lock, which lives on `line`, and returns how many times that meant sleeping. The
+    /// caller changes what it guards and [unlocks](Self::unlock) it before its next `.await`.
+    #[inline]
+    pub async fn lock(&self, me: &Task<'_>, line: &Line) -> u32 {
+        let mut delays = 0;
+        loop {
+            me.sync().await;
+            let limit = me.machine.profile.spin_limit;
+            if self.free_at.get().since(me.now()) <= limit {
+                let transfer = me.machine.transfer(line.owner.get(), me.place());
+                me.write_line(line);
+                let spin = self.free_at.get().since(me.now());
+                if spin > Nanos::ZERO {
+                    // The holder's unlock takes the line back, and we fetch it once more.
+                    me.stall(Overhead::Spin, spin + transfer * 2);
+                }
+                return delays;
+            }
+            delays += 1;
+            Box::pin(back_off(me, limit)).await;
+        }
+    }
+
+    #[inline]
+    pub fn unlock(&self, me: &Task<'_>) {
+        self.free_at.set(me.now());
+    }
+}
+
+async fn back_off(me: &Task<'_>, spun: Nanos) {
+    me.stall(Overhead::Spin, spun);
+    me.block_until(WaitEvent::SpinDelay, me.now() + SPIN_DELAY).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::hardware::Profile;
+    use crate::hardware::testing::{bare_profile, run_tasks};
+
+    fn writes_per_microsecond(sockets: u32, tasks: u32) -> f64 {
+        let profile = Profile { sockets, line_transfer: Nanos(50), remote_line_transfer: Nanos(200), ..bare_profile() };
+        let end = run_tasks(&profile, tasks, &Line::default(), async |me, line| {
+            for _ in 0..1000 {
+                me.work(crate::accounts::Op::Operator);
+                me.count_on(line).await;
+            }
+        });
+        f64::from(tasks) * 1000.0 / end.micros()
+    }
+
+    #[test]
+    fn a_line_serves_one_writer_at_a_time_at_the_price_of_the_distance() {
+        let near = |actual: f64, expected: f64| (actual / expected - 1.0).abs() < 0.02;
+        assert!(near(writes_per_microsecond(1, 1), 1.0), "its owner pays nothing");
+        assert!(near(writes_per_microsecond(1, 64), 20.0), "one write in 50 ns");
+        assert!(near(writes_per_microsecond(8, 64), 5.0), "one write in 200 ns");
+    }
+}

@@ -1,0 +1,103 @@
+//! The machine: CPUs and their scheduler, caches, and disks.
+//!
+//! A [`Task`] is one thread of the operating system. Everything above spends time through it, and
+//! it books every nanosecond to a [`Ledger`](crate::accounts::Ledger).
+
+mod disk;
+mod line;
+mod memory;
+mod page_cache;
+mod profile;
+mod scheduler;
+mod task;
+#[cfg(test)]
+pub mod testing;
+
+use std::cell::{Cell, RefCell};
+
+pub use disk::Disk;
+pub use line::{Copies, Line, SpinLock};
+pub use memory::{Memory, Region};
+pub use page_cache::{FilePage, PageCache};
+use pgsim_core::{Nanos, Seed, Sim, Stream};
+pub use profile::{Footprint, Profile};
+pub use scheduler::Place;
+use scheduler::Scheduler;
+pub use task::Task;
+
+use crate::accounts::Op;
+
+/// Cycles for each [`Op`], on the core they were measured on.
+pub type Costs = [f64; Op::COUNT];
+
+/// How a run keeps time.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// With the clock off, one process runs alone and nothing takes any time.
+    pub clock_on: bool,
+    /// Time before this is warm-up, and is not booked.
+    pub measure_from: Nanos,
+    /// How far a process may run ahead of the others on lines that nobody contends for.
+    pub quantum: Nanos,
+}
+
+pub struct Machine<'s> {
+    pub sim: &'s Sim,
+    pub profile: Profile,
+    pub timing: Timing,
+    pub memory: Memory,
+    pub wal_disk: Disk,
+    pub data_disk: Disk,
+    costs: Costs,
+    scheduler: Scheduler,
+    /// A thread's slow-down, by how many threads of its core are busy.
+    crowding: Vec<f64>,
+    sleepers: RefCell<Vec<task::Sleeper>>,
+    random: RefCell<Stream>,
+    tasks_made: Cell<u32>,
+}
+
+impl<'s> Machine<'s> {
+    /// `backends` is how many processes will each bring a private footprint.
+    pub fn new(
+        sim: &'s Sim,
+        profile: &Profile,
+        footprint: &Footprint,
+        costs: &Costs,
+        backends: u32,
+        timing: Timing,
+        seed: Seed,
+    ) -> Self {
+        let siblings = f64::from(profile.threads_per_core - 1).max(1.0);
+        let crowding = (0..=profile.threads_per_core).map(|busy| {
+            let busy = f64::from(busy.max(1));
+            busy / (1.0 + (profile.sibling_gain - 1.0) * (busy - 1.0) / siblings)
+        });
+        Self {
+            sim,
+            profile: profile.clone(),
+            timing,
+            memory: Memory::new(profile, footprint, backends),
+            wal_disk: Disk::for_wal(profile, seed),
+            data_disk: Disk::for_data(profile, seed),
+            costs: *costs,
+            scheduler: Scheduler::new(profile),
+            crowding: crowding.collect(),
+            sleepers: RefCell::default(),
+            random: RefCell::new(seed.stream("cache lines", 0)),
+            tasks_made: Cell::new(0),
+        }
+    }
+
+    /// What it takes to bring a line that `from` last wrote to `to`.
+    #[inline]
+    pub fn transfer(&self, from: Place, to: Place) -> Nanos {
+        if from.socket != to.socket {
+            self.profile.remote_line_transfer
+        } else if from.core != to.core {
+            self.profile.line_transfer
+        } else {
+            Nanos::ZERO
+        }
+    }
+}

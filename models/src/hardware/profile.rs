@@ -1,0 +1,101 @@
+//! The figures that describe a machine, and the memory that PostgreSQL's own code needs on it.
+
+use pgsim_core::Nanos;
+
+use crate::params::{Bytes, group};
+
+group! {
+    /// A machine.
+    Profile {
+        /// Processor packages.
+        sockets: u32 = "hardware.sockets" in "1"..="32",
+        /// Cores in each package.
+        cores_per_socket: u32 = "hardware.cores_per_socket" in "1"..="512",
+        /// Hardware threads on each core.
+        threads_per_core: u32 = "hardware.threads_per_core" in "1"..="8",
+        /// Clock rate in GHz.
+        ghz: f64 = "hardware.ghz" in "0.1"..="20",
+        /// Work done in a cycle, relative to the core that the costs were measured on.
+        work_per_cycle: f64 = "hardware.work_per_cycle" in "0.05"..="10",
+        /// What a core gets done with all its threads busy, relative to one thread alone.
+        sibling_gain: f64 = "hardware.sibling_gain" in "0.5"..="8",
+        /// Main memory.
+        ram: Bytes = "hardware.ram" in "64MB"..="1024TB",
+        /// A core's first-level instruction cache.
+        l1i: Bytes = "hardware.l1i" in "1kB"..="1GB",
+        /// A core's first-level data cache.
+        l1d: Bytes = "hardware.l1d" in "1kB"..="1GB",
+        /// A core's second-level cache.
+        l2: Bytes = "hardware.l2" in "1kB"..="16GB",
+        /// A socket's third-level cache.
+        l3: Bytes = "hardware.l3" in "1kB"..="1TB",
+        /// Cycles that a hit in L2 takes longer than one in L1.
+        l2_cycles: f64 = "hardware.l2_cycles" in "0"..="1000",
+        /// Latency of a hit in L3.
+        l3_latency: Nanos = "hardware.l3_latency" in "0"..="10us",
+        /// Latency of the socket's own memory.
+        dram_latency: Nanos = "hardware.dram_latency" in "0"..="100us",
+        /// Mean latency of the other sockets' memory.
+        remote_dram_latency: Nanos = "hardware.remote_dram_latency" in "0"..="100us",
+        /// How many independent cache misses a core overlaps, on average.
+        miss_overlap: f64 = "hardware.miss_overlap" in "1"..="64",
+        /// Moving a modified cache line between two cores of one socket.
+        line_transfer: Nanos = "hardware.line_transfer" in "0"..="100us",
+        /// Moving a modified cache line between sockets, on average.
+        remote_line_transfer: Nanos = "hardware.remote_line_transfer" in "0"..="100us",
+        /// Chance that a compare-and-swap on a line that others are queuing for must be tried again.
+        cas_retry: f64 = "hardware.cas_retry" in "0"..="0.99",
+        /// How long a process spins on a spinlock before it sleeps for a millisecond.
+        spin_limit: Nanos = "hardware.spin_limit" in "1us"..="1s",
+        /// What waking a sleeper costs the waker.
+        wake_call: Nanos = "hardware.wake_call" in "0"..="10ms",
+        /// From the wake-up call until the sleeper can be given a CPU.
+        wake_latency: Nanos = "hardware.wake_latency" in "0"..="10ms",
+        /// What going to sleep and getting back onto a CPU cost the sleeper.
+        context_switch: Nanos = "hardware.context_switch" in "0"..="10ms",
+        /// How long a core must have been idle to be in a deep sleep state.
+        deep_idle_after: Nanos = "hardware.deep_idle_after" in "0"..="1h",
+        /// Leaving the deep sleep state.
+        deep_idle_exit: Nanos = "hardware.deep_idle_exit" in "0"..="10ms",
+        /// How long a process may keep a CPU that another is queuing for.
+        time_slice: Nanos = "hardware.time_slice" in "10us"..="10s",
+        /// Making a small write to the WAL disk durable.
+        wal_flush: Nanos = "hardware.wal_disk.flush" in "0"..="10s",
+        /// What the WAL disk writes in a second.
+        wal_bandwidth: Bytes = "hardware.wal_disk.bandwidth" in "10kB"..="1024TB",
+        /// Share of the WAL disk's latency that varies from one request to the next.
+        wal_spread: f64 = "hardware.wal_disk.spread" in "0"..="1",
+        /// Reading a page at random from the idle data disk.
+        data_read: Nanos = "hardware.data_disk.read" in "0"..="10s",
+        /// Most requests that the data disk completes in a second.
+        data_iops: f64 = "hardware.data_disk.iops" in "1"..="1e9",
+        /// What the data disk transfers in a second.
+        data_bandwidth: Bytes = "hardware.data_disk.bandwidth" in "10kB"..="1024TB",
+        /// Requests that the data disk works on at once.
+        data_queue_depth: u32 = "hardware.data_disk.queue_depth" in "1"..="65536",
+        /// Share of the data disk's latency that varies from one request to the next.
+        data_spread: f64 = "hardware.data_disk.spread" in "0"..="1",
+    }
+}
+
+impl Profile {
+    pub fn cores(&self) -> u32 {
+        self.sockets * self.cores_per_socket
+    }
+}
+
+group! {
+    /// The code and private data that a backend runs through again and again.
+    Footprint {
+        /// Machine code on the path of a transaction, the kernel's included.
+        code: Bytes = "footprint.code" in "1kB"..="1GB",
+        /// Lines of code first needed by a statement, for each 1000 cycles of its work.
+        code_lines: f64 = "footprint.code_lines" in "0"..="1000",
+        /// A backend's own memory on the path of a transaction.
+        private: Bytes = "footprint.private" in "1kB"..="1GB",
+        /// Lines of its own memory first needed by a statement, for each 1000 cycles of its work.
+        private_lines: f64 = "footprint.private_lines" in "0"..="1000",
+        /// Share of each measured cost that was stalls on those lines, which the model charges anew.
+        measured_stalls: f64 = "footprint.measured_stalls" in "0"..="0.9",
+    }
+}

@@ -1,0 +1,311 @@
+//! One thread of the operating system: it works, sleeps, is woken, and queues for a CPU.
+
+use std::cell::Cell;
+
+use pgsim_core::{Nanos, Process, ProcessId, Wait, Woken};
+
+use super::{Machine, Place, Region};
+use crate::accounts::{Ledger, Op, Overhead, WaitEvent, add};
+
+/// The part of a task that other tasks act on.
+#[derive(Default)]
+pub(super) struct Sleeper {
+    asleep: bool,
+    /// A wake-up that came while it was awake, as a semaphore would keep it.
+    posted: Option<Nanos>,
+    /// The thread that was handed to it in the run queue.
+    handed: Place,
+}
+
+pub struct Task<'m> {
+    pub machine: &'m Machine<'m>,
+    pub(super) process: Process<'m>,
+    ledger: &'m Ledger,
+    place: Cell<Place>,
+    on_cpu_since: Cell<Nanos>,
+    clock_on: bool,
+    measure_from: Nanos,
+}
+
+impl<'m> Task<'m> {
+    /// A task that is not yet on a CPU: its code begins with [`start`](Self::start).
+    pub fn new(machine: &'m Machine<'m>, ledger: &'m Ledger, name: String) -> Self {
+        let process = machine.sim.process(name);
+        machine.sleepers.borrow_mut().resize_with(process.id().index() + 1, Sleeper::default);
+        let nth = machine.tasks_made.replace(machine.tasks_made.get() + 1);
+        Self {
+            machine,
+            process,
+            ledger,
+            place: Cell::new(machine.scheduler.birthplace(nth)),
+            on_cpu_since: Cell::default(),
+            clock_on: machine.timing.clock_on,
+            measure_from: machine.timing.measure_from,
+        }
+    }
+
+    pub fn process(&self) -> &Process<'m> {
+        &self.process
+    }
+
+    #[inline]
+    pub fn id(&self) -> ProcessId {
+        self.process.id()
+    }
+
+    #[inline]
+    pub fn now(&self) -> Nanos {
+        self.process.now()
+    }
+
+    #[inline]
+    pub fn place(&self) -> Place {
+        self.place.get()
+    }
+
+    #[inline]
+    pub fn clock_on(&self) -> bool {
+        self.clock_on
+    }
+
+    /// Whether the warm-up is over.
+    #[inline]
+    pub fn is_measured(&self) -> bool {
+        self.now() >= self.measure_from
+    }
+
+    /// Catches up with global time; see [`Process::sync`].
+    #[inline]
+    pub fn sync(&self) -> impl Future<Output = ()> {
+        self.process.sync()
+    }
+
+    /// Books the time from `start` until now, less any part in the warm-up.
+    #[inline]
+    fn book(&self, account: &Cell<Nanos>, start: Nanos) {
+        add(account, self.now().since(start.max(self.measure_from)));
+    }
+
+    #[inline]
+    fn spend(&self, account: &Cell<Nanos>, duration: Nanos) {
+        let start = self.now();
+        self.process.advance(duration);
+        self.book(account, start);
+    }
+
+    #[inline]
+    pub fn work(&self, op: Op) {
+        self.work_times(op, 1);
+    }
+
+    #[inline]
+    pub fn work_times(&self, op: Op, count: u64) {
+        if self.clock_on {
+            self.compute(op, count as f64, count);
+        }
+    }
+
+    /// Does an `amount` of an operation that need not be whole, and counts `completed` of them.
+    #[inline]
+    pub fn work_part(&self, op: Op, amount: f64, completed: u64) {
+        if self.clock_on && amount > 0.0 {
+            self.compute(op, amount, completed);
+        }
+    }
+
+    #[inline]
+    fn compute(&self, op: Op, amount: f64, count: u64) {
+        let machine = self.machine;
+        let crowding = machine.crowding[usize::from(machine.scheduler.busy_threads(self.place()))];
+        let nanos = machine.memory.execute(machine.costs[op as usize] * amount) * crowding;
+        if self.is_measured() {
+            add(&self.ledger.operation_counts[op as usize], count);
+        }
+        self.spend(&self.ledger.operations[op as usize], Nanos((nanos + 0.5) as i64 as u64));
+    }
+
+    #[inline]
+    pub fn stall(&self, cause: Overhead, duration: Nanos) {
+        if self.clock_on {
+            self.spend(&self.ledger.overheads[cause as usize], duration);
+        }
+    }
+
+    /// Reads or writes `lines` cache lines of `region`, each found by way of the one before.
+    #[inline]
+    pub fn touch(&self, region: Region, lines: u32) {
+        if self.clock_on {
+            self.stall(Overhead::MemoryStall, self.machine.memory.touch(region, lines));
+        }
+    }
+
+    /// As [`touch`](Self::touch), for lines whose addresses are known ahead.
+    #[inline]
+    pub fn stream(&self, region: Region, lines: u32) {
+        if self.clock_on {
+            let latency = self.machine.memory.touch(region, lines);
+            self.stall(Overhead::MemoryStall, latency.scaled(1.0 / self.machine.profile.miss_overlap));
+        }
+    }
+
+    /// Gets onto a CPU for the first time.
+    pub async fn start(&self) {
+        if self.clock_on {
+            self.take_cpu().await;
+        }
+    }
+
+    /// Leaves the CPU for good.
+    pub async fn exit(&self) {
+        if self.clock_on {
+            self.sync().await;
+            self.leave_cpu();
+        }
+    }
+
+    /// Wakes `sleeper`. If it is not asleep yet, its next sleep ends at once.
+    #[inline]
+    pub fn wake(&self, sleeper: ProcessId) {
+        let profile = &self.machine.profile;
+        let state = &mut self.machine.sleepers.borrow_mut()[sleeper.index()];
+        if std::mem::take(&mut state.asleep) {
+            self.stall(Overhead::WakeUp, profile.wake_call);
+            self.machine.sim.wake(sleeper, self.now() + profile.wake_latency);
+        } else {
+            state.posted.get_or_insert(self.now());
+        }
+    }
+
+    /// Sleeps until another task [wakes](Self::wake) this one.
+    #[inline]
+    pub fn sleep(&self, event: WaitEvent, holder: Option<ProcessId>) -> impl Future<Output = Woken> {
+        self.sleep_until(event, holder, Nanos::NEVER)
+    }
+
+    /// As [`sleep`](Self::sleep), but no later than `deadline`.
+    pub async fn sleep_until(&self, event: WaitEvent, holder: Option<ProcessId>, deadline: Nanos) -> Woken {
+        self.sync().await;
+        let (start, account) = (self.now(), &self.ledger.waits[event as usize]);
+        if let Some(posted) = self.with_sleeper(|me| me.posted.take()) {
+            self.spend(account, posted.since(start));
+            return Woken::ByAnother;
+        }
+        self.with_sleeper(|me| me.asleep = true);
+        self.leave_cpu();
+        let wait = Wait { what: event.label(), holder };
+        let mut woken = self.process.park_until(wait, deadline).await;
+        if woken == Woken::ByDeadline && !self.with_sleeper(|me| std::mem::take(&mut me.asleep)) {
+            woken = self.process.park(wait).await; // A wake-up was already on its way.
+        }
+        self.book(account, start);
+        self.take_cpu().await;
+        woken
+    }
+
+    /// Sleeps until `end`, whoever tries to wake it: a timer, or I/O.
+    pub async fn block_until(&self, event: WaitEvent, end: Nanos) {
+        if !self.clock_on || end <= self.now() {
+            return;
+        }
+        self.sync().await;
+        self.leave_cpu();
+        self.spend(&self.ledger.waits[event as usize], end - self.now());
+        self.sync().await;
+        self.take_cpu().await;
+    }
+
+    /// Whether a long stretch of work should call [`share_cpu`](Self::share_cpu) now.
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        self.now().since(self.on_cpu_since.get()) > self.machine.profile.time_slice
+    }
+
+    /// Ends a time slice: goes to the back of the run queue, if there is one.
+    pub async fn share_cpu(&self) {
+        self.sync().await;
+        self.on_cpu_since.set(self.now());
+        if self.machine.scheduler.has_queue() {
+            self.leave_cpu();
+            self.take_cpu().await;
+        }
+    }
+
+    #[inline]
+    fn with_sleeper<T>(&self, action: impl FnOnce(&mut Sleeper) -> T) -> T {
+        action(&mut self.machine.sleepers.borrow_mut()[self.id().index()])
+    }
+
+    #[inline]
+    fn leave_cpu(&self) {
+        if let Some(next) = self.machine.scheduler.leave(self.place(), self.now()) {
+            self.machine.sleepers.borrow_mut()[next.index()].handed = self.place();
+            self.machine.sim.wake(next, self.now());
+        }
+    }
+
+    async fn take_cpu(&self) {
+        let (profile, start) = (&self.machine.profile, self.now());
+        if let Some((place, idle)) = self.machine.scheduler.enter(self.id(), self.place(), start) {
+            self.place.set(place);
+            if idle > profile.deep_idle_after {
+                self.process.advance(profile.deep_idle_exit);
+            }
+        } else {
+            self.process.park(Wait { what: "a CPU", holder: None }).await;
+            self.place.set(self.with_sleeper(|me| me.handed));
+        }
+        self.book(&self.ledger.waits[WaitEvent::Runnable as usize], start);
+        self.on_cpu_since.set(self.now());
+        self.stall(Overhead::ContextSwitch, profile.context_switch);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::hardware::testing::{bare_profile, run_tasks};
+
+    /// How long `tasks` take to do 100 ms of work each, on one socket of two cores.
+    fn makespan(tasks: u32, threads_per_core: u32) -> f64 {
+        let profile = crate::hardware::Profile { cores_per_socket: 2, threads_per_core, ..bare_profile() };
+        let end = run_tasks(&profile, tasks, &(), async |me, ()| {
+            for _ in 0..1000 {
+                me.work_times(Op::Operator, 100);
+                me.share_cpu().await;
+            }
+        });
+        end.millis()
+    }
+
+    #[test]
+    fn work_is_conserved_across_cores_siblings_and_run_queues() {
+        for (tasks, threads, expected) in [(2, 1, 100.0), (6, 1, 300.0), (2, 2, 100.0), (4, 2, 160.0), (8, 2, 320.0)] {
+            let actual = makespan(tasks, threads);
+            assert!((actual / expected - 1.0).abs() < 0.01, "{tasks} on {threads}: {actual} ms");
+        }
+    }
+
+    #[test]
+    fn a_wake_up_costs_the_waker_the_path_and_the_sleeping_core() {
+        let micros = Nanos::from_micros;
+        let profile = crate::hardware::Profile {
+            wake_call: micros(1),
+            wake_latency: micros(4),
+            deep_idle_after: micros(100),
+            deep_idle_exit: micros(30),
+            ..bare_profile()
+        };
+        for (delay, expected) in [(50, 55), (500, 535)] {
+            let end = run_tasks(&profile, 2, &(), async |me, ()| {
+                if me.id() == ProcessId(0) {
+                    me.sleep(WaitEvent::ClientRead, None).await;
+                } else {
+                    me.work_times(Op::Operator, delay);
+                    me.sync().await;
+                    me.wake(ProcessId(0));
+                }
+            });
+            assert_eq!(end, micros(expected));
+        }
+    }
+}

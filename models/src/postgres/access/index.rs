@@ -1,0 +1,326 @@
+//! Scanning and inserting into a B-tree, after `nbtsearch.c` and `nbtinsert.c`.
+//!
+//! A descent holds one page at a time. A scan copies a leaf's matches and lets the leaf go. When the
+//! heap shows that an entry is dead to everyone, the scan comes back to kill it, unless the leaf has
+//! changed meanwhile.
+//!
+//! An insertion holds its leaf exclusively throughout. The tree makes all of its changes in one
+//! step, and the other pages of a split are paid for afterwards.
+
+use super::Fetcher;
+use crate::accounts::Op;
+use crate::postgres::backend::Debts;
+use crate::postgres::btree::{Cursor, Direction, HeapProbe, KeyRange, METAPAGE, Matches, Path};
+use crate::postgres::buffer::Pin;
+use crate::postgres::catalog::{Index, Table};
+use crate::postgres::datum::{ErrorKind, SqlError, Value};
+use crate::postgres::heap::{Heap, Viewer};
+use crate::postgres::ids::{Block, Lsn, RelationId, Tid, Xid};
+use crate::postgres::lwlock::Held;
+use crate::postgres::wal::record::Record;
+use crate::postgres::{Backend, Database};
+
+/// Cache lines that a binary search of one page reads: line pointers and the keys they point to.
+const LINES_PER_SEARCH: u32 = 10;
+
+/// One index scan's place. It can be [restarted](Self::start), which spares allocating another.
+#[derive(Default)]
+pub struct IndexScan {
+    matches: Matches,
+    returned: usize,
+    next_leaf: Option<Cursor>,
+    /// The leaf that `matches` came from, and its LSN then.
+    leaf: (RelationId, Block, Lsn),
+    killed: Vec<Tid>,
+    fetcher: Fetcher,
+}
+
+impl IndexScan {
+    /// Descends to where `range` begins. Each later call must pass the same range and direction.
+    /// With `want_keys`, [`key`](Self::key) has each entry's values.
+    pub async fn start(&mut self, me: &Backend<'_>, index: &Index, range: &KeyRange<'_>, direction: Direction, want_keys: bool) {
+        self.kill_dead_entries(me).await;
+        me.work(Op::BtreeScan);
+        me.db_mut().relation_mut(index.id).counters.idx_scan += 1;
+        let path = me.db().relation(index.id).tree().descend(range, direction);
+        self.next_leaf = me.descend(index.id, &path).await.map(Cursor::from);
+        (self.matches.want_keys, self.returned) = (want_keys, 0);
+        self.matches.tids.clear();
+    }
+
+    /// The next entry's TID, without looking at the heap.
+    #[inline]
+    pub async fn next_tid(&mut self, me: &Backend<'_>, index: &Index, range: &KeyRange<'_>, direction: Direction) -> Option<Tid> {
+        while self.returned == self.matches.tids.len() {
+            self.kill_dead_entries(me).await;
+            let leaf = self.next_leaf?;
+            me.pause_point().await;
+            let pin = me.pin(index.id, leaf.block).await;
+            let held = me.lock_shared(pin).await;
+            self.next_leaf = me.db().relation(index.id).tree().read_leaf(leaf, range, direction, &mut self.matches);
+            (self.leaf, self.returned) = ((index.id, leaf.block, me.db().buffers.get(pin.buffer).lsn), 0);
+            me.work(Op::BtreeLevel);
+            me.work_times(Op::BtreeNext, self.matches.tids.len().saturating_sub(1) as u64);
+            me.read_lines(pin, false, LINES_PER_SEARCH);
+            me.unlock(held).await;
+            me.unpin(pin).await;
+        }
+        self.returned += 1;
+        Some(self.matches.tids[self.returned - 1])
+    }
+
+    /// The values of the entry that was returned last.
+    pub fn key(&self) -> &[Value] {
+        self.matches.key(self.returned - 1)
+    }
+
+    /// Copies the visible version that an entry leads to, if any, to the front of `row`.
+    #[inline]
+    pub async fn fetch(&mut self, me: &Backend<'_>, table: &Table, entry: Tid, row: &mut [Value]) -> Option<Tid> {
+        let chain = self.fetcher.fetch(me, table, entry, row).await;
+        if chain.all_dead {
+            self.killed.push(entry);
+        }
+        chain.found.map(|item| Tid { block: entry.block, offset: item.offset })
+    }
+
+    /// Ends the scan, early or not.
+    #[inline]
+    pub async fn finish(&mut self, me: &Backend<'_>) {
+        self.fetcher.finish(me).await;
+        self.kill_dead_entries(me).await;
+    }
+
+    /// Follows `_bt_killitems`.
+    #[inline]
+    async fn kill_dead_entries(&mut self, me: &Backend<'_>) {
+        if !self.killed.is_empty() {
+            Box::pin(me.kill_unless_changed(self.leaf, &self.killed)).await;
+            self.killed.clear();
+        }
+    }
+}
+
+/// What an insertion does about equal keys in a unique index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Uniqueness {
+    /// Waits for an undecided one, and fails on a live one.
+    Enforce,
+    /// For `ON CONFLICT`: reports either without waiting, and makes the entry all the same.
+    Report,
+}
+
+/// A version with the same key, and the transaction that will decide whether it stays.
+type Rival = (Tid, Option<Xid>);
+
+/// Answers the B-tree's questions when it is making room.
+struct Probe<'a, 'v> {
+    heap: &'a mut Heap,
+    viewer: Viewer<'v>,
+    visited: Vec<Block>,
+}
+
+impl HeapProbe for Probe<'_, '_> {
+    fn visit(&mut self, block: Block) {
+        self.visited.push(block);
+    }
+
+    fn is_dead(&mut self, tid: Tid) -> bool {
+        self.heap.chain_is_dead(tid, &mut self.viewer)
+    }
+}
+
+impl<'m> Backend<'m> {
+    /// Pays for the inner pages of `path`, and returns its leaf.
+    #[inline]
+    async fn descend(&self, index: RelationId, path: &Path) -> Option<Block> {
+        let (leaf, inner) = path.split_last()?;
+        for block in inner {
+            let pin = self.pin(index, *block).await;
+            let held = self.lock_shared(pin).await;
+            self.work(Op::BtreeLevel);
+            self.read_lines(pin, true, LINES_PER_SEARCH);
+            self.unlock(held).await;
+            self.unpin(pin).await;
+        }
+        Some(*leaf)
+    }
+
+    async fn kill_unless_changed(&self, (index, block, lsn): (RelationId, Block, Lsn), tids: &[Tid]) {
+        let pin = self.pin(index, block).await;
+        let held = self.lock_shared(pin).await;
+        if self.db().buffers.get(pin.buffer).lsn == lsn {
+            self.kill(pin, tids).await;
+        }
+        self.unlock(held).await;
+        self.unpin(pin).await;
+    }
+
+    async fn kill(&self, leaf: Pin, tids: &[Tid]) {
+        let image = {
+            let mut db = self.db_mut();
+            let tree = db.relation_mut(leaf.relation).tree_mut();
+            tree.kill(leaf.block, tids).then(|| tree.image(leaf.block))
+        };
+        if let Some(image) = image {
+            self.dirty_by_hint(leaf, image).await;
+        }
+    }
+
+    /// Follows `_bt_doinsert`. `key` has all the index's columns, and `unchanged` says that an
+    /// UPDATE assigned to none of them. Returns false if [`Uniqueness::Report`] found a rival.
+    pub async fn insert_entry(&self, table: &Table, index: &Index, key: &[Value], tid: Tid, unchanged: bool, uniqueness: Uniqueness) -> Result<bool, SqlError> {
+        let key_columns = &key[..index.shape.key_columns];
+        let must_check = index.shape.unique && !key_columns.iter().any(Value::is_null);
+        loop {
+            let path = self.db().relation(index.id).tree().descend_to_insert(key, tid);
+            let pin = self.pin(index.id, self.descend(index.id, &path).await.unwrap_or(METAPAGE)).await;
+            let held = self.lock_exclusive(pin).await;
+            self.work(Op::BtreeLevel);
+            self.read_lines(pin, false, LINES_PER_SEARCH);
+            let mut rival = None;
+            if must_check {
+                rival = self.find_rival(table, pin, key_columns, tid).await;
+            }
+            let Some((_, undecided)) = rival.filter(|_| uniqueness == Uniqueness::Enforce) else {
+                let added = self.add_entry(table, pin, held, key, tid, unchanged).await;
+                self.unpin(pin).await;
+                return added.map(|()| rival.is_none());
+            };
+            self.unlock(held).await;
+            self.unpin(pin).await;
+            Box::pin(self.wait_for_transaction(undecided.ok_or_else(|| SqlError::unique_violation(&index.name))?)).await?;
+        }
+    }
+
+    /// Follows `_bt_check_unique`. The caller holds `leaf` exclusively.
+    async fn find_rival(&self, table: &Table, leaf: Pin, key: &[Value], ours: Tid) -> Option<Rival> {
+        let (range, mut matches) = (KeyRange::equal(key), Matches::default());
+        let mut checked: Vec<Tid> = Vec::new();
+        // Checking takes time, in which a leaf to the right of ours may get the key. So look again
+        // until one look, made just before the insertion, finds nothing new.
+        loop {
+            let mut unchecked = Vec::new();
+            {
+                let db = self.db();
+                let tree = db.relation(leaf.relation).tree();
+                let first = if leaf.block == METAPAGE { tree.descend(&range, Direction::Forward).last().copied() } else { Some(leaf.block) };
+                let mut cursor = first.map(Cursor::from);
+                while let Some(at) = cursor {
+                    cursor = tree.read_leaf(at, &range, Direction::Forward, &mut matches);
+                    let fresh = matches.tids.iter().filter(|tid| **tid != ours && !checked.contains(tid));
+                    unchecked.extend(fresh.map(|tid| (at.block, *tid)));
+                }
+            }
+            if unchecked.is_empty() {
+                return None;
+            }
+            for (block, tid) in unchecked {
+                let (rival, all_dead) = self.current_version(table, tid).await;
+                if rival.is_some() {
+                    return rival;
+                } else if all_dead {
+                    let pin = self.pin(leaf.relation, block).await;
+                    Box::pin(self.kill(pin, &[tid])).await;
+                    self.unpin(pin).await;
+                }
+                checked.push(tid);
+            }
+        }
+    }
+
+    /// Also returns whether the whole chain is dead.
+    async fn current_version(&self, table: &Table, root: Tid) -> (Option<Rival>, bool) {
+        let pin = self.pin(table.id, root.block).await;
+        self.prune_if_useful(table, pin).await;
+        let held = self.lock_shared(pin).await;
+        let (chain, undecided) = self.on_page(pin, |heap, viewer| heap.current_in_chain(root, viewer));
+        self.work_times(Op::HeapFetch, chain.versions.max(1).into());
+        self.read_lines(pin, false, 1 + chain.versions);
+        self.settle().await;
+        self.unlock(held).await;
+        self.unpin(pin).await;
+        (chain.found.map(|item| (Tid { block: root.block, offset: item.offset }, undecided)), chain.all_dead)
+    }
+
+    /// Follows `check_exclusion_or_unique_constraint`, as `ON CONFLICT` uses it before it inserts:
+    /// the live version that has this key, after waiting for any that is undecided.
+    pub async fn find_conflict(&self, table: &Table, index: &Index, key: &[Value]) -> Result<Option<Tid>, SqlError> {
+        let key = &key[..index.shape.key_columns];
+        if key.iter().any(Value::is_null) {
+            return Ok(None);
+        }
+        let (range, mut scan) = (KeyRange::equal(key), IndexScan::default());
+        loop {
+            scan.start(self, index, &range, Direction::Forward, false).await;
+            let mut rival = None;
+            while let Some(entry) = scan.next_tid(self, index, &range, Direction::Forward).await {
+                let (found, all_dead) = self.current_version(table, entry).await;
+                scan.killed.extend(all_dead.then_some(entry));
+                rival = rival.or(found);
+            }
+            match rival {
+                Some((_, Some(undecided))) => self.wait_for_transaction(undecided).await?,
+                decided => return Ok(decided.map(|(tid, _)| tid)),
+            }
+        }
+    }
+
+    /// Makes the entry, logs it, and gives up the leaf's lock.
+    async fn add_entry(&self, table: &Table, leaf: Pin, held: Held<'m>, key: &[Value], tid: Tid, unchanged: bool) -> Result<(), SqlError> {
+        let blocks_before = self.db().relation(leaf.relation).blocks();
+        let mut records = Vec::new();
+        let inserted = self.change_tree(table, leaf, key, tid, unchanged, &mut records);
+        self.cover_block(leaf.relation, self.tree_pages(leaf.relation) - 1);
+        self.work(Op::BtreeInsert);
+        self.wrote(leaf);
+        for block in inserted.iter().flatten() {
+            let pin = self.pin(table.id, *block).await;
+            self.work(Op::HeapFetch);
+            self.read_page(pin, 8);
+            self.unpin(pin).await;
+        }
+        self.settle().await;
+        let mut others = Vec::new();
+        for record in &records {
+            for change in record.changes.iter().filter(|change| change.block != leaf.block) {
+                let is_new = change.block >= blocks_before && others.iter().all(|pin: &Pin| pin.block != change.block);
+                self.work_times(Op::BtreeSplit, (is_new && record.changes.len() > 1).into());
+                let pin = if is_new { Box::pin(self.pin_new(leaf.relation, change.block, None)).await } else { self.pin(leaf.relation, change.block).await };
+                self.wrote(pin);
+                others.push(pin);
+            }
+            self.log(Some(leaf.relation), record).await;
+        }
+        self.unlock(held).await;
+        // Their locks are taken one at a time, after ours is gone, so that none can deadlock.
+        for pin in others {
+            let held = self.lock_exclusive(pin).await;
+            self.work(Op::BtreeInsert);
+            self.unlock(held).await;
+            self.unpin(pin).await;
+        }
+        inserted.map(drop)
+    }
+
+    fn tree_pages(&self, index: RelationId) -> u32 {
+        self.db().relation(index).tree().pages()
+    }
+
+    /// Returns the heap pages that making room had to look at.
+    fn change_tree(&self, table: &Table, leaf: Pin, key: &[Value], tid: Tid, unchanged: bool, records: &mut Vec<Record>) -> Result<Vec<Block>, SqlError> {
+        let Database { relations, transactions, wal, .. } = &mut *self.db_mut();
+        let [heap, tree] = relations.get_disjoint_mut([table.id.index(), leaf.relation.index()]).expect("an index is not its table");
+        let debts: &mut Debts = &mut self.debts.borrow_mut();
+        let viewer = self.xact.borrow().viewer(transactions, wal.flushed, debts);
+        let mut probe = Probe { heap: heap.heap_mut(), viewer, visited: Vec::new() };
+        let mut random = || self.random.borrow_mut().bits();
+        match tree.tree_mut().insert(leaf.block, key, tid, unchanged, &mut probe, &mut random, records) {
+            Ok(()) => Ok(probe.visited),
+            Err(wide) => {
+                let message = format!("index row size {} exceeds the maximum {} for \"{}\"", wide.bytes, wide.limit, tree.name);
+                Err(SqlError::new(ErrorKind::LimitExceeded, message))
+            }
+        }
+    }
+}

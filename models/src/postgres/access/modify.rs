@@ -1,0 +1,246 @@
+//! `heap_insert`, `heap_update` and `heap_delete`. Index entries are the executor's business.
+//!
+//! An update writes a whole new version. It is HOT, and needs no index entries, when that version
+//! fits on the old one's page and no indexed column has changed. When it does not fit, the old
+//! version is locked, and that is logged, while another page is found.
+
+use pgsim_workload::sql::{LockStrength, LockWait};
+
+use super::claim::{Attempt, Wish, XMAX_RECORD_BYTES, with_claim};
+use crate::accounts::Op;
+use crate::postgres::Backend;
+use crate::postgres::buffer::{Pin, Ring};
+use crate::postgres::catalog::{Index, Table};
+use crate::postgres::datum::{ErrorKind, SqlError, Value, layout};
+use crate::postgres::features::WalDelta;
+use crate::postgres::heap::{Claims, Item, MAX_TUPLE, Page, Standing, flags};
+use crate::postgres::ids::{Tid, max_align};
+use crate::postgres::wal::record::{Kind, Record};
+use crate::postgres::xact::Claim;
+
+const INSERT_RECORD_BYTES: u32 = 3;
+const UPDATE_RECORD_BYTES: u32 = 14;
+const CONFIRM_RECORD_BYTES: u32 = 2;
+/// A record has 5 bytes in place of the 23 of a tuple's fixed header.
+const HEADER_BYTES_SAVED: u32 = 23 - 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NewVersion {
+    pub tid: Tid,
+    /// If so, the indexes need no entries for it.
+    pub is_hot: bool,
+}
+
+/// An update that has won its row.
+struct Update<'a> {
+    table: &'a Table,
+    old_pin: Pin,
+    old_offset: u16,
+    old: &'a [Value],
+    new: &'a [Value],
+    length: u32,
+    ours: Claim,
+    keeps_indexed_columns: bool,
+}
+
+fn tuple_length(table: &Table, row: &[Value]) -> Result<u32, SqlError> {
+    let length = layout::heap_tuple_len(&table.types, row);
+    u32::try_from(length).ok().filter(|length| *length <= MAX_TUPLE).ok_or_else(|| {
+        SqlError::new(ErrorKind::LimitExceeded, format!("row is too big: size {length}, maximum size {MAX_TUPLE}"))
+    })
+}
+
+/// A tuple that is alone on its page lets replay start the page afresh, without an image.
+fn with_new_tuple(record: Record, tid: Tid, data: u32, page: &Page) -> Record {
+    if page.line_pointers > 1 {
+        return record.changing(tid.block, data, page.used());
+    }
+    let kind = if record.kind == Kind::HeapInsert { Kind::HeapInsertInit } else { Kind::HeapUpdateInit };
+    Record { kind, ..record }.initialising(tid.block, data)
+}
+
+impl Backend<'_> {
+    /// `ring` is a bulk load's.
+    pub async fn insert_row(&self, table: &Table, row: &[Value], ring: Option<&mut Ring>) -> Result<Tid, SqlError> {
+        let (xid, length) = (self.xid().await, tuple_length(table, row)?);
+        self.work_part(Op::HeapInsert, 0.5, 1);
+        let place = self.find_room(table, length, None, ring).await?;
+        let block = place.pin.block;
+        let (tid, record) = self.on_page(place.pin, |heap, viewer| {
+            let tid = Tid { block, offset: heap.add(block, row, length, xid, viewer.command).offset };
+            let record = Record::new(Kind::HeapInsert, INSERT_RECORD_BYTES);
+            (tid, with_new_tuple(record, tid, length - HEADER_BYTES_SAVED, heap.page_mut(block)))
+        });
+        self.work_part(Op::HeapInsert, 0.5, 0);
+        self.wrote(place.pin);
+        self.log(Some(table.id), &record).await;
+        self.leave(place).await;
+        self.db_mut().relation_mut(table.id).counters.n_tup_ins += 1;
+        Ok(tid)
+    }
+
+    /// Follows `heap_finish_speculative`: `ON CONFLICT` found no conflict for the row it inserted.
+    pub async fn confirm_insert(&self, table: &Table, tid: Tid) {
+        let pin = self.pin(table.id, tid.block).await;
+        let held = self.lock_exclusive(pin).await;
+        let image = self.db().relation(table.id).heap().with_page(tid.block, Page::used);
+        self.log(Some(table.id), &Record::new(Kind::HeapConfirm, CONFIRM_RECORD_BYTES).changing(tid.block, 0, image)).await;
+        self.unlock(held).await;
+        self.unpin(pin).await;
+    }
+
+    pub async fn delete_row(&self, table: &Table, tid: Tid) -> Result<Attempt<()>, SqlError> {
+        let ours = Claim { xid: self.xid().await, strength: LockStrength::Update, changes: true };
+        let pin = self.pin(table.id, tid.block).await;
+        let wish = Wish { strength: ours.strength, wait: LockWait::Block, following: false };
+        let attempt = match self.contend(table, pin, tid.offset, wish).await? {
+            Attempt::Done(won) => {
+                self.work(Op::HeapDelete);
+                let image = self.retire(pin, tid.offset, won.claims, ours, None).await;
+                let record = Record::new(Kind::HeapDelete, XMAX_RECORD_BYTES).changing(tid.block, 0, image);
+                self.log(Some(table.id), &record).await;
+                self.unlock(won.held).await;
+                self.leave_queue(won.queue_place).await;
+                self.db_mut().relation_mut(table.id).counters.n_tup_del += 1;
+                Attempt::Done(())
+            }
+            lost => lost.without_value(),
+        };
+        self.unpin(pin).await;
+        Ok(attempt)
+    }
+
+    /// Marks a version as deleted, or as replaced by `successor`. The caller holds its page
+    /// exclusively. Returns the length of the page's image.
+    async fn retire(&self, pin: Pin, offset: u16, claims: Claims, ours: Claim, successor: Option<NewVersion>) -> u32 {
+        let tid = Tid { block: pin.block, offset };
+        let mut item = self.db().relation(pin.relation).heap().item(tid).expect("the version is ours");
+        self.set_xmax(&mut item, &with_claim(claims, ours)).await;
+        item.set_next(successor.map(|new| new.tid));
+        item.flags &= !flags::HOT_UPDATED;
+        if successor.is_some_and(|new| new.is_hot) {
+            item.flags |= flags::HOT_UPDATED;
+        }
+        self.wrote(pin);
+        let mut db = self.db_mut();
+        let heap = db.relation_mut(pin.relation).heap_mut();
+        heap.put(pin.block, item);
+        heap.clear_all_visible(pin.block);
+        let page = heap.page_mut(pin.block);
+        page.set_prunable(ours.xid);
+        page.is_full |= successor.is_some_and(|new| new.tid.block != pin.block);
+        page.used()
+    }
+
+    /// `old` is the version at `tid`. After [`Attempt::Updated`], READ COMMITTED goes on with
+    /// [`lock_row`](Self::lock_row) and works the new row out again.
+    pub async fn update_row(&self, table: &Table, tid: Tid, old: &[Value], new: &[Value]) -> Result<Attempt<NewVersion>, SqlError> {
+        let is_changed = |index: &&Index| index.columns.iter().any(|column| !old[*column].is_identical(&new[*column]));
+        let keeps_indexed_columns = !table.indexes.iter().any(|index| is_changed(&index));
+        let changes_key = !keeps_indexed_columns && table.indexes.iter().filter(is_changed).any(Index::is_key);
+        let strength = if changes_key { LockStrength::Update } else { LockStrength::NoKeyUpdate };
+        let (ours, length) = (Claim { xid: self.xid().await, strength, changes: true }, tuple_length(table, new)?);
+        self.work_part(Op::HeapUpdate, 0.5, 1);
+        let old_pin = self.pin(table.id, tid.block).await;
+        let won = match self.contend(table, old_pin, tid.offset, Wish { strength, wait: LockWait::Block, following: false }).await? {
+            Attempt::Done(won) => won,
+            lost => {
+                self.unpin(old_pin).await;
+                return Ok(lost.without_value());
+            }
+        };
+        self.work_part(Op::HeapUpdate, 0.5, 0);
+        let update = Update { table, old_pin, old_offset: tid.offset, old, new, length, ours, keeps_indexed_columns };
+        let free = self.db().relation(table.id).heap().with_page(tid.block, Page::free_space);
+        let version = if max_align(length) <= free {
+            let version = self.replace(&update, old_pin, won.claims).await;
+            self.unlock(won.held).await;
+            version
+        } else {
+            let inherited = won.claims.clone();
+            Box::pin(self.write_lock(old_pin, tid.offset, won.claims, Claim { changes: false, ..ours }, Kind::HeapLock)).await;
+            self.unlock(won.held).await;
+            Box::pin(self.replace_elsewhere(&update, inherited)).await?
+        };
+        self.unpin(old_pin).await;
+        self.leave_queue(won.queue_place).await;
+
+        let db = &mut *self.db_mut();
+        let counters = &mut db.relation_mut(table.id).counters;
+        counters.n_tup_upd += 1;
+        counters.n_tup_hot_upd += u64::from(version.is_hot);
+        counters.updates_without_room += u64::from(keeps_indexed_columns && !version.is_hot);
+        if !keeps_indexed_columns {
+            table.indexes.iter().filter(is_changed).for_each(|index| db.relation_mut(index.id).counters.updates_of_key += 1);
+        }
+        Ok(Attempt::Done(version))
+    }
+
+    /// `inherited` are the claims that the old version had before we locked it.
+    async fn replace_elsewhere(&self, update: &Update<'_>, mut inherited: Claims) -> Result<NewVersion, SqlError> {
+        let place = self.find_room(update.table, update.length, Some(update.old_pin), None).await?;
+        let old_tid = Tid { block: update.old_pin.block, offset: update.old_offset };
+        let Standing::Free(mut claims) = self.standing(update.old_pin, old_tid, update.ours.strength) else {
+            unreachable!("the version is locked against anyone who could be in our way");
+        };
+        // Key-share lockers may have come meanwhile. Our own lock was only for this interval.
+        claims.retain(|claim| claim.xid != update.ours.xid);
+        inherited.retain(|claim| claim.xid == update.ours.xid);
+        inherited.extend(claims);
+        self.settle().await;
+        let version = self.replace(update, place.pin, inherited).await;
+        self.leave(place).await;
+        Ok(version)
+    }
+
+    /// Writes the new version on `pin`'s page and logs the update. The caller holds that page and
+    /// the old one exclusively.
+    async fn replace(&self, update: &Update<'_>, pin: Pin, claims: Claims) -> NewVersion {
+        let is_same_page = pin.block == update.old_pin.block;
+        let is_hot = is_same_page && update.keeps_indexed_columns;
+        let command = self.xact.borrow().command;
+        let mut item = self.db_mut().relation_mut(pin.relation).heap_mut().add(pin.block, update.new, update.length, update.ours.xid, command);
+        item.flags |= if is_hot { flags::HEAP_ONLY } else { 0 };
+        if !claims.is_empty() {
+            self.inherit_locks(&mut item, claims.clone()).await;
+        }
+        self.db_mut().relation_mut(pin.relation).heap_mut().put(pin.block, item);
+        self.read_lines(pin, false, 1);
+        self.wrote(pin);
+        let version = NewVersion { tid: Tid { block: pin.block, offset: item.offset }, is_hot };
+        let old_image = self.retire(update.old_pin, update.old_offset, claims, update.ours, Some(version)).await;
+
+        let data = update.length - HEADER_BYTES_SAVED - if is_same_page { self.bytes_saved_by_delta(update) } else { 0 };
+        let record = Record::new(if is_hot { Kind::HeapHotUpdate } else { Kind::HeapUpdate }, UPDATE_RECORD_BYTES);
+        let mut record = with_new_tuple(record, version.tid, data, self.db_mut().relation_mut(pin.relation).heap_mut().page_mut(pin.block));
+        if !is_same_page {
+            record = record.changing(update.old_pin.block, 0, old_image);
+        }
+        self.log(Some(pin.relation), &record).await;
+        version
+    }
+
+    /// Whoever had the old version locked has the new one locked. A lone locker keeps only a
+    /// key-share lock, which is all that an update can leave in force.
+    async fn inherit_locks(&self, item: &mut Item, mut lockers: Claims) {
+        if let [only] = &mut lockers[..] {
+            only.strength = LockStrength::KeyShare;
+        }
+        self.set_xmax(item, &lockers).await;
+    }
+
+    /// Follows `log_heap_update`: the bytes that both versions begin and end with are left out, for
+    /// two bytes of length each.
+    fn bytes_saved_by_delta(&self, update: &Update<'_>) -> u32 {
+        if self.features().wal_delta == WalDelta::None {
+            return 0;
+        }
+        let old_tid = Tid { block: update.old_pin.block, offset: update.old_offset };
+        let old_columns = self.db().relation(update.table.id).heap().item(old_tid).map_or(0, |item| item.columns.into());
+        let [old, new] = &mut *self.tuple_bytes.borrow_mut();
+        layout::encode(&update.table.types[..old_columns], &update.old[..old_columns], old);
+        layout::encode(&update.table.types, update.new, new);
+        let (prefix, suffix) = layout::common_prefix_suffix(old, new);
+        (prefix.saturating_sub(2) + suffix.saturating_sub(2)) as u32
+    }
+}

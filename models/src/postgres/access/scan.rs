@@ -1,0 +1,113 @@
+//! Reading rows from the heap: page by page, or by the TIDs that an index gives.
+
+use std::sync::Arc;
+
+use crate::accounts::Op;
+use crate::postgres::Backend;
+use crate::postgres::buffer::{Pin, Ring};
+use crate::postgres::catalog::Table;
+use crate::postgres::datum::Value;
+use crate::postgres::heap::{Chain, Equals, Item};
+use crate::postgres::ids::{Block, Tid};
+
+/// A sequential scan, a page at a time. Left out: synchronised starts, and parallel workers.
+pub struct SeqScan {
+    table: Arc<Table>,
+    test: Option<Equals>,
+    blocks: std::ops::Range<Block>,
+    ring: Option<Ring>,
+    pin: Option<Pin>,
+    visible: Vec<Item>,
+    returned: usize,
+}
+
+impl SeqScan {
+    /// Only rows that pass `test` are returned. `cost.scan_tuple` covers it, or one other comparison.
+    pub fn new(me: &Backend<'_>, table: Arc<Table>, test: Option<Equals>) -> Self {
+        let db = &mut *me.db_mut();
+        db.relation_mut(table.id).counters.seq_scan += 1;
+        let blocks = db.relation(table.id).heap().pages();
+        let ring = Ring::for_scan(&db.buffers, blocks);
+        Self { table, test, blocks: 0..blocks, ring, pin: None, visible: Vec::new(), returned: 0 }
+    }
+
+    /// Copies the next visible row to the front of `row`.
+    #[inline]
+    pub async fn next(&mut self, me: &Backend<'_>, row: &mut [Value]) -> Option<Tid> {
+        while self.returned == self.visible.len() {
+            self.finish(me).await;
+            let block = self.blocks.next()?;
+            self.read(me, block).await;
+        }
+        let (item, block) = (&self.visible[self.returned], self.pin?.block);
+        self.returned += 1;
+        me.db().relation(self.table.id).heap().read(block, item, row);
+        Some(Tid { block, offset: item.offset })
+    }
+
+    /// Gives up the current page, for a scan that stops early.
+    pub async fn finish(&mut self, me: &Backend<'_>) {
+        if let Some(pin) = self.pin.take() {
+            me.unpin(pin).await;
+        }
+    }
+
+    async fn read(&mut self, me: &Backend<'_>, block: Block) {
+        me.pause_point().await;
+        let pin = me.pin_through(self.table.id, block, self.ring.as_mut()).await;
+        me.prune_if_useful(&self.table, pin).await;
+        let held = me.lock_shared(pin).await;
+        let snapshot = me.snapshot();
+        let versions = me.on_page(pin, |heap, viewer| heap.scan_page(block, viewer, snapshot, self.test, &mut self.visible));
+        me.work(Op::ScanPage);
+        // About half of a tuple's cost is its visibility check, which is made under the lock.
+        me.work_part(Op::ScanTuple, f64::from(versions) / 2.0, versions.into());
+        me.read_page(pin, versions);
+        me.settle().await;
+        me.unlock(held).await;
+        me.work_part(Op::ScanTuple, f64::from(versions) / 2.0, 0);
+        (self.pin, self.returned) = (Some(pin), 0);
+    }
+}
+
+/// Follows `heapam_index_fetch_tuple`. It keeps its page pinned while the TIDs stay on it, so
+/// TIDs in ascending order make it a bitmap heap scan.
+#[derive(Default)]
+pub struct Fetcher {
+    pin: Option<Pin>,
+}
+
+impl Fetcher {
+    /// Finds the visible version of the HOT chain at `root`, and copies it to the front of `row`.
+    #[inline]
+    pub async fn fetch(&mut self, me: &Backend<'_>, table: &Table, root: Tid, row: &mut [Value]) -> Chain {
+        let pin = match self.pin {
+            Some(pin) if (pin.relation, pin.block) == (table.id, root.block) => pin,
+            _ => {
+                self.finish(me).await;
+                let pin = me.pin(table.id, root.block).await;
+                me.prune_if_useful(table, pin).await;
+                *self.pin.insert(pin)
+            }
+        };
+        let held = me.lock_shared(pin).await;
+        let snapshot = me.snapshot();
+        let chain = me.on_page(pin, |heap, viewer| {
+            let chain = heap.visible_in_chain(root, viewer, snapshot);
+            chain.found.inspect(|item| heap.read(root.block, item, row));
+            chain
+        });
+        me.work_times(Op::HeapFetch, chain.versions.max(1).into());
+        me.read_lines(pin, false, 1 + chain.versions);
+        me.settle().await;
+        me.unlock(held).await;
+        chain
+    }
+
+    #[inline]
+    pub async fn finish(&mut self, me: &Backend<'_>) {
+        if let Some(pin) = self.pin.take() {
+            me.unpin(pin).await;
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The settings that the storage and transaction machinery reads, looked up once.
+
+use pgsim_core::Nanos;
+use pgsim_workload::Settings;
+use pgsim_workload::sql::Isolation;
+
+use super::Features;
+
+/// Settings that some mechanism reads. Changing any other earns a note.
+pub const MODELLED: &[&str] = &[
+    "commit_delay",
+    "commit_siblings",
+    "deadlock_timeout",
+    "default_transaction_isolation",
+    "fsync",
+    "full_page_writes",
+    "lock_timeout",
+    "max_connections",
+    "shared_buffers",
+    "statement_timeout",
+    "synchronous_commit",
+    "transaction_buffers",
+    "wal_level",
+    "wal_log_hints",
+    "wal_writer_delay",
+];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Config {
+    /// In pages.
+    pub shared_buffers: u32,
+    pub max_connections: u32,
+    pub autovacuum: bool,
+    pub fsync: bool,
+    pub synchronous_commit: bool,
+    pub full_page_writes: bool,
+    /// Whether dirtying a page with a hint is logged: with checksums, or `wal_log_hints`.
+    pub logs_hints: bool,
+    /// `wal_level` is above `minimal`.
+    pub standby_info: bool,
+    pub wal_writer_delay: Nanos,
+    pub commit_delay: Nanos,
+    pub commit_siblings: u32,
+    pub deadlock_timeout: Nanos,
+    /// [`Nanos::NEVER`] when off, as is `statement_timeout`.
+    pub lock_timeout: Nanos,
+    pub statement_timeout: Nanos,
+    pub isolation: Isolation,
+}
+
+impl Config {
+    pub fn new(settings: &Settings, features: &Features) -> Self {
+        let count = |name| settings.integer(name).unwrap_or(0) as u32;
+        let switch = |name| settings.bool(name) == Some(true);
+        let time = |name| Nanos::from_micros(settings.duration(name).unwrap_or(0));
+        let timeout = |name| Some(time(name)).filter(|limit| *limit > Nanos::ZERO).unwrap_or(Nanos::NEVER);
+        Self {
+            shared_buffers: count("shared_buffers"),
+            max_connections: count("max_connections"),
+            autovacuum: switch("autovacuum"),
+            fsync: switch("fsync"),
+            synchronous_commit: settings.text("synchronous_commit") != Some("off"),
+            full_page_writes: switch("full_page_writes"),
+            logs_hints: features.data_checksums || switch("wal_log_hints"),
+            standby_info: settings.text("wal_level") != Some("minimal"),
+            wal_writer_delay: time("wal_writer_delay"),
+            commit_delay: Nanos::from_micros(count("commit_delay").into()),
+            commit_siblings: count("commit_siblings"),
+            deadlock_timeout: time("deadlock_timeout"),
+            lock_timeout: timeout("lock_timeout"),
+            statement_timeout: timeout("statement_timeout"),
+            isolation: match settings.text("default_transaction_isolation") {
+                Some("serializable") => Isolation::Serializable,
+                Some("repeatable read") => Isolation::RepeatableRead,
+                _ => Isolation::ReadCommitted,
+            },
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Everything that outlasts a connection, as plain data that can be copied between transactions.
+
+use pgsim_workload::Settings;
+
+use super::btree::BTree;
+use super::buffer::{BufferId, BufferPool};
+use super::catalog::Catalog;
+use super::heap::Heap;
+use super::ids::{Block, RelationId};
+use super::sequence::Sequence;
+use super::wal::WalState;
+use super::xact::{ClogBuffers, Transactions};
+use super::{Config, Features};
+
+/// 2025-01-01, in microseconds from 2000: what `now()` says when a simulation begins.
+const FIRST_MOMENT: i64 = 9132 * 86_400_000_000;
+
+#[derive(Clone)]
+pub struct Database {
+    /// What a new session starts with.
+    pub settings: Settings,
+    pub catalog: Catalog,
+    pub relations: Vec<Relation>,
+    pub buffers: BufferPool,
+    pub transactions: Transactions,
+    pub clog: ClogBuffers,
+    pub wal: WalState,
+    /// The timestamp of simulated time zero. With the clock off, each statement nudges it forward.
+    pub epoch_micros: i64,
+    /// What was accepted without effect, or approximated.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Relation {
+    /// What the report calls it; empty for one that it leaves out.
+    pub name: String,
+    pub logged: bool,
+    pub contents: Contents,
+    /// One for each page of the main fork.
+    pub pages: Vec<PageSlot>,
+    pub counters: Counters,
+}
+
+#[derive(Clone)]
+pub enum Contents {
+    Heap(Heap),
+    BTree(BTree),
+    Sequence(Sequence),
+    /// A dropped relation, a partitioned table or its index, or an index of another kind.
+    Nothing,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct PageSlot {
+    pub buffer: Option<BufferId>,
+    /// The checkpoint that was the latest when the page was last logged.
+    pub logged_after: u32,
+}
+
+/// Under the names of `pg_stat_user_tables` and `pg_statio_user_tables`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counters {
+    pub blks_read: u64,
+    pub blks_hit: u64,
+    pub seq_scan: u64,
+    pub idx_scan: u64,
+    pub n_tup_ins: u64,
+    pub n_tup_upd: u64,
+    pub n_tup_hot_upd: u64,
+    pub n_tup_del: u64,
+    /// On a table: updates that would have been HOT, had there been room on the page.
+    pub updates_without_room: u64,
+    /// On an index: updates that changed its columns, and so could not be HOT.
+    pub updates_of_key: u64,
+}
+
+impl Database {
+    pub fn new(settings: &Settings, features: &Features) -> Self {
+        let config = Config::new(settings, features);
+        let transaction_buffers = settings.integer("transaction_buffers").filter(|count| *count > 0);
+        Self {
+            settings: settings.clone(),
+            catalog: Catalog::default(),
+            relations: Vec::new(),
+            buffers: BufferPool::new(config.shared_buffers),
+            transactions: Transactions::default(),
+            clog: ClogBuffers::new(features, config.shared_buffers, transaction_buffers.map(|count| count as u32)),
+            wal: WalState::default(),
+            epoch_micros: FIRST_MOMENT,
+            notes: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn relation(&self, id: RelationId) -> &Relation {
+        &self.relations[id.index()]
+    }
+
+    #[inline]
+    pub fn relation_mut(&mut self, id: RelationId) -> &mut Relation {
+        &mut self.relations[id.index()]
+    }
+
+    /// Makes a relation, none of whose pages is in shared buffers.
+    pub fn create_relation(&mut self, name: String, logged: bool, contents: Contents) -> RelationId {
+        let id = RelationId(self.relations.len() as u32);
+        let counters = Counters::default();
+        self.relations.push(Relation { name, logged, contents: Contents::Nothing, pages: Vec::new(), counters });
+        self.replace_contents(id, contents);
+        id
+    }
+
+    /// Gives a relation a new file, as TRUNCATE, a rewrite or DROP does.
+    pub fn replace_contents(&mut self, id: RelationId, contents: Contents) {
+        self.truncate_pages(id, 0);
+        let relation = self.relation_mut(id);
+        relation.pages = vec![PageSlot::default(); contents.pages() as usize];
+        relation.contents = contents;
+    }
+
+    /// Forgets the pages from `keep` on, and frees their buffers.
+    pub fn truncate_pages(&mut self, id: RelationId, keep: Block) {
+        for slot in self.relations[id.index()].pages.drain(keep as usize..) {
+            slot.buffer.into_iter().for_each(|buffer| self.buffers.free(buffer));
+        }
+    }
+
+    /// A checkpoint that takes no time: every page is clean, and its next change logs an image.
+    pub fn checkpoint_at_once(&mut self) {
+        self.wal.begin_checkpoint();
+        self.wal.flushed = self.wal.inserted;
+        self.buffers.clean_all();
+        self.clog.clean();
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+}
+
+impl Contents {
+    fn pages(&self) -> u32 {
+        match self {
+            Self::Heap(heap) => heap.pages(),
+            Self::BTree(tree) => tree.pages(),
+            Self::Sequence(_) => 1,
+            Self::Nothing => 0,
+        }
+    }
+}
+
+macro_rules! contents_as {
+    ($variant:ident, $get:ident, $get_mut:ident) => {
+        #[inline]
+        pub fn $get(&self) -> &$variant {
+            match &self.contents {
+                Contents::$variant(contents) => contents,
+                _ => unreachable!("{} is not a {}", self.name, stringify!($variant)),
+            }
+        }
+
+        #[inline]
+        pub fn $get_mut(&mut self) -> &mut $variant {
+            match &mut self.contents {
+                Contents::$variant(contents) => contents,
+                _ => unreachable!("{} is not a {}", self.name, stringify!($variant)),
+            }
+        }
+    };
+}
+
+impl Relation {
+    contents_as!(Heap, heap, heap_mut);
+    contents_as!(BTree, tree, tree_mut);
+    contents_as!(Sequence, sequence, sequence_mut);
+
+    #[inline]
+    pub fn blocks(&self) -> u32 {
+        self.pages.len() as u32
+    }
+}

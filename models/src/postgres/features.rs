@@ -1,0 +1,127 @@
+//! Patches, and the differences between releases. `data/releases.toml` says which release has which.
+
+use super::btree;
+use crate::params::{choice, group};
+
+choice! {
+    /// How many pages a backend adds when others are queuing to extend the relation too.
+    BulkExtension {
+        None = "none",
+        TwentyPerWaiter = "twenty_per_waiter",
+        OnePerWaiter = "one_per_waiter",
+    }
+}
+
+choice! {
+    /// The layout of the WAL record for pruning a page.
+    PruneRecord {
+        Clean = "clean",
+        Prune = "prune",
+        /// One record for pruning, freezing and vacuum's second pass.
+        Unified = "unified",
+    }
+}
+
+choice! {
+    /// How much of the old row version an UPDATE's record reuses.
+    WalDelta {
+        None = "none",
+        PrefixSuffix = "prefix_suffix",
+    }
+}
+
+group! {
+    /// Mechanisms ask about these, never about a version number.
+    Features {
+        /// A committer that finds the commit log's lock taken joins a group that one leader serves.
+        clog_group_update: bool = "feature.clog_group_update",
+        /// Buffers for the commit log; 0 sizes them from shared_buffers, as the release does.
+        clog_buffers: u32 = "feature.clog_buffers" in "0"..="131072",
+        /// The most buffers that sizing from shared_buffers gives the commit log.
+        clog_buffers_max: u32 = "feature.clog_buffers_max" in "4"..="131072",
+        /// The commit log has a lock for each bank of 16 buffers.
+        slru_banks: bool = "feature.slru_banks",
+        /// A backend that finds ProcArrayLock taken at commit joins a group that one leader serves.
+        procarray_group_clear: bool = "feature.procarray_group_clear",
+        /// Each backend's entry in the proc array has a cache line to itself.
+        pgxact_padding: bool = "feature.pgxact_padding",
+        /// Snapshots scan a dense array without xmins, and are reused while no transaction ends.
+        snapshot_scalability: bool = "feature.snapshot_scalability",
+        /// A backend walks an LWLock's wait list to take itself off it.
+        lwlock_dequeue_walks: bool = "feature.lwlock_dequeue_walks",
+        /// WAL insertion locks (NUM_XLOGINSERT_LOCKS).
+        wal_insert_locks: u32 = "feature.wal_insert_locks" in "1"..="1024",
+        /// Partitions of the buffer mapping table (NUM_BUFFER_PARTITIONS).
+        buffer_partitions: u32 = "feature.buffer_partitions" in "1"..="65536",
+        /// Partitions of the shared lock table (NUM_LOCK_PARTITIONS).
+        lock_partitions: u32 = "feature.lock_partitions" in "1"..="65536",
+        /// Weak relation locks that a backend can hold without the shared lock table.
+        fast_path_slots: u32 = "feature.fast_path_slots" in "0"..="65536",
+        /// How many pages are added at once when backends queue to extend a relation.
+        bulk_extension: BulkExtension = "feature.bulk_extension",
+        /// Pages carry checksums, so setting a hint bit can log a page image.
+        data_checksums: bool = "feature.data_checksums",
+        /// What an UPDATE's WAL record leaves out because the old version has it.
+        wal_delta: WalDelta = "feature.wal_delta",
+        /// The layout of the WAL record for pruning.
+        prune_record: PruneRecord = "feature.prune_record",
+        /// Pruning gives back the unused line pointers at the end of a page's array.
+        prune_truncates_line_pointers: bool = "feature.prune_truncates_line_pointers",
+        /// WAL records that can conflict with a standby say whether the table is a catalog.
+        wal_catalog_flag: bool = "feature.wal_catalog_flag",
+        /// A sequence's options live in a catalog, which shortens its WAL records.
+        sequence_catalog: bool = "feature.sequence_catalog",
+        /// A B-tree insertion tries the rightmost leaf before it descends.
+        btree_fast_path: bool = "feature.btree_fast_path",
+        /// A split of a B-tree's root is logged like any other split.
+        btree_plain_root_splits: bool = "feature.btree_plain_root_splits",
+        /// A B-tree remembers its deleted pages, so that a vacuum with nothing to delete can skip it.
+        btree_cleanup_info: bool = "feature.btree_cleanup_info",
+        /// The heap TID orders equal B-tree keys, and separator keys are truncated.
+        btree_heap_tid_key: bool = "feature.btree_heap_tid_key",
+        /// A B-tree split looks for the point that truncates best, and treats duplicates specially.
+        btree_split_strategies: bool = "feature.btree_split_strategies",
+        /// A forward B-tree scan reads the high key before it moves to the next leaf.
+        btree_high_key_check: bool = "feature.btree_high_key_check",
+        /// Deleting killed B-tree entries reads their heap pages.
+        btree_conflict_horizon: bool = "feature.btree_conflict_horizon",
+        /// Equal B-tree keys are merged into posting lists.
+        btree_deduplication: bool = "feature.btree_deduplication",
+        /// The split points that a B-tree considers are limited by space, not by number.
+        btree_split_interval_by_space: bool = "feature.btree_split_interval_by_space",
+        /// A page image replaces the offsets in a B-tree deletion record.
+        btree_lean_deletion_records: bool = "feature.btree_lean_deletion_records",
+        /// Deleting killed B-tree entries also checks others that point into the same heap pages.
+        btree_simple_deletion_extras: bool = "feature.btree_simple_deletion_extras",
+        /// A B-tree leaf that fills with row versions deletes dead ones before it splits.
+        btree_bottom_up_deletion: bool = "feature.btree_bottom_up_deletion",
+        /// The vacuum that deletes B-tree pages may also free them.
+        btree_full_xid_page_deletion: bool = "feature.btree_full_xid_page_deletion",
+        /// A backward B-tree scan does not start right of a separator equal to its excluded bound.
+        btree_backward_pivot_search: bool = "feature.btree_backward_pivot_search",
+    }
+}
+
+impl Features {
+    /// `standby_info` is whether `wal_level` is above `minimal`.
+    pub fn btree_rules(&self, standby_info: bool) -> btree::Rules {
+        btree::Rules {
+            fast_path: self.btree_fast_path,
+            plain_root_splits: self.btree_plain_root_splits,
+            cleanup_info: self.btree_cleanup_info,
+            heap_tid_key: self.btree_heap_tid_key,
+            split_strategies: self.btree_split_strategies,
+            high_key_check: self.btree_high_key_check,
+            conflict_horizon_on_primary: self.btree_conflict_horizon,
+            deduplication: self.btree_deduplication,
+            split_interval_by_space: self.btree_split_interval_by_space,
+            lean_deletion_records: self.btree_lean_deletion_records,
+            simple_deletion_extras: self.btree_simple_deletion_extras,
+            bottom_up_deletion: self.btree_bottom_up_deletion,
+            full_xid_page_deletion: self.btree_full_xid_page_deletion,
+            catalog_flag: self.wal_catalog_flag,
+            backward_pivot_search: self.btree_backward_pivot_search,
+            standby_info,
+        }
+    }
+}

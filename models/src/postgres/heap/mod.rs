@@ -1,0 +1,309 @@
+//! A table's pages. Everything here is synchronous and takes no time; [`access`](super::access)
+//! pins, locks, logs and charges around it.
+//!
+//! A bulk load stays a [`Recipe`]: its pages exist only once something changes them, and then hold
+//! only the line pointers that changed. Memory follows the rows touched, not the rows declared.
+
+mod fsm;
+mod page;
+mod prune;
+mod rows;
+mod scan;
+#[cfg(test)]
+mod tests;
+mod visibility;
+
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+pub use fsm::FreeSpaceMap;
+pub use page::{Item, MAX_LINE_POINTERS, MAX_TUPLE, Page, Pointer, flags};
+pub use prune::Pruned;
+pub use rows::RowId;
+use rows::Rows;
+pub use scan::{Chain, Equals};
+pub use visibility::{Claims, Fate, Standing, Viewer};
+
+use super::datum::Value;
+use super::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, Tid, Xid, max_align};
+
+/// Makes the rows of a bulk load again, as often as they are needed.
+pub trait RowSource: Send + Sync {
+    /// A column of the row that was loaded `ordinal`-th, from 0.
+    fn value(&self, ordinal: u64, column: usize) -> Value;
+}
+
+/// Rows of one aligned length, loaded into an empty table by one command.
+#[derive(Clone)]
+pub struct Recipe {
+    pub source: Arc<dyn RowSource>,
+    pub rows: u64,
+    pub rows_per_page: u16,
+    /// Every row's header, but for its offset. Its `columns` are those that `source` makes.
+    pub template: Item,
+}
+
+impl Recipe {
+    pub fn pages(&self) -> u32 {
+        self.rows.div_ceil(self.rows_per_page.into()) as u32
+    }
+
+    #[inline]
+    fn rows_on(&self, block: Block) -> u16 {
+        let per_page = u64::from(self.rows_per_page);
+        self.rows.saturating_sub(u64::from(block) * per_page).min(per_page) as u16
+    }
+
+    #[inline]
+    fn ordinal(&self, tid: Tid) -> u64 {
+        u64::from(tid.block) * u64::from(self.rows_per_page) + u64::from(tid.offset) - 1
+    }
+}
+
+/// The free space that an insertion wants to find, by `RelationGetBufferForTuple`: room for the
+/// tuple, and what the fillfactor keeps for updates.
+pub fn space_wanted(length: u32, fillfactor: u32) -> u32 {
+    let nearly_empty = MAX_TUPLE - u32::from(MAX_LINE_POINTERS / 8) * LINE_POINTER;
+    (max_align(length) + reserved_space(fillfactor)).min(nearly_empty.max(max_align(length)))
+}
+
+pub fn reserved_space(fillfactor: u32) -> u32 {
+    BLOCK_SIZE * (100 - fillfactor) / 100
+}
+
+/// How many tuples of one length a load puts on each page.
+pub fn rows_per_page(length: u32, fillfactor: u32) -> u16 {
+    let slack = (BLOCK_SIZE - PAGE_HEADER - LINE_POINTER).saturating_sub(space_wanted(length, fillfactor));
+    (slack / (max_align(length) + LINE_POINTER) + 1).min(MAX_LINE_POINTERS.into()) as u16
+}
+
+#[derive(Clone)]
+pub struct Heap {
+    recipe: Option<Recipe>,
+    /// What the recipe's rows have in the columns that were added after the load.
+    added_columns: Vec<Value>,
+    /// For each block, one more than its place in `changed`, or 0.
+    directory: Vec<u32>,
+    changed: Vec<Page>,
+    rows: Rows,
+    pub free_space: FreeSpaceMap,
+    /// The visibility map's two bits. The first is also each page's `PD_ALL_VISIBLE`.
+    pub all_visible: FixedBitSet,
+    pub all_frozen: FixedBitSet,
+}
+
+impl Heap {
+    pub fn new(columns: usize) -> Self {
+        Self {
+            recipe: None,
+            added_columns: Vec::new(),
+            directory: Vec::new(),
+            changed: Vec::new(),
+            rows: Rows::new(columns),
+            free_space: FreeSpaceMap::default(),
+            all_visible: FixedBitSet::new(),
+            all_frozen: FixedBitSet::new(),
+        }
+    }
+
+    /// The free space map is left empty, as COPY leaves it.
+    pub fn from_recipe(recipe: Recipe) -> Self {
+        let directory = vec![0; recipe.pages() as usize];
+        let empty = Self::new(recipe.template.columns.into());
+        Self { directory, recipe: Some(recipe), ..empty }
+    }
+
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.recipe.as_ref()
+    }
+
+    /// Whether every row is the recipe's, as it made them.
+    pub fn is_only_recipe(&self) -> bool {
+        self.recipe.as_ref().is_some_and(|recipe| recipe.pages() == self.pages()) && self.changed.iter().all(|page| page.items.is_empty())
+    }
+
+    /// Sets hints on every tuple that is still the recipe's, as a pass over the whole table would.
+    pub fn hint_recipe(&mut self, hints: u16) {
+        self.recipe.iter_mut().for_each(|recipe| recipe.template.flags |= hints);
+    }
+
+    #[inline]
+    pub fn pages(&self) -> u32 {
+        self.directory.len() as u32
+    }
+
+    pub fn width(&self) -> usize {
+        self.rows.width()
+    }
+
+    /// Adds a column that existing rows have this value in, without their taking any more room.
+    pub fn add_column(&mut self, value: &Value) {
+        self.rows.add_column(value);
+        self.added_columns.push(value.clone());
+    }
+
+    /// Adds an empty page.
+    pub fn extend(&mut self) -> Block {
+        self.directory.push(0);
+        self.pages() - 1
+    }
+
+    /// Drops the pages from `keep` on, which have no tuples.
+    pub fn truncate(&mut self, keep: u32) {
+        self.directory.truncate(keep as usize);
+        self.free_space.truncate(keep);
+        for bits in [&mut self.all_visible, &mut self.all_frozen] {
+            bits.remove_range((keep as usize).min(bits.len())..);
+        }
+        if let Some(recipe) = &mut self.recipe {
+            recipe.rows = recipe.rows.min(u64::from(keep) * u64::from(recipe.rows_per_page));
+        }
+    }
+
+    /// The page, if anything has changed it.
+    #[inline]
+    pub fn changed_page(&self, block: Block) -> Option<&Page> {
+        self.directory[block as usize].checked_sub(1).map(|index| &self.changed[index as usize])
+    }
+
+    /// The page as it is before any change.
+    #[inline]
+    fn pristine_page(&self, block: Block) -> Page {
+        let Some(recipe) = &self.recipe else { return Page::default() };
+        let line_pointers = recipe.rows_on(block);
+        Page { line_pointers, tuple_bytes: line_pointers * recipe.template.space(), ..Page::default() }
+    }
+
+    /// Asks something of a page, without making it exist.
+    #[inline]
+    pub fn with_page<T>(&self, block: Block, question: impl FnOnce(&Page) -> T) -> T {
+        match self.changed_page(block) {
+            Some(page) => question(page),
+            None => question(&self.pristine_page(block)),
+        }
+    }
+
+    #[inline]
+    pub fn page_mut(&mut self, block: Block) -> &mut Page {
+        if self.directory[block as usize] == 0 {
+            self.changed.push(self.pristine_page(block));
+            self.directory[block as usize] = self.changed.len() as u32;
+        }
+        &mut self.changed[self.directory[block as usize] as usize - 1]
+    }
+
+    /// The page with an item for every line pointer, the recipe's too.
+    pub fn whole_page(&mut self, block: Block) -> &mut Page {
+        if self.with_page(block, |page| page.items.len() < page.line_pointers.into()) {
+            let offsets = 1..=self.with_page(block, |page| page.line_pointers);
+            self.page_mut(block).items = offsets.filter_map(|offset| self.item(Tid { block, offset })).collect();
+        }
+        self.page_mut(block)
+    }
+
+    /// The header that the recipe's tuples have on this page.
+    #[inline]
+    fn recipe_item(&self, page: &Page) -> Option<Item> {
+        let template = self.recipe.as_ref()?.template;
+        Some(Item { flags: template.flags | page.recipe_hints, ..template })
+    }
+
+    /// `None` if the page has no such line pointer.
+    #[inline]
+    pub fn item(&self, tid: Tid) -> Option<Item> {
+        self.with_page(tid.block, |page| match page.position(tid.offset) {
+            Ok(position) => Some(page.items[position]),
+            Err(_) if tid.offset > page.line_pointers => None,
+            Err(_) => Some(Item { offset: tid.offset, ..self.recipe_item(page)? }),
+        })
+    }
+
+    /// Writes back an item whose header has been changed.
+    #[inline]
+    pub fn put(&mut self, block: Block, item: Item) {
+        let page = self.page_mut(block);
+        match page.position(item.offset) {
+            Ok(position) => page.items[position] = item,
+            Err(position) => page.items.insert(position, item),
+        }
+    }
+
+    /// Asks something of an item, and keeps any hints that the asking sets.
+    #[inline]
+    pub fn examine<T>(&mut self, block: Block, item: &mut Item, question: impl FnOnce(&mut Item) -> T) -> T {
+        let before = item.flags;
+        let answer = question(item);
+        if item.flags != before {
+            self.put(block, *item);
+        }
+        answer
+    }
+
+    /// Places a new row version on a page that has room for it.
+    pub fn add(&mut self, block: Block, values: &[Value], length: u32, xmin: Xid, command: u32) -> Item {
+        let mut item = Item::tuple(xmin, command, self.rows.store(values), length, values.len());
+        item.offset = self.page_mut(block).add(item);
+        self.clear_all_visible(block);
+        item
+    }
+
+    #[inline]
+    pub fn is_all_visible(&self, block: Block) -> bool {
+        self.all_visible.contains(block as usize)
+    }
+
+    #[inline]
+    pub fn clear_all_visible(&mut self, block: Block) {
+        if self.is_all_visible(block) {
+            self.all_visible.remove(block as usize);
+            self.clear_all_frozen(block);
+        }
+    }
+
+    pub fn clear_all_frozen(&mut self, block: Block) {
+        if self.all_frozen.contains(block as usize) {
+            self.all_frozen.remove(block as usize);
+        }
+    }
+
+    /// Copies the values of `item`, which is on `block`, to the front of `out`.
+    #[inline]
+    pub fn read(&self, block: Block, item: &Item, out: &mut [Value]) {
+        if item.row != RowId::FROM_RECIPE {
+            return out[..self.width()].clone_from_slice(self.rows.get(item.row));
+        }
+        for (column, value) in out[..self.width()].iter_mut().enumerate() {
+            *value = self.recipe_value(Tid { block, offset: item.offset }, column);
+        }
+    }
+
+    #[inline]
+    fn recipe_value(&self, tid: Tid, column: usize) -> Value {
+        let recipe = self.recipe.as_ref().expect("the row is a recipe's");
+        match column.checked_sub(recipe.template.columns.into()) {
+            None => recipe.source.value(recipe.ordinal(tid), column),
+            Some(added) => self.added_columns[added].clone(),
+        }
+    }
+
+    /// Checks that every changed page's bytes add up and that its chains are whole.
+    pub fn check(&self) -> Result<(), String> {
+        for block in (0..self.pages()).filter(|block| self.changed_page(*block).is_some()) {
+            let item = |offset| self.item(Tid { block, offset });
+            let (line_pointers, tuple_bytes) = self.with_page(block, |page| (page.line_pointers, page.tuple_bytes));
+            let items: Vec<Item> = (1..=line_pointers).filter_map(item).collect();
+            let is_heap_only = |offset| item(offset).is_some_and(|item| item.pointer == Pointer::Normal && item.has(flags::HEAP_ONLY));
+            let fault = if items.len() != line_pointers.into() {
+                "lacks a line pointer"
+            } else if items.iter().map(Item::space).sum::<u16>() != tuple_bytes || self.with_page(block, Page::used) > BLOCK_SIZE {
+                "has bytes that do not add up"
+            } else if items.iter().any(|item| item.pointer == Pointer::Redirect && !is_heap_only(item.next_offset)) {
+                "has a redirect to nowhere"
+            } else {
+                continue;
+            };
+            return Err(format!("page {block} {fault}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,168 @@
+//! Pruning one page, after `pruneheap.c`.
+//!
+//! Dead versions give up their space at once. A line pointer that an index may point to cannot be
+//! reused, so it stays: as a redirect if its HOT chain goes on, and otherwise as a dead stub.
+//!
+//! ```text
+//! before   [1] v1 dead -> [3] v2 dead -> [4] v3 live        [2] dead
+//! after    [1] redirect ---------------> [4] v3 live        [2] dead stub     [3] unused
+//! ```
+
+use smallvec::SmallVec;
+
+use super::page::{Item, Page, Pointer, flags};
+use super::visibility::{Fate, Viewer};
+use super::{Heap, reserved_space};
+use crate::postgres::Features;
+use crate::postgres::features::PruneRecord;
+use crate::postgres::ids::{BLOCK_SIZE, Block, Xid};
+use crate::postgres::wal::record::{Kind, Record};
+
+/// What pruning did to a page's line pointers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Pruned {
+    pub redirected: u32,
+    pub dead: u32,
+    pub unused: u32,
+    /// Tuples whose space was reclaimed.
+    pub removed: u32,
+    /// Whether any of them had been committed, which a standby must be told.
+    pub has_conflict: bool,
+    /// Whether the page's own hints changed.
+    pub header_changed: bool,
+}
+
+impl Pruned {
+    pub fn changed_pointers(&self) -> bool {
+        self.redirected + self.dead + self.unused > 0
+    }
+
+    /// The record for pruning on access. `image` is the length of the page afterwards.
+    pub fn record(&self, block: Block, image: u32, features: &Features) -> Record {
+        let offsets = 4 * self.redirected + 2 * (self.dead + self.unused);
+        let (kind, main, data) = match features.prune_record {
+            PruneRecord::Clean => (Kind::HeapClean, 8, offsets),
+            PruneRecord::Prune => (Kind::HeapPrune, 8 + u32::from(features.wal_catalog_flag), offsets),
+            PruneRecord::Unified => {
+                let counts = [self.redirected, self.dead, self.unused].iter().filter(|count| **count > 0).count();
+                (Kind::HeapPruneOnAccess, 2 + 4 * u32::from(self.has_conflict), offsets + 2 * counts as u32)
+            }
+        };
+        Record::new(kind, main).changing(block, data, image)
+    }
+}
+
+impl Heap {
+    /// The test of `heap_page_prune_opt`: something may be dead, and the page is short of room.
+    #[inline]
+    pub fn wants_pruning(&self, block: Block, fillfactor: u32, horizon: Xid) -> bool {
+        self.changed_page(block).is_some_and(|page| {
+            let is_prunable = page.prune_xid.is_valid() && page.prune_xid < horizon;
+            is_prunable && (page.is_full || page.free_space() < reserved_space(fillfactor).max(BLOCK_SIZE / 10))
+        })
+    }
+
+    /// Follows `heap_page_prune`. The caller holds the page's cleanup lock.
+    pub fn prune(&mut self, block: Block, viewer: &mut Viewer<'_>, truncates_line_pointers: bool) -> Pruned {
+        self.judge_recipe_rows(block, viewer);
+        let index = self.directory[block as usize] as usize - 1;
+        let page = &mut self.changed[index];
+        let fate = |item: &mut Item| (item.pointer == Pointer::Normal).then(|| viewer.fate(item));
+        let fates = page.items.iter_mut().map(fate).collect();
+        let header_before = (page.prune_xid, page.is_full);
+        (page.prune_xid, page.is_full) = (Xid::INVALID, false);
+        let mut pruner = Pruner { page, rows: &mut self.rows, fates, pruned: Pruned::default() };
+        pruner.prune_chains(viewer);
+        let Pruner { page, mut pruned, .. } = pruner;
+        pruned.header_changed = (page.prune_xid, page.is_full) != header_before;
+        if truncates_line_pointers && pruned.changed_pointers() {
+            page.truncate_line_pointers(0);
+        }
+        pruned
+    }
+
+    /// The recipe's tuples share one fate. Only if that is death do they need items of their own.
+    fn judge_recipe_rows(&mut self, block: Block, viewer: &mut Viewer<'_>) {
+        self.page_mut(block);
+        let recipe_item = self.with_page(block, |page| self.recipe_item(page).filter(|_| page.items.len() < page.line_pointers.into()));
+        let Some(mut item) = recipe_item else { return };
+        let fate = viewer.fate(&mut item);
+        self.page_mut(block).recipe_hints |= item.flags;
+        if matches!(fate, Fate::Dead(_)) {
+            self.whole_page(block);
+        }
+    }
+}
+
+struct Pruner<'a> {
+    page: &'a mut Page,
+    rows: &'a mut super::Rows,
+    /// For each of the page's items that has a tuple and has not been dealt with.
+    fates: SmallVec<[Option<Fate>; 64]>,
+    pruned: Pruned,
+}
+
+impl Pruner<'_> {
+    fn prune_chains(&mut self, viewer: &Viewer<'_>) {
+        for root in 0..self.page.items.len() {
+            let item = &self.page.items[root];
+            let is_plainly_live = self.fates[root] == Some(Fate::Live);
+            let is_root = item.pointer == Pointer::Redirect || item.pointer == Pointer::Normal && !item.has(flags::HEAP_ONLY);
+            if is_root && !is_plainly_live {
+                self.prune_chain(root, viewer);
+            }
+        }
+        for position in 0..self.fates.len() {
+            match self.fates[position] {
+                // No chain leads to it: an update that was rolled back left it.
+                Some(Fate::Dead(_)) if self.page.items[position].has(flags::HEAP_ONLY) => self.clear(position, Pointer::Unused),
+                Some(Fate::RecentlyDead(xid) | Fate::BeingDeleted(xid)) => self.page.set_prunable(xid),
+                _ => {}
+            }
+        }
+    }
+
+    /// Follows `heap_prune_chain`: removes the versions up to the last dead one.
+    fn prune_chain(&mut self, root: usize, viewer: &Viewer<'_>) {
+        let mut versions = SmallVec::<[usize; 16]>::new();
+        let mut dead = 0;
+        let root_item = self.page.items[root];
+        let mut next = if root_item.pointer == Pointer::Redirect { self.page.position(root_item.next_offset).ok() } else { Some(root) };
+        while let Some((position, fate)) = next.and_then(|position| Some((position, self.fates[position]?))) {
+            versions.push(position);
+            match fate {
+                Fate::Dead(_) => dead = versions.len(),
+                Fate::RecentlyDead(_) => {}
+                _ => break,
+            }
+            let item = &self.page.items[position];
+            let successor = item.is_hot_updated().then(|| self.page.position(item.next_offset).ok()).flatten();
+            next = successor.filter(|successor| Some(self.page.items[*successor].xmin) == viewer.updater(item));
+        }
+        if dead == 0 {
+            return;
+        }
+        versions[..dead].iter().filter(|position| **position != root).for_each(|position| self.clear(*position, Pointer::Unused));
+        let survivor = versions.get(dead).map(|position| self.page.items[*position].offset);
+        self.clear(root, if survivor.is_some() { Pointer::Redirect } else { Pointer::Dead });
+        self.page.items[root].next_offset = survivor.unwrap_or(0);
+    }
+
+    /// Turns a line pointer into one without a tuple.
+    fn clear(&mut self, position: usize, pointer: Pointer) {
+        let item = &mut self.page.items[position];
+        if let Some(fate) = self.fates[position].take() {
+            self.pruned.removed += 1;
+            self.pruned.has_conflict |= fate != Fate::Dead(None);
+            self.page.tuple_bytes -= item.space();
+            self.rows.free(item.row);
+        }
+        (item.pointer, item.flags) = (pointer, 0);
+        self.page.has_unused |= pointer == Pointer::Unused;
+        *match pointer {
+            Pointer::Redirect => &mut self.pruned.redirected,
+            Pointer::Dead => &mut self.pruned.dead,
+            _ => &mut self.pruned.unused,
+        } += 1;
+    }
+}

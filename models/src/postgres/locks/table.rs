@@ -1,0 +1,188 @@
+//! The shared lock table: who holds what, who queues, and who waits for whom.
+
+use petgraph::algo::has_path_connecting;
+use petgraph::graphmap::DiGraphMap;
+use pgsim_core::ProcessId;
+use pgsim_workload::sql::TableLockMode as Mode;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::postgres::ids::{RelationId, Tid, Xid};
+
+/// What a heavyweight lock is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tag {
+    Relation(RelationId),
+    /// The right to add pages to a relation.
+    Extend(RelationId),
+    /// The place at the front of the queue for a row.
+    Tuple(RelationId, Tid),
+    /// Held by a transaction until it ends, so that others can wait for that.
+    Transaction(Xid),
+    Advisory(i64),
+}
+
+/// The conflict table of `lock.c`: bit `n` of a row is the mode numbered `n`.
+pub fn conflicts(a: Mode, b: Mode) -> bool {
+    const ROWS: [u8; 8] =
+        [0b1000_0000, 0b1100_0000, 0b1111_0000, 0b1111_1000, 0b1110_1100, 0b1111_1100, 0b1111_1110, 0b1111_1111];
+    ROWS[a as usize] >> b as usize & 1 == 1
+}
+
+type Request = (ProcessId, Mode);
+
+#[derive(Default)]
+struct Lock {
+    holders: SmallVec<[Request; 2]>,
+    queue: Vec<Request>,
+}
+
+fn blockers(others: &[Request], (process, mode): Request) -> impl Iterator<Item = ProcessId> {
+    others.iter().filter(move |(other, held)| *other != process && conflicts(*held, mode)).map(|(other, _)| *other)
+}
+
+impl Lock {
+    /// Whether `request` could be granted from `position` in the queue.
+    fn admits(&self, request: Request, position: usize) -> bool {
+        blockers(&self.holders, request).chain(blockers(&self.queue[..position], request)).next().is_none()
+    }
+
+    /// Follows `ProcLockWakeup`.
+    fn grant_waiters(&mut self) -> Vec<ProcessId> {
+        let (mut granted, mut position) = (Vec::new(), 0);
+        while let Some(&request) = self.queue.get(position) {
+            if self.admits(request, position) {
+                self.holders.push(self.queue.remove(position));
+                granted.push(request.0);
+            } else {
+                position += 1;
+            }
+        }
+        granted
+    }
+}
+
+/// What a deadlock check found.
+pub enum Verdict {
+    KeepWaiting,
+    /// The cycle ran through the order of a queue, and going to the front of it broke it.
+    Granted,
+    Deadlock,
+}
+
+#[derive(Default)]
+pub struct LockTable {
+    locks: FxHashMap<Tag, Lock>,
+}
+
+impl LockTable {
+    /// Grants the lock, or else queues for it if `may_wait`, and names somebody in the way.
+    pub fn request(&mut self, tag: Tag, request: Request, may_wait: bool) -> Result<(), Option<ProcessId>> {
+        let lock = self.locks.entry(tag).or_default();
+        // As in `ProcSleep`, a holder goes ahead of the waiters that it is itself holding up.
+        let waits_for_us = |waiter: &Request| blockers(&lock.holders, *waiter).any(|holder| holder == request.0);
+        let position = lock.queue.iter().position(waits_for_us).unwrap_or(lock.queue.len());
+        if lock.admits(request, position) {
+            lock.holders.push(request);
+            return Ok(());
+        }
+        if may_wait {
+            lock.queue.insert(position, request);
+        }
+        Err(blockers(&lock.holders, request).next())
+    }
+
+    /// Enters a lock that was taken by the fast path.
+    pub fn adopt(&mut self, tag: Tag, request: Request) {
+        self.locks.entry(tag).or_default().holders.push(request);
+    }
+
+    /// Takes `request` off the lock, held or queued, and returns those who get the lock as a result.
+    pub fn withdraw(&mut self, tag: Tag, request: Request) -> Vec<ProcessId> {
+        let lock = self.locks.get_mut(&tag).expect("only a requested lock is withdrawn");
+        if let Some(position) = lock.queue.iter().position(|queued| *queued == request) {
+            lock.queue.remove(position);
+        } else if let Some(position) = lock.holders.iter().position(|held| *held == request) {
+            lock.holders.remove(position);
+        }
+        let granted = lock.grant_waiters();
+        if lock.holders.is_empty() {
+            self.locks.remove(&tag);
+        }
+        granted
+    }
+
+    pub fn waiters(&self, tag: Tag) -> usize {
+        self.locks.get(&tag).map_or(0, |lock| lock.queue.len())
+    }
+
+    pub fn is_queued(&self, tag: Tag, request: Request) -> bool {
+        self.locks.get(&tag).is_some_and(|lock| lock.queue.contains(&request))
+    }
+
+    /// Whether anyone holds or wants `tag` in a mode that the fast path cannot serve.
+    #[inline]
+    pub fn has_strong(&self, tag: Tag) -> bool {
+        self.locks.get(&tag).is_some_and(|lock| lock.holders.iter().chain(&lock.queue).any(|(_, mode)| *mode >= Mode::Share))
+    }
+
+    /// Follows `DeadLockCheck`, for a process that is queuing for `tag`.
+    pub fn check_deadlock(&mut self, tag: Tag, request: Request) -> Verdict {
+        if self.is_in_cycle(request.0, false) {
+            return Verdict::Deadlock;
+        }
+        let is_in_soft_cycle = self.is_in_cycle(request.0, true);
+        let lock = self.locks.get_mut(&tag).expect("the process is queuing");
+        if !is_in_soft_cycle || !lock.admits(request, 0) {
+            return Verdict::KeepWaiting;
+        }
+        lock.queue.retain(|queued| *queued != request);
+        lock.holders.push(request);
+        Verdict::Granted
+    }
+
+    /// The answer does not depend on the order that the table is read in.
+    fn is_in_cycle(&self, process: ProcessId, through_queues: bool) -> bool {
+        let mut waits_for = DiGraphMap::<u32, ()>::new();
+        for lock in self.locks.values() {
+            for (position, &waiter) in lock.queue.iter().enumerate() {
+                let ahead = &lock.queue[..if through_queues { position } else { 0 }];
+                for blocker in blockers(&lock.holders, waiter).chain(blockers(ahead, waiter)) {
+                    waits_for.add_edge(waiter.0.0, blocker.0, ());
+                }
+            }
+        }
+        waits_for.neighbors(process.0).any(|next| has_path_connecting(&waits_for, next, process.0, None))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TABLE: Tag = Tag::Relation(RelationId(0));
+    const OTHER: Tag = Tag::Relation(RelationId(1));
+    const A: ProcessId = ProcessId(0);
+    const B: ProcessId = ProcessId(1);
+    const C: ProcessId = ProcessId(2);
+
+    #[test]
+    fn a_reader_queues_behind_a_waiting_exclusive_lock() {
+        let mut table = LockTable::default();
+        assert_eq!(table.request(TABLE, (A, Mode::AccessShare), true), Ok(()));
+        assert_eq!(table.request(TABLE, (B, Mode::AccessExclusive), true), Err(Some(A)));
+        assert_eq!(table.request(TABLE, (C, Mode::AccessShare), true), Err(None));
+        assert_eq!(table.withdraw(TABLE, (A, Mode::AccessShare)), [B]);
+        assert_eq!(table.withdraw(TABLE, (B, Mode::AccessExclusive)), [C]);
+    }
+
+    #[test]
+    fn only_a_member_of_a_cycle_is_in_deadlock() {
+        let mut table = LockTable::default();
+        for (tag, process) in [(TABLE, A), (OTHER, B), (OTHER, A), (TABLE, B), (TABLE, C)] {
+            let _ = table.request(tag, (process, Mode::Exclusive), true);
+        }
+        assert!(matches!(table.check_deadlock(TABLE, (C, Mode::Exclusive)), Verdict::KeepWaiting));
+        assert!(matches!(table.check_deadlock(TABLE, (B, Mode::Exclusive)), Verdict::Deadlock));
+    }
+}

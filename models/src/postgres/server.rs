@@ -1,0 +1,89 @@
+//! A running server: the database, and the locks in shared memory that its backends meet at.
+
+use std::cell::RefCell;
+
+use super::buffer::BufferLocks;
+use super::database::Contents;
+use super::ids::{BLOCK_SIZE, RelationId};
+use super::locks::LockManager;
+use super::lwlock::LwLocks;
+use super::wal::Wal;
+use super::xact::{Clog, ProcArray};
+use super::{Config, Database, Features};
+use crate::hardware::{Machine, Region};
+use crate::params::Bytes;
+
+/// The buffer mapping table and the buffer headers.
+pub(super) const BUFFER_TABLE: Region = Region(0);
+/// A header, a hash entry and a share of the buckets.
+const BUFFER_TABLE_BYTES_PER_BUFFER: u64 = 128;
+
+/// The memory that a relation's pages are in. A B-tree's inner pages are a region of their own,
+/// since each is read far more often than a leaf.
+#[inline]
+pub(super) fn region(relation: RelationId, inner: bool) -> Region {
+    Region(1 + 2 * relation.0 + u32::from(inner))
+}
+
+pub struct Server<'m> {
+    pub machine: &'m Machine<'m>,
+    pub features: Features,
+    /// The settings that are the same in every session.
+    pub config: Config,
+    pub database: RefCell<Database>,
+    pub lwlocks: LwLocks,
+    pub(super) buffers: BufferLocks,
+    pub(super) wal: Wal,
+    pub(super) clog: Clog,
+    pub(super) proc_array: ProcArray,
+    pub(super) locks: LockManager,
+    failure: RefCell<Option<String>>,
+}
+
+impl<'m> Server<'m> {
+    /// `os_cache_is_warm` says whether the OS still has the pages that the set-up wrote.
+    pub fn new(machine: &'m Machine<'m>, database: Database, features: &Features, connections: u32, os_cache_is_warm: bool) -> Self {
+        let server = Self {
+            machine,
+            features: features.clone(),
+            config: Config::new(&database.settings, features),
+            lwlocks: LwLocks::new(features.lwlock_dequeue_walks),
+            buffers: BufferLocks::new(&database, features, machine, os_cache_is_warm),
+            wal: Wal::new(features),
+            clog: Clog::new(&database.clog),
+            proc_array: ProcArray::new(features, &machine.profile, connections),
+            locks: LockManager::new(features),
+            database: RefCell::new(database),
+            failure: RefCell::default(),
+        };
+        let relations = server.database.borrow().relations.len() as u32;
+        (0..relations).for_each(|id| server.measure_working_set(RelationId(id)));
+        server
+    }
+
+    /// Ends the run as a failure, as soon as the current process yields.
+    pub fn fail(&self, reason: String) {
+        self.failure.borrow_mut().get_or_insert(reason);
+        self.machine.sim.stop();
+    }
+
+    pub fn failure(&self) -> Option<String> {
+        self.failure.borrow().clone()
+    }
+
+    /// Tells the CPU caches how large a relation is. Call it when one is made or changes size.
+    pub fn measure_working_set(&self, id: RelationId) {
+        let (database, memory) = (self.database.borrow(), &self.machine.memory);
+        let relation = database.relation(id);
+        let inner = match &relation.contents {
+            Contents::BTree(tree) => tree.inner_pages(),
+            _ => 0,
+        };
+        let resident = |pages: u32| u64::from(pages.min(self.config.shared_buffers));
+        let bytes = |pages: u32| Bytes(resident(pages) * u64::from(BLOCK_SIZE));
+        memory.resize(region(id, false), bytes(relation.blocks().saturating_sub(inner)));
+        memory.resize(region(id, true), bytes(inner));
+        let all_pages = database.relations.iter().fold(0, |sum: u32, relation| sum.saturating_add(relation.blocks()));
+        memory.resize(BUFFER_TABLE, Bytes(resident(all_pages) * BUFFER_TABLE_BYTES_PER_BUFFER));
+    }
+}

@@ -1,0 +1,384 @@
+//! Transactions, after `xact.c`.
+//!
+//! A transaction gets an XID when it first writes. Committing then takes four steps, in this order:
+//! log the commit and flush it, set the status in the [commit log](clog), leave the
+//! [proc array](proc_array), and release the locks, which wakes those who waited for its rows.
+//!
+//! SERIALIZABLE runs as REPEATABLE READ. Left out: `pg_subtrans`, and two-phase commit.
+
+mod clog;
+mod group;
+mod proc_array;
+mod table;
+
+pub use clog::{Clog, ClogBuffers};
+use pgsim_core::Nanos;
+use pgsim_workload::Settings;
+use pgsim_workload::sql::{Isolation, Transaction, TransactionMode};
+pub use proc_array::ProcArray;
+pub use table::{Claim, Snapshot, Transactions};
+
+use super::Backend;
+use super::backend::Debts;
+use super::heap::Viewer;
+use super::datum::{ErrorKind, SqlError};
+use super::ids::{Lsn, Xid};
+use super::locks::{self, LockMode, Tag};
+use super::wal::record::{Kind, Record};
+use crate::accounts::{Op, add};
+
+/// Subtransactions are announced to standbys in batches of this many.
+const ASSIGNMENT_BATCH: usize = 64;
+/// With the clock off, timestamps still move on by this much with each statement.
+const UNTIMED_STATEMENT_MICROS: i64 = 100;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Idle,
+    /// Outside BEGIN: it ends with the client's message.
+    Implicit,
+    Block,
+    /// An error has happened in a block, and only ROLLBACK will be heard.
+    Failed,
+}
+
+struct Savepoint {
+    name: String,
+    /// Where its XID is in [`Xact::xids`], once it has one. Those after it are its descendants'.
+    xid_at: Option<usize>,
+    locks_before: usize,
+}
+
+/// A backend's current transaction.
+#[derive(Default)]
+pub struct Xact {
+    phase: Phase,
+    isolation: Option<Isolation>,
+    read_only: bool,
+    /// Its own XID, then those of its subtransactions that have not been rolled back.
+    xids: Vec<Xid>,
+    savepoints: Vec<Savepoint>,
+    unannounced_subxids: usize,
+    /// Rows written under this number are not seen until it has moved on.
+    pub(super) command: u32,
+    snapshot: Option<Snapshot>,
+    /// The horizon when the snapshot was taken: what pruning goes by.
+    pub(super) horizon: Xid,
+    pub(super) last_record_end: Lsn,
+    /// The multixacts it has made, which it can use again.
+    pub(super) multis: Vec<Xid>,
+    started_micros: i64,
+    statement_started_micros: i64,
+    statement_deadline: Option<Nanos>,
+    /// The session's settings, while `SET LOCAL` has changed them.
+    settings_to_restore: Option<Settings>,
+}
+
+impl Xact {
+    #[inline]
+    pub(super) fn top(&self) -> Xid {
+        self.xids.first().copied().unwrap_or_default()
+    }
+
+    /// `safe_lsn` is how far the WAL is durable, or will be before the page in question is written.
+    #[inline]
+    pub(super) fn viewer<'a>(&self, transactions: &'a Transactions, safe_lsn: Lsn, debts: &'a mut Debts) -> Viewer<'a> {
+        Viewer { transactions, top: self.top(), command: self.command, horizon: self.horizon, safe_lsn, debts, set_hints: false }
+    }
+
+    #[inline]
+    fn current(&self) -> Option<Xid> {
+        let position = self.savepoints.last().map_or(Some(0), |savepoint| savepoint.xid_at)?;
+        self.xids.get(position).copied()
+    }
+}
+
+impl Backend<'_> {
+    #[inline]
+    pub fn phase(&self) -> Phase {
+        self.xact.borrow().phase
+    }
+
+    /// Whether the transaction keeps one snapshot, and so fails where READ COMMITTED looks again.
+    pub fn keeps_snapshot(&self) -> bool {
+        self.xact.borrow().isolation.unwrap_or(self.config().isolation) != Isolation::ReadCommitted
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.xact.borrow().read_only
+    }
+
+    /// `now()` and `statement_timestamp()`.
+    pub fn start_times(&self) -> (i64, i64) {
+        let xact = self.xact.borrow();
+        (xact.started_micros, xact.statement_started_micros)
+    }
+
+    pub fn statement_deadline(&self) -> Nanos {
+        self.xact.borrow().statement_deadline.unwrap_or(Nanos::NEVER)
+    }
+
+    /// Follows `start_xact_command`: opens a transaction unless one is open.
+    pub fn begin_statement(&self) {
+        if !self.clock_on() {
+            self.db_mut().epoch_micros += UNTIMED_STATEMENT_MICROS;
+        }
+        let (mut xact, now) = (self.xact.borrow_mut(), self.timestamp());
+        if xact.phase == Phase::Idle {
+            self.work(Op::Transaction);
+            (xact.phase, xact.started_micros) = (Phase::Implicit, now);
+        }
+        xact.statement_started_micros = now;
+        xact.statement_deadline = Some(self.now() + self.config().statement_timeout);
+    }
+
+    /// Gives the statement its snapshot. The server takes one for each of `stages`, such as
+    /// planning and execution, and only the last is used.
+    pub async fn take_snapshot(&self, stages: u32) {
+        if self.xact.borrow().snapshot.is_some() {
+            if self.keeps_snapshot() {
+                return;
+            }
+            self.drop_snapshot();
+        }
+        let snapshot = self.server.proc_array.snapshot(self, if self.keeps_snapshot() { 1 } else { stages }).await;
+        let mut xact = self.xact.borrow_mut();
+        (xact.snapshot, xact.horizon) = (Some(snapshot), self.db().transactions.horizon());
+    }
+
+    /// The running statement's snapshot.
+    #[inline]
+    pub fn snapshot(&self) -> Snapshot {
+        self.xact.borrow().snapshot.expect("a statement that reads rows has taken a snapshot")
+    }
+
+    fn drop_snapshot(&self) {
+        let snapshot = self.xact.borrow_mut().snapshot.take();
+        snapshot.into_iter().for_each(|snapshot| self.server.proc_array.release_snapshot(self, snapshot));
+    }
+
+    /// Follows `CommandCounterIncrement`: what has been written so far becomes visible to us.
+    pub fn next_command(&self) {
+        self.xact.borrow_mut().command += 1;
+    }
+
+    /// Ends a statement however it went. After an error, the transaction or its latest savepoint
+    /// has been rolled back, with its pins and locks.
+    pub async fn end_statement<T>(&self, result: Result<T, SqlError>) -> Result<T, SqlError> {
+        self.settle().await;
+        self.unpin_all().await;
+        self.next_command();
+        if !self.keeps_snapshot() {
+            self.drop_snapshot();
+        }
+        let is_late = self.now() >= self.statement_deadline();
+        let result = result.and_then(|value| if is_late { Err(locks::statement_timeout()) } else { Ok(value) });
+        if result.is_err() {
+            Box::pin(self.fail_transaction()).await;
+        }
+        result
+    }
+
+    async fn fail_transaction(&self) {
+        let (phase, savepoints) = (self.phase(), self.xact.borrow().savepoints.len());
+        match savepoints.checked_sub(1) {
+            Some(latest) => self.roll_back_to(latest).await,
+            None => self.finish(false).await,
+        }
+        if matches!(phase, Phase::Block | Phase::Failed) {
+            self.xact.borrow_mut().phase = Phase::Failed;
+        }
+    }
+
+    /// Follows `finish_xact_command`: the end of a client's message commits outside a block.
+    #[inline]
+    pub async fn end_message(&self) {
+        if self.phase() == Phase::Implicit {
+            self.finish(true).await;
+        }
+    }
+
+    /// The XID that the current (sub)transaction writes under.
+    #[inline]
+    pub async fn xid(&self) -> Xid {
+        let current = self.xact.borrow().current();
+        match current {
+            Some(xid) => xid,
+            None if self.xact.borrow().savepoints.is_empty() => self.top_xid().await,
+            None => Box::pin(self.assign_subxids()).await,
+        }
+    }
+
+    pub async fn top_xid(&self) -> Xid {
+        if self.xact.borrow().xids.is_empty() {
+            add(&self.server.wal.writers, 1);
+            self.assign_xid(None).await;
+        }
+        self.xact.borrow().top()
+    }
+
+    async fn assign_xid(&self, top: Option<Xid>) -> Xid {
+        let xid = self.server.proc_array.assign_xid(self, top).await;
+        self.xact.borrow_mut().xids.push(xid);
+        let locked = self.lock(Tag::Transaction(xid), LockMode::Exclusive, false).await;
+        assert_eq!(locked, Ok(true), "nobody knows of a new XID");
+        xid
+    }
+
+    /// A subtransaction's XID is later than its parent's, so the parents get theirs first.
+    async fn assign_subxids(&self) -> Xid {
+        let top = self.top_xid().await;
+        let unassigned = || self.xact.borrow().savepoints.iter().position(|savepoint| savepoint.xid_at.is_none());
+        let mut xid = top;
+        while let Some(level) = unassigned() {
+            xid = self.assign_xid(Some(top)).await;
+            let batch_is_full = {
+                let xact = &mut *self.xact.borrow_mut();
+                xact.savepoints[level].xid_at = Some(xact.xids.len() - 1);
+                xact.unannounced_subxids = (xact.unannounced_subxids + 1) % ASSIGNMENT_BATCH;
+                xact.unannounced_subxids == 0
+            };
+            if batch_is_full && self.server.config.standby_info {
+                self.log(None, &Record::new(Kind::Assignment, 8 + 4 * ASSIGNMENT_BATCH as u32)).await;
+            }
+        }
+        xid
+    }
+
+    /// Makes the next change of settings last only until the transaction ends.
+    pub fn make_settings_local(&self) {
+        self.xact.borrow_mut().settings_to_restore.get_or_insert_with(|| self.settings().clone());
+    }
+
+    /// Runs BEGIN, COMMIT, SAVEPOINT and their kin.
+    pub async fn control(&self, command: &Transaction) -> Result<(), SqlError> {
+        let phase = self.phase();
+        match command {
+            Transaction::Commit { chain } | Transaction::Rollback { chain } => {
+                let mode = (self.xact.borrow().isolation, self.is_read_only());
+                self.finish(matches!(command, Transaction::Commit { .. }) && phase != Phase::Failed).await;
+                if *chain {
+                    self.begin_statement();
+                    let mut xact = self.xact.borrow_mut();
+                    (xact.phase, (xact.isolation, xact.read_only)) = (Phase::Block, mode);
+                }
+            }
+            Transaction::RollbackTo(name) => {
+                Box::pin(self.roll_back_to(self.savepoint_named(name)?)).await;
+                self.xact.borrow_mut().phase = Phase::Block;
+            }
+            _ if phase == Phase::Failed => return Err(in_failed_transaction()),
+            Transaction::Begin(mode) => {
+                self.xact.borrow_mut().phase = Phase::Block;
+                self.set_mode(mode);
+            }
+            Transaction::SetMode(mode) => self.set_mode(mode),
+            Transaction::SetSessionMode(mode) => self.set_session_mode(mode),
+            Transaction::Savepoint(_) if phase != Phase::Block => {
+                return Err(SqlError::new(ErrorKind::InvalidTransactionState, "SAVEPOINT needs a transaction block"));
+            }
+            Transaction::Savepoint(name) => {
+                self.work(Op::Transaction);
+                let savepoint = Savepoint { name: name.clone(), xid_at: None, locks_before: self.locks_held() };
+                self.xact.borrow_mut().savepoints.push(savepoint);
+            }
+            Transaction::Release(name) => {
+                let level = self.savepoint_named(name)?;
+                self.xact.borrow_mut().savepoints.truncate(level);
+            }
+        }
+        Ok(())
+    }
+
+    fn set_mode(&self, mode: &TransactionMode) {
+        if mode.isolation == Some(Isolation::Serializable) {
+            self.db_mut().note(SERIALIZABLE_NOTE);
+        }
+        let mut xact = self.xact.borrow_mut();
+        xact.isolation = mode.isolation.or(xact.isolation);
+        xact.read_only = mode.read_only.unwrap_or(xact.read_only);
+    }
+
+    fn set_session_mode(&self, mode: &TransactionMode) {
+        let level = match mode.isolation {
+            None => return,
+            Some(Isolation::ReadCommitted) => "read committed",
+            Some(Isolation::RepeatableRead) => "repeatable read",
+            Some(Isolation::Serializable) => {
+                self.db_mut().note(SERIALIZABLE_NOTE);
+                "serializable"
+            }
+        };
+        let mut settings = self.settings().clone();
+        settings.set("default_transaction_isolation", level).expect("every release has these levels");
+        self.replace_settings(settings);
+    }
+
+    fn savepoint_named(&self, name: &str) -> Result<usize, SqlError> {
+        let level = self.xact.borrow().savepoints.iter().rposition(|savepoint| savepoint.name == name);
+        level.ok_or_else(|| SqlError::new(ErrorKind::InvalidSavepoint, format!("savepoint \"{name}\" does not exist")))
+    }
+
+    /// Follows `AbortSubTransaction`, for each savepoint from the latest down to `level`, which
+    /// then starts afresh.
+    async fn roll_back_to(&self, level: usize) {
+        let depth = self.xact.borrow().savepoints.len();
+        for level in (level..depth).rev() {
+            let (xids, locks_before) = {
+                let xact = &mut *self.xact.borrow_mut();
+                xact.savepoints.truncate(level + 1);
+                let savepoint = &mut xact.savepoints[level];
+                let first = savepoint.xid_at.take().unwrap_or(xact.xids.len());
+                (xact.xids.split_off(first), savepoint.locks_before)
+            };
+            if !xids.is_empty() {
+                self.record_end(&xids, false).await;
+            }
+            self.release_locks(locks_before).await;
+        }
+    }
+
+    /// Follows `CommitTransaction`, or `AbortTransaction`.
+    async fn finish(&self, commits: bool) {
+        let mut xids = std::mem::take(&mut self.xact.borrow_mut().xids);
+        self.drop_snapshot();
+        if !xids.is_empty() {
+            self.record_end(&xids, commits).await;
+            self.server.wal.writers.set(self.server.wal.writers.get() - 1);
+        }
+        self.release_locks(0).await;
+        xids.clear();
+        let ended = self.xact.replace(Xact { xids, ..Xact::default() });
+        if let Some(settings) = ended.settings_to_restore {
+            self.replace_settings(settings);
+        }
+    }
+
+    /// Follows `RecordTransactionCommit` or `RecordTransactionAbort`, then leaves the proc array.
+    async fn record_end(&self, xids: &[Xid], commits: bool) {
+        self.work(Op::Commit);
+        let wrote_wal = self.xact.borrow().last_record_end > Lsn(0);
+        // A timestamp; then flags, a count and the XIDs, if there are subtransactions.
+        let bytes = if xids.len() > 1 { 8 + 4 + 4 * xids.len() as u32 } else { 8 };
+        self.log(None, &Record::new(if commits { Kind::Commit } else { Kind::Abort }, bytes)).await;
+        let end = self.xact.borrow().last_record_end;
+        if commits && wrote_wal && (self.config().synchronous_commit || !self.clock_on()) {
+            self.flush_wal(end).await;
+        } else {
+            let db = &mut *self.db_mut();
+            db.wal.async_commit = db.wal.async_commit.max(end);
+            if commits && self.clock_on() {
+                xids.iter().for_each(|xid| db.transactions.set_commit_lsn(*xid, end));
+            }
+        }
+        self.server.clog.set_status(self, xids).await;
+        self.server.proc_array.end(self, xids, commits).await;
+    }
+}
+
+pub const SERIALIZABLE_NOTE: &str = "SERIALIZABLE runs as REPEATABLE READ: predicate locks and their failures are not modelled";
+
+pub fn in_failed_transaction() -> SqlError {
+    SqlError::new(ErrorKind::InFailedTransaction, "the transaction is aborted, so commands are ignored until it ends")
+}

@@ -1,0 +1,230 @@
+//! Which transactions are running, how the others ended, and what each snapshot may see.
+//!
+//! PostgreSQL copies the running XIDs into each snapshot. We number transactions as they end and
+//! let a snapshot remember the count, which gives the same answers in constant time. What the copy
+//! costs is charged in [`proc_array`](super::proc_array).
+
+use std::collections::VecDeque;
+
+use fixedbitset::FixedBitSet;
+use pgsim_workload::sql::LockStrength;
+
+use crate::postgres::ids::{Lsn, Xid};
+
+const RUNNING: u64 = u64::MAX;
+/// The commit log keeps one commit position for this many transactions.
+const XIDS_PER_COMMIT_LSN: u32 = 32;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// How many transactions had ended once this one had.
+    ended: u64,
+    /// The top-level transaction that it belongs to, perhaps itself.
+    top: Xid,
+    /// Snapshots whose xmin this is.
+    snapshots: u32,
+}
+
+const UNASSIGNED: Entry = Entry { ended: RUNNING, top: Xid::INVALID, snapshots: 0 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    ends_seen: u64,
+    /// The oldest transaction that was running.
+    pub xmin: Xid,
+}
+
+/// One transaction's hold on a row version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub xid: Xid,
+    pub strength: LockStrength,
+    /// It updated or deleted the version, and did not just lock it.
+    pub changes: bool,
+}
+
+#[derive(Clone)]
+pub struct Transactions {
+    /// The oldest XID that is running or is some snapshot's xmin.
+    horizon: Xid,
+    oldest_running: Xid,
+    /// From `horizon` up to and including the next XID to be assigned.
+    recent: VecDeque<Entry>,
+    ends: u64,
+    aborted: FixedBitSet,
+    commit_lsns: Vec<Lsn>,
+    /// Multixact `n`'s members are `multi_members[multi_starts[n]..multi_starts[n + 1]]`.
+    multi_starts: Vec<u32>,
+    multi_members: Vec<Claim>,
+}
+
+impl Default for Transactions {
+    fn default() -> Self {
+        Self {
+            horizon: Xid::FIRST,
+            oldest_running: Xid::FIRST,
+            recent: VecDeque::from([UNASSIGNED]),
+            ends: 0,
+            aborted: FixedBitSet::new(),
+            commit_lsns: Vec::new(),
+            multi_starts: vec![0],
+            multi_members: Vec::new(),
+        }
+    }
+}
+
+impl Transactions {
+    #[inline]
+    fn entry(&self, xid: Xid) -> Option<&Entry> {
+        self.recent.get(xid.0.checked_sub(self.horizon.0)? as usize)
+    }
+
+    fn entry_mut(&mut self, xid: Xid) -> &mut Entry {
+        &mut self.recent[(xid.0 - self.horizon.0) as usize]
+    }
+
+    pub fn next_xid(&self) -> Xid {
+        Xid(self.horizon.0 + self.recent.len() as u32 - 1)
+    }
+
+    /// Versions that were deleted by a committed transaction before this are dead to everyone.
+    #[inline]
+    pub fn horizon(&self) -> Xid {
+        self.horizon
+    }
+
+    /// How many transactions have ended. Two snapshots with the same count see the same.
+    pub fn ends(&self) -> u64 {
+        self.ends
+    }
+
+    /// Starts a transaction, or a subtransaction of `top`.
+    pub fn assign(&mut self, top: Option<Xid>) -> Xid {
+        let xid = self.next_xid();
+        assert!(xid.0 < u32::MAX, "XID wraparound is not modelled");
+        self.entry_mut(xid).top = top.unwrap_or(xid);
+        self.recent.push_back(UNASSIGNED);
+        xid
+    }
+
+    /// Ends `xids` at one stroke.
+    pub fn end(&mut self, xids: &[Xid], committed: bool) {
+        self.ends += 1;
+        for &xid in xids {
+            self.entry_mut(xid).ended = self.ends;
+            if !committed {
+                self.aborted.grow_and_insert(xid.0 as usize);
+            }
+        }
+        while self.entry(self.oldest_running).is_some_and(|entry| entry.ended != RUNNING) {
+            self.oldest_running.0 += 1;
+        }
+        self.advance_horizon();
+    }
+
+    fn advance_horizon(&mut self) {
+        while self.horizon < self.oldest_running && self.recent[0].snapshots == 0 {
+            self.recent.pop_front();
+            self.horizon.0 += 1;
+        }
+    }
+
+    /// The snapshot holds the horizon back until it is [released](Self::release).
+    pub fn snapshot(&mut self) -> Snapshot {
+        self.entry_mut(self.oldest_running).snapshots += 1;
+        Snapshot { ends_seen: self.ends, xmin: self.oldest_running }
+    }
+
+    pub fn release(&mut self, snapshot: Snapshot) {
+        self.entry_mut(snapshot.xmin).snapshots -= 1;
+        self.advance_horizon();
+    }
+
+    #[inline]
+    pub fn is_running(&self, xid: Xid) -> bool {
+        self.entry(xid).is_some_and(|entry| entry.ended == RUNNING)
+    }
+
+    /// `XidInMVCCSnapshot`: whether `xid` had yet to end when `snapshot` was taken.
+    #[inline]
+    pub fn was_running(&self, xid: Xid, snapshot: Snapshot) -> bool {
+        self.entry(xid).is_some_and(|entry| entry.ended > snapshot.ends_seen)
+    }
+
+    /// Whether `xid` is the running transaction `top`, or a subtransaction of it still in force.
+    #[inline]
+    pub fn belongs_to(&self, xid: Xid, top: Xid) -> bool {
+        top.is_valid() && self.entry(xid).is_some_and(|entry| entry.top == top && entry.ended == RUNNING)
+    }
+
+    /// The top-level transaction of a running `xid`.
+    pub fn top_of(&self, xid: Xid) -> Option<Xid> {
+        self.entry(xid).filter(|entry| entry.ended == RUNNING).map(|entry| entry.top)
+    }
+
+    #[inline]
+    pub fn is_aborted(&self, xid: Xid) -> bool {
+        self.aborted.contains(xid.0 as usize)
+    }
+
+    /// Remembers the commit record of a transaction that did not wait for it to be flushed.
+    pub fn set_commit_lsn(&mut self, xid: Xid, lsn: Lsn) {
+        let group = (xid.0 / XIDS_PER_COMMIT_LSN) as usize;
+        if self.commit_lsns.len() <= group {
+            self.commit_lsns.resize(group + 1, Lsn::default());
+        }
+        self.commit_lsns[group] = self.commit_lsns[group].max(lsn);
+    }
+
+    /// Once the WAL is flushed this far, `xid`'s commit is durable.
+    #[inline]
+    pub fn commit_lsn(&self, xid: Xid) -> Lsn {
+        self.commit_lsns.get((xid.0 / XIDS_PER_COMMIT_LSN) as usize).copied().unwrap_or_default()
+    }
+
+    /// Makes a multixact, whose number then stands in a row version's `xmax`.
+    pub fn create_multi(&mut self, members: &[Claim]) -> Xid {
+        self.multi_members.extend_from_slice(members);
+        self.multi_starts.push(self.multi_members.len() as u32);
+        Xid(self.multi_starts.len() as u32 - 2)
+    }
+
+    pub fn members(&self, multi: Xid) -> &[Claim] {
+        let index = multi.0 as usize;
+        &self.multi_members[self.multi_starts[index] as usize..self.multi_starts[index + 1] as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn snapshots_and_the_horizon_agree_with_lists_of_running_transactions() {
+        let mut random = pgsim_core::Seed(7).stream("transactions", 0);
+        let mut table = Transactions::default();
+        let mut running: Vec<Xid> = Vec::new();
+        let mut snapshots: Vec<(Snapshot, Vec<Xid>, Xid)> = Vec::new();
+        for _ in 0..3000 {
+            match random.below(6) {
+                0 => running.push(table.assign(None)),
+                1 => snapshots.push((table.snapshot(), running.clone(), table.next_xid())),
+                2 | 3 if !running.is_empty() => {
+                    table.end(&[running.remove(random.below(running.len() as u64) as usize)], true);
+                }
+                4 if !snapshots.is_empty() => {
+                    table.release(snapshots.remove(random.below(snapshots.len() as u64) as usize).0);
+                }
+                _ => {}
+            }
+            let oldest = |list: &[Xid], next: Xid| list.first().copied().unwrap_or(next);
+            let xmins = snapshots.iter().map(|(_, list, next)| oldest(list, *next));
+            assert_eq!(table.horizon(), xmins.fold(oldest(&running, table.next_xid()), Xid::min));
+            for (snapshot, list, next) in &snapshots {
+                for xid in (Xid::FIRST.0..table.next_xid().0).map(Xid) {
+                    assert_eq!(table.was_running(xid, *snapshot), xid >= *next || list.contains(&xid));
+                }
+            }
+        }
+    }
+}
