@@ -1,7 +1,19 @@
 //! Internal to pgsim: the models of the machine, PostgreSQL and pgbench.
+//!
+//! [`simulate`] takes a [`Scenario`] to an [`Outcome`]. The crate opens no file, starts no thread
+//! and reads no clock, so the same scenario always has the same outcome.
 
+pub mod accounts;
+pub mod hardware;
 pub mod outcome;
+mod params;
 pub mod pgbench;
 pub mod postgres;
+mod report;
+mod run;
+mod scenario;
 
 pub use outcome::Outcome;
+pub use params::{Machine, Parameter, machines, parameters};
+pub use run::{Failure, Progress, Start, simulate};
+pub use scenario::Scenario;

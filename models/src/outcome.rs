@@ -10,6 +10,17 @@ pub struct Outcome {
     pub format: u32,
     pub transactions: u64,
     pub failed: u64,
+    pub serialization_failures: u64,
+    pub deadlock_failures: u64,
+    /// Transactions that were tried more than once, and all their further tries.
+    pub retried: u64,
+    pub retries: u64,
+    /// Under `-R` and `-L`: those not started because they were already too late.
+    pub skipped: u64,
+    /// Under `-L`: those that ended too late.
+    pub late: u64,
+    /// Under `-R`: how long after its turn a transaction started.
+    pub lag_ms: Option<Latency>,
     pub seconds: f64,
     pub tps: f64,
     pub checkpoints: u64,
@@ -98,6 +109,10 @@ pub struct Relation {
     pub n_tup_warm_upd: u64,
     pub n_tup_del: u64,
     pub autovacuum_count: u64,
+    /// A table's updates that would have been HOT, had there been room on the page.
+    pub not_hot_for_room: u64,
+    /// The updates that were not HOT because they changed this index's columns.
+    pub not_hot_for_index: u64,
     /// `n_tup_hot_upd` as a percentage of `n_tup_upd`; 0 without updates.
     pub hot_percent: f64,
 }

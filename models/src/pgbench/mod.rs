@@ -1,3 +1,16 @@
-//! pgbench: its clients and the scripts they run.
+//! pgbench: its threads, its clients and their scripts, and what it does before a run.
+//!
+//! The threads run on the simulated machine, beside the backends. Every statement is a round trip:
+//! a thread sends it and wakes a backend, which answers and wakes the thread.
 
+mod benchmark;
+mod client;
+mod exchange;
 pub mod meta;
+mod prepare;
+mod program;
+mod tally;
+
+pub use benchmark::Benchmark;
+pub use prepare::{Prepared, prepare};
+pub use program::Program;

@@ -10,6 +10,7 @@ use super::Features;
 pub const MODELLED: &[&str] = &[
     "commit_delay",
     "commit_siblings",
+    "data_checksums",
     "deadlock_timeout",
     "default_transaction_isolation",
     "fsync",
@@ -34,6 +35,7 @@ pub struct Config {
     pub fsync: bool,
     pub synchronous_commit: bool,
     pub full_page_writes: bool,
+    pub checksums: bool,
     /// Whether dirtying a page with a hint is logged: with checksums, or `wal_log_hints`.
     pub logs_hints: bool,
     /// `wal_level` is above `minimal`.
@@ -54,6 +56,8 @@ impl Config {
         let switch = |name| settings.bool(name) == Some(true);
         let time = |name| Nanos::from_micros(settings.duration(name).unwrap_or(0));
         let timeout = |name| Some(time(name)).filter(|limit| *limit > Nanos::ZERO).unwrap_or(Nanos::NEVER);
+        let is_chosen = settings.changed().any(|name| name == "data_checksums");
+        let checksums = if is_chosen { switch("data_checksums") } else { features.data_checksums };
         Self {
             shared_buffers: count("shared_buffers"),
             max_connections: count("max_connections"),
@@ -61,7 +65,8 @@ impl Config {
             fsync: switch("fsync"),
             synchronous_commit: settings.text("synchronous_commit") != Some("off"),
             full_page_writes: switch("full_page_writes"),
-            logs_hints: features.data_checksums || switch("wal_log_hints"),
+            logs_hints: checksums || switch("wal_log_hints"),
+            checksums,
             standby_info: settings.text("wal_level") != Some("minimal"),
             wal_writer_delay: time("wal_writer_delay"),
             commit_delay: Nanos::from_micros(count("commit_delay").into()),

@@ -10,6 +10,7 @@ use super::lwlock::LwLocks;
 use super::wal::Wal;
 use super::xact::{Clog, ProcArray};
 use super::{Config, Database, Features};
+use crate::Failure;
 use crate::hardware::{Machine, Region};
 use crate::params::Bytes;
 
@@ -37,7 +38,7 @@ pub struct Server<'m> {
     pub(super) clog: Clog,
     pub(super) proc_array: ProcArray,
     pub(super) locks: LockManager,
-    failure: RefCell<Option<String>>,
+    failure: RefCell<Option<Failure>>,
 }
 
 impl<'m> Server<'m> {
@@ -62,12 +63,12 @@ impl<'m> Server<'m> {
     }
 
     /// Ends the run as a failure, as soon as the current process yields.
-    pub fn fail(&self, reason: String) {
+    pub fn fail(&self, reason: Failure) {
         self.failure.borrow_mut().get_or_insert(reason);
         self.machine.sim.stop();
     }
 
-    pub fn failure(&self) -> Option<String> {
+    pub fn failure(&self) -> Option<Failure> {
         self.failure.borrow().clone()
     }
 

@@ -219,7 +219,7 @@ impl<T> Attempt<T> {
 pub(super) fn with_claim(mut claims: Claims, ours: Claim) -> Claims {
     match &mut claims[..] {
         [only] if only.xid == ours.xid => *only = Claim { strength: only.strength.max(ours.strength), ..ours },
-        _ if claims.contains(&ours) => {}
+        all if all.contains(&ours) => {}
         _ => claims.push(ours),
     }
     claims

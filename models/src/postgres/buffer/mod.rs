@@ -220,7 +220,7 @@ impl<'m> Backend<'m> {
         }
         if exists {
             self.work(Op::BufferRead);
-            self.work_times(Op::PageChecksum, self.features().data_checksums.into());
+            self.work_times(Op::PageChecksum, self.server.config.checksums.into());
         }
         locks.header(buffer).copies.set(Copies::written_at(self.place()));
         pin
@@ -249,7 +249,7 @@ impl<'m> Backend<'m> {
     /// PostgreSQL fails the statement when every buffer is pinned. We stop the run, since there is
     /// no clean way back from the middle of a page change.
     async fn wait_for_unpinned_buffer(&self) {
-        self.server.fail("no unpinned buffers available: raise shared_buffers".into());
+        self.server.fail(crate::Failure::Failed("no unpinned buffers available: raise shared_buffers".into()));
         self.sync().await;
     }
 
@@ -260,7 +260,7 @@ impl<'m> Backend<'m> {
         self.flush_wal(descriptor.lsn).await;
         assert!(self.db().wal.flushed >= descriptor.lsn, "WAL is flushed before the page it covers");
         if let Some((relation, block)) = descriptor.page.filter(|_| self.clock_on()) {
-            self.work_times(Op::PageChecksum, self.features().data_checksums.into());
+            self.work_times(Op::PageChecksum, self.server.config.checksums.into());
             self.work(Op::BufferWrite);
             self.server.buffers.through_os(relation, block);
         }

@@ -192,6 +192,14 @@ impl Backend<'_> {
         self.with_held(|held| held.last_mut().into_iter().for_each(|lock| lock.for_session = true));
     }
 
+    /// `pg_advisory_unlock_all`, or the end of the session.
+    pub async fn release_session_locks(&self) {
+        let take_next = |held: &mut Vec<HeldLock>| Some(held.remove(held.iter().rposition(|lock| lock.for_session)?));
+        while let Some(lock) = self.with_held(take_next) {
+            self.give_up(lock).await;
+        }
+    }
+
     pub(super) fn locks_held(&self) -> usize {
         self.with_held(|held| held.len())
     }

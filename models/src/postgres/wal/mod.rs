@@ -12,7 +12,7 @@ pub mod record;
 
 use std::cell::Cell;
 
-use pgsim_core::Nanos;
+use pgsim_core::{Nanos, ProcessId};
 use record::{Kind, Record};
 
 use super::database::{Database, PageSlot};
@@ -31,10 +31,9 @@ const SMALL_RECORD: u32 = 128;
 pub struct WalState {
     pub inserted: Lsn,
     pub flushed: Lsn,
-    /// The end of the latest commit that did not wait for a flush.
-    pub async_commit: Lsn,
     /// How many checkpoints have begun, from 1.
     checkpoint: u32,
+    redo: Lsn,
     /// By [`Kind`].
     pub records: Vec<WalRecords>,
     pub flushes: u64,
@@ -43,7 +42,7 @@ pub struct WalState {
 impl Default for WalState {
     fn default() -> Self {
         let records = vec![WalRecords::default(); Kind::ALL.len()];
-        Self { inserted: Lsn(0), flushed: Lsn(0), async_commit: Lsn(0), checkpoint: 1, records, flushes: 0 }
+        Self { inserted: Lsn(0), flushed: Lsn(0), checkpoint: 1, redo: Lsn(0), records, flushes: 0 }
     }
 }
 
@@ -51,6 +50,12 @@ impl WalState {
     /// Moves the redo point to the end of the log.
     pub fn begin_checkpoint(&mut self) {
         self.checkpoint += 1;
+        self.redo = self.inserted;
+    }
+
+    /// Bytes of WAL since the redo point.
+    pub fn since_checkpoint(&self) -> u64 {
+        self.inserted.0 - self.redo.0
     }
 
     /// Whether the page's LSN is no later than the redo point.
@@ -115,6 +120,9 @@ pub struct Wal {
     /// `info_lck`, and how far the log has been written.
     progress: Line,
     write_lock: LwLock,
+    /// The end of the latest commit that did not wait for a flush.
+    async_commit: Cell<Lsn>,
+    hibernating_writer: Cell<Option<ProcessId>>,
     /// Backends in a transaction that has an XID, for `commit_siblings`.
     pub(super) writers: Cell<u32>,
 }
@@ -126,6 +134,8 @@ impl Wal {
             position: Line::default(),
             progress: Line::default(),
             write_lock: LwLock::new(Tranche::WalWriteLock),
+            async_commit: Cell::default(),
+            hibernating_writer: Cell::default(),
             writers: Cell::new(0),
         }
     }
@@ -207,12 +217,24 @@ impl Backend<'_> {
         wal.flushes += 1;
     }
 
-    /// The WAL writer: flushes the commits that did not wait, every `wal_writer_delay`.
+    /// Follows `XLogSetAsyncXactLSN`.
+    pub(super) fn leave_flush_to_wal_writer(&self, commit: Lsn) {
+        let wal = &self.server.wal;
+        wal.async_commit.set(wal.async_commit.get().max(commit));
+        wal.hibernating_writer.take().into_iter().for_each(|writer| self.wake(writer));
+    }
+
+    /// The WAL writer: every `wal_writer_delay` it flushes the commits that did not wait, and while
+    /// there are none it hibernates.
     pub async fn run_wal_writer(&self) {
+        let wal = &self.server.wal;
         loop {
+            if wal.async_commit.get() <= self.db().wal.flushed {
+                wal.hibernating_writer.set(Some(self.id()));
+                self.sleep(WaitEvent::Idle, None).await;
+            }
+            self.flush_wal(wal.async_commit.get()).await;
             self.block_until(WaitEvent::Idle, self.now() + self.config().wal_writer_delay).await;
-            let wanted = self.db().wal.async_commit;
-            self.flush_wal(wanted).await;
         }
     }
 }

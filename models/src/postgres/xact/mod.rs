@@ -165,7 +165,7 @@ impl Backend<'_> {
 
     /// Ends a statement however it went. After an error, the transaction or its latest savepoint
     /// has been rolled back, with its pins and locks.
-    pub async fn end_statement<T>(&self, result: Result<T, SqlError>) -> Result<T, SqlError> {
+    pub async fn end_statement<T, E: From<SqlError>>(&self, result: Result<T, E>) -> Result<T, E> {
         self.settle().await;
         self.unpin_all().await;
         self.next_command();
@@ -173,7 +173,7 @@ impl Backend<'_> {
             self.drop_snapshot();
         }
         let is_late = self.now() >= self.statement_deadline();
-        let result = result.and_then(|value| if is_late { Err(locks::statement_timeout()) } else { Ok(value) });
+        let result = result.and_then(|value| if is_late { Err(locks::statement_timeout().into()) } else { Ok(value) });
         if result.is_err() {
             Box::pin(self.fail_transaction()).await;
         }
@@ -197,6 +197,12 @@ impl Backend<'_> {
         if self.phase() == Phase::Implicit {
             self.finish(true).await;
         }
+    }
+
+    /// A connection that closes rolls back, and gives up even the session's locks.
+    pub async fn disconnect(&self) {
+        self.finish(false).await;
+        self.release_session_locks().await;
     }
 
     /// The XID that the current (sub)transaction writes under.
@@ -365,12 +371,9 @@ impl Backend<'_> {
         let end = self.xact.borrow().last_record_end;
         if commits && wrote_wal && (self.config().synchronous_commit || !self.clock_on()) {
             self.flush_wal(end).await;
-        } else {
-            let db = &mut *self.db_mut();
-            db.wal.async_commit = db.wal.async_commit.max(end);
-            if commits && self.clock_on() {
-                xids.iter().for_each(|xid| db.transactions.set_commit_lsn(*xid, end));
-            }
+        } else if commits && self.clock_on() {
+            xids.iter().for_each(|xid| self.db_mut().transactions.set_commit_lsn(*xid, end));
+            self.leave_flush_to_wal_writer(end);
         }
         self.server.clog.set_status(self, xids).await;
         self.server.proc_array.end(self, xids, commits).await;

@@ -1,0 +1,149 @@
+//! Every parameter, under its one dotted name.
+//!
+//! A release and a machine are only presets of these. [`Parameters::resolve`] applies the presets
+//! first and then each assignment in order, so `--set` wins wherever it stands on the command line.
+
+mod group;
+mod options;
+mod presets;
+mod quantity;
+
+pub(crate) use group::group;
+pub use group::{Field, Group, parse_within};
+pub use options::{CacheStart, Options, Vacuum};
+use pgsim_workload::conf::Context;
+use pgsim_workload::{Assignment, Refusal, Release, Settings, Workload};
+use presets::Figure;
+pub use presets::{Machine, machines};
+pub(crate) use quantity::choice;
+pub use quantity::{Bytes, Millis, Quantity, Seconds};
+
+use crate::accounts::Op;
+use crate::hardware::{Costs, Footprint, Profile};
+use crate::postgres::Features;
+
+#[derive(Clone, Debug)]
+pub struct Parameters {
+    pub release: Release,
+    pub machine: String,
+    pub options: Options,
+    pub profile: Profile,
+    pub footprint: Footprint,
+    pub features: Features,
+    pub costs: Costs,
+    pub settings: Settings,
+    /// `var.NAME`, each once.
+    pub variables: Vec<(String, String)>,
+}
+
+/// The figures that a release and a machine come with, in the order they are applied.
+fn preset_figures(release: Release, machine: Vec<Figure>) -> Vec<Figure> {
+    let options = options::DEFAULTS.iter().map(|(name, value)| Figure::plain(name, value));
+    options.chain(presets::features(release)).chain(presets::costs(release)).chain(machine).collect()
+}
+
+impl Parameters {
+    pub fn resolve(workload: &Workload, assignments: &[&Assignment]) -> Result<Self, Refusal> {
+        let last = |name: &str| assignments.iter().rfind(|assignment| assignment.name == name);
+        let release = match last("postgres") {
+            Some(chosen) => chosen.value.parse().map_err(|refusal: Refusal| refusal.at(&chosen.position))?,
+            None => Release::LATEST,
+        };
+        let (machine, figures) = match last("hardware") {
+            Some(chosen) => (chosen.value.as_str(), presets::machine(&chosen.value, workload).map_err(|refusal| refusal.at(&chosen.position))?),
+            None => (presets::DEFAULT_MACHINE, presets::machine(presets::DEFAULT_MACHINE, workload)?),
+        };
+        let mut parameters = Self::blank(release, machine);
+        for figure in preset_figures(release, figures) {
+            parameters.assign(&figure.assignment)?;
+        }
+        for assignment in assignments.iter().filter(|it| it.name != "postgres" && it.name != "hardware") {
+            parameters.assign(assignment)?;
+        }
+        Ok(parameters)
+    }
+
+    fn blank(release: Release, machine: &str) -> Self {
+        Self {
+            release,
+            machine: machine.to_owned(),
+            options: Options::default(),
+            profile: Profile::default(),
+            footprint: Footprint::default(),
+            features: Features::default(),
+            costs: [0.0; Op::COUNT],
+            settings: Settings::defaults(release),
+            variables: Vec::new(),
+        }
+    }
+
+    fn groups(&mut self) -> [&mut dyn Group; 4] {
+        [&mut self.options, &mut self.features, &mut self.profile, &mut self.footprint]
+    }
+
+    fn assign(&mut self, Assignment { name, value, position }: &Assignment) -> Result<(), Refusal> {
+        if let Some(setting) = name.strip_prefix("conf.") {
+            return self.settings.set(setting, value).map_err(|refusal| refusal.at(position));
+        }
+        if let Some(variable) = name.strip_prefix("var.").filter(|variable| !variable.is_empty()) {
+            self.variables.retain(|(other, _)| other != variable);
+            self.variables.push((variable.to_owned(), value.clone()));
+            return Ok(());
+        }
+        let result = if let Some(op) = Op::ALL.iter().find(|op| name.strip_prefix("cost.") == Some(op.name())) {
+            parse_within(value, Some(("0", "1e10"))).map(|cycles| self.costs[*op as usize] = cycles)
+        } else if let Some(result) = self.groups().into_iter().find_map(|group| group.set(name, value)) {
+            result
+        } else {
+            let known = parameters().into_iter().map(|parameter| parameter.name);
+            return Err(Refusal::unknown("parameter", name, known).at(position));
+        };
+        result.map_err(|refusal| Refusal { message: format!("{name}: {}", refusal.message), ..refusal }.at(position))
+    }
+}
+
+/// A line of `pgsim params`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub name: String,
+    pub unit: String,
+    /// On the latest release and the default machine.
+    pub default: String,
+    pub meaning: String,
+    /// Where a default that is a figure comes from: published, measured, assumed or fitted.
+    pub source: String,
+}
+
+/// Every parameter. Of `conf.*`, only the settings that a mechanism reads are listed.
+pub fn parameters() -> Vec<Parameter> {
+    let release = Release::LATEST;
+    let machine = presets::machine(presets::DEFAULT_MACHINE, &Workload::default());
+    let figures = preset_figures(release, machine.expect("the default machine is bundled"));
+    let entry = |name: &str, unit: &str, default: &str, meaning: &str| {
+        let figure = figures.iter().rfind(|figure| figure.assignment.name == name);
+        Parameter {
+            name: name.to_owned(),
+            unit: unit.to_owned(),
+            default: figure.map_or(default, |figure| &figure.assignment.value).to_owned(),
+            meaning: meaning.trim().to_owned(),
+            source: figure.map(|figure| figure.source.clone()).unwrap_or_default(),
+        }
+    };
+    let mut all = vec![
+        entry("postgres", "release", release.name(), "A release from 9.5 to 18: a preset of feature.*, cost.* and conf.*."),
+        entry("hardware", "name|file", presets::DEFAULT_MACHINE, "A machine: a preset of hardware.*."),
+        entry("var.NAME", "text", "", "A variable that the set-up and the scripts see as :NAME."),
+    ];
+    for field in Parameters::blank(release, "").groups().iter().flat_map(|group| group.fields()) {
+        let unit = (field.unit)();
+        all.push(entry(field.name, &unit, if unit == bool::unit() { "off" } else { "0" }, field.meaning));
+    }
+    all.extend(Op::ALL.iter().map(|op| entry(&format!("cost.{}", op.name()), "cycles", "", op.meaning())));
+    let settings = Settings::defaults(release);
+    let is_listed = |name| crate::postgres::config::MODELLED.contains(&name);
+    for setting in settings.definitions().filter(|it| it.context != Context::Fixed && is_listed(it.name)) {
+        let default = settings.show(setting.name).unwrap_or_default();
+        all.push(entry(&format!("conf.{}", setting.name), setting.unit, &default, "As in postgresql.conf."));
+    }
+    all
+}

@@ -1,0 +1,142 @@
+//! Everything before the clock starts: `--init`, `--setup`, a checkpoint, pgbench's own vacuum, and
+//! the ageing. It all goes through the mechanisms that the timed part uses.
+
+use pgsim_core::Seed;
+use pgsim_workload::init::{self, Load};
+use pgsim_workload::psql::{CopyRow, Session, Setup};
+use pgsim_workload::sql::{self, Name, Placeholders, Statement};
+use pgsim_workload::{Position, Refusal};
+
+use super::client::{Client, Need};
+use super::exchange::Variables;
+use super::program::Program;
+use crate::params::Vacuum;
+use crate::postgres::Backend;
+use crate::postgres::datum::Type;
+use crate::postgres::query::{Keep, Reply};
+use crate::postgres::session::{self, Fault};
+use crate::run::Reporter;
+use crate::{Failure, Scenario};
+
+/// What pgbench takes from the preparation into the run.
+#[derive(Clone, Debug)]
+pub struct Prepared {
+    /// `:scale`.
+    pub scale: u64,
+    /// Each client's variables after the ageing, if they are its own.
+    aged_variables: Vec<Variables>,
+}
+
+impl Prepared {
+    pub(super) fn variables(&self, scenario: &Scenario, program: &Program<'_>, client: u32) -> Variables {
+        let fresh = || Variables::new(program.initial_variables(client, self.scale, scenario.seed(), &scenario.parameters.variables));
+        self.aged_variables.get(client as usize).cloned().unwrap_or_else(fresh)
+    }
+}
+
+pub async fn prepare(me: &Backend<'_>, scenario: &Scenario, reporter: &Reporter<'_>) -> Result<Prepared, Failure> {
+    let (workload, parameters) = (&scenario.workload, &scenario.parameters);
+    let options = &parameters.options;
+    reporter.report("setting up", 0.0);
+    for step in workload.init.iter().flat_map(|init| init.steps(options.init_scale, options.init_fillfactor, parameters.release)) {
+        run_text(me, &step.sql, "--init", step.load).await?;
+    }
+    if let Some(setup) = &workload.setup {
+        run_setup(me, setup, &parameters.variables).await?;
+    }
+    reconnect(me).await;
+    me.db_mut().checkpoint_at_once();
+    let scale = if workload.has_builtin_script() { count_branches(me).await? } else { options.scale };
+    if workload.init.is_some() && scale != options.init_scale && workload.scripts.iter().any(|script| script.variables.iter().any(|name| name == "scale")) {
+        me.db_mut().note(format!("as in pgbench, :scale is {scale} although the tables were made at scale {}; -s sets it for a custom script", options.init_scale));
+    }
+    if options.vacuum != Vacuum::None {
+        for chore in init::before_run(options.vacuum == Vacuum::All) {
+            if me.db().catalog.table(&Name::bare(chore.table), &me.search_path()).is_some() {
+                run_text(me, chore.sql, "pgbench's vacuum", Load::Insert).await?;
+            }
+        }
+    }
+    let mut prepared = Prepared { scale, aged_variables: Vec::new() };
+    prepared.aged_variables = age(me, scenario, &prepared, reporter).await?;
+    reconnect(me).await;
+    Ok(prepared)
+}
+
+/// What a new connection would find: no open transaction, and the server's own settings.
+async fn reconnect(me: &Backend<'_>) {
+    me.disconnect().await;
+    let settings = me.db().settings.clone();
+    me.replace_settings(settings);
+}
+
+async fn run_statement(me: &Backend<'_>, statement: &Statement, rows: Option<&[CopyRow]>, load: Load) -> Result<(Reply, Vec<(String, Type)>), Failure> {
+    let prepared = session::Prepared::new(statement, Vec::new());
+    match Box::pin(me.run_in_setup(&prepared, rows, load, Keep::LastRow)).await {
+        Ok(reply) => Ok((reply, prepared.columns())),
+        Err(Fault::Refused(refusal)) => Err(refusal.at(&statement.position).into()),
+        Err(Fault::Error(error)) => Err(Failure::Failed(format!("{}: ERROR: {error}", statement.position))),
+    }
+}
+
+/// Runs statements of pgbench's own, and returns the last one's reply.
+async fn run_text(me: &Backend<'_>, text: &str, origin: &str, load: Load) -> Result<Reply, Failure> {
+    let mut reply = Reply::default();
+    for statement in sql::parse(text, &Position::new(origin, 0), Placeholders::None)? {
+        reply = run_statement(me, &statement, None, load).await?.0;
+    }
+    Ok(reply)
+}
+
+async fn run_setup(me: &Backend<'_>, setup: &Setup, variables: &[(String, String)]) -> Result<(), Failure> {
+    let mut psql = Session::new(setup, variables.iter().cloned());
+    while let Some(step) = psql.next_step()? {
+        let (reply, columns) = run_statement(me, &step.statement, step.rows.as_deref(), Load::Insert).await?;
+        let Some(prefix) = &step.capture else { continue };
+        if reply.count != 1 {
+            return Err(Failure::Failed(format!("{}: \\gset expected one row, got {}", step.position, reply.count)));
+        }
+        for ((name, ty), value) in columns.iter().zip(reply.rows.iter().flatten()) {
+            psql.set_variable(&format!("{prefix}{name}"), ty.format(value).as_deref());
+        }
+    }
+    psql.notes().iter().for_each(|note| me.db_mut().note(note));
+    Ok(())
+}
+
+/// A built-in script learns its scale from the tables.
+async fn count_branches(me: &Backend<'_>) -> Result<u64, Failure> {
+    let reply = run_text(me, init::SCALE_QUERY, "a built-in script", Load::Insert).await.map_err(|failure| match failure {
+        Failure::Refused(refusal) => Refusal { remedy: "add --init to make pgbench's tables, or name your own script with -f".into(), ..refusal }.into(),
+        failed => failed,
+    })?;
+    Ok(reply.rows.iter().flatten().find_map(|count| count.as_int()).unwrap_or(0) as u64)
+}
+
+/// The clients take turns at whole transactions, so that none waits for another.
+async fn age(me: &Backend<'_>, scenario: &Scenario, prepared: &Prepared, reporter: &Reporter<'_>) -> Result<Vec<Variables>, Failure> {
+    let (options, seed) = (&scenario.parameters.options, Seed(scenario.seed()));
+    if options.age == 0 {
+        return Ok(Vec::new());
+    }
+    let program = Program::compile(me, &scenario.workload.scripts, &scenario.parameters.variables)?;
+    let client = |id| Client::new(id, prepared.variables(scenario, &program, id), seed.stream("ageing", id.into()));
+    let mut clients: Vec<Client> = (0..scenario.ageing_clients()).map(client).collect();
+    let mut script_choice = seed.stream("ageing script choice", 0);
+    for done in 0..options.age {
+        if done.is_multiple_of(1 << 14) {
+            reporter.report("ageing", done as f64 / options.age as f64);
+        }
+        let turn = (done % clients.len() as u64) as usize;
+        let client = &mut clients[turn];
+        client.begin(program.choose_script(&mut script_choice));
+        loop {
+            match client.advance(me, &program, |_, _| {})? {
+                Need::RoundTrip => client.exchange.as_mut().expect("the client has it").serve(me, &program, options.protocol).await,
+                Need::Sleep(_) => {}
+                Need::Done | Need::Failed(_) => break,
+            }
+        }
+    }
+    Ok(clients.into_iter().filter_map(|client| Some(client.exchange?.variables)).collect())
+}

@@ -1,0 +1,167 @@
+//! A statement's way through a backend, after `postgres.c`: the protocol's costs, the transaction
+//! around it, and which part of the server runs it.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use pgsim_workload::Refusal;
+use pgsim_workload::init::Load;
+use pgsim_workload::psql::CopyRow;
+use pgsim_workload::sql::{Dml, Statement, StatementKind};
+
+use super::datum::{SqlError, Type, Value};
+use super::query::{Keep, Query, Reply, Request};
+use super::xact::{Phase, in_failed_transaction};
+use super::{Backend, commands};
+use crate::accounts::Op;
+use crate::params::choice;
+
+choice! {
+    /// How a client sends its statements.
+    Protocol {
+        Simple = "simple",
+        /// Parsed afresh each time, with its parameters sent apart.
+        Extended = "extended",
+        Prepared = "prepared",
+    }
+}
+
+/// Why a statement did not complete.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// pgsim does not run such a statement, or PostgreSQL would never.
+    Refused(Box<Refusal>),
+    /// It failed on this data, as it would in PostgreSQL.
+    Error(SqlError),
+}
+
+impl From<Refusal> for Fault {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(Box::new(refusal))
+    }
+}
+
+impl From<SqlError> for Fault {
+    fn from(error: SqlError) -> Self {
+        Self::Error(error)
+    }
+}
+
+/// A statement, and its binding to the catalog, which is made again when the catalog changes.
+pub struct Prepared<'s> {
+    pub statement: &'s Statement,
+    /// The variables that it may read, each with its slot.
+    variables: Vec<(&'s str, usize)>,
+    bound: RefCell<Option<Bound>>,
+}
+
+struct Bound {
+    catalog_version: u64,
+    query: Rc<Query>,
+    /// Which of [`Prepared::variables`] it does read.
+    reads: Vec<usize>,
+}
+
+impl<'s> Prepared<'s> {
+    pub fn new(statement: &'s Statement, variables: Vec<(&'s str, usize)>) -> Self {
+        Self { statement, variables, bound: RefCell::default() }
+    }
+
+    fn dml(&self) -> Option<&'s Dml> {
+        match &self.statement.kind {
+            StatementKind::Dml(dml) | StatementKind::Explain { statement: dml, .. } => Some(dml),
+            _ => None,
+        }
+    }
+
+    /// The query, if the statement is one.
+    #[inline]
+    pub fn query(&self, me: &Backend<'_>) -> Result<Option<Rc<Query>>, Refusal> {
+        let Some(dml) = self.dml() else { return Ok(None) };
+        let catalog_version = me.db().catalog.version;
+        if let Some(bound) = self.bound.borrow().as_ref().filter(|bound| bound.catalog_version == catalog_version) {
+            return Ok(Some(bound.query.clone()));
+        }
+        let mut reads = Vec::new();
+        let mut slot_of = |name: &str| {
+            let position = self.variables.iter().position(|(known, _)| *known == name)?;
+            reads.push(position);
+            Some(self.variables[position].1)
+        };
+        let query = Rc::new(Query::bind(me, dml, &mut slot_of).map_err(|refusal| refusal.at(&self.statement.position))?);
+        self.bound.replace(Some(Bound { catalog_version, query: query.clone(), reads }));
+        Ok(Some(query))
+    }
+
+    /// The name of a variable that it reads and whose slot `is_unset`.
+    #[inline]
+    pub fn unset_variable(&self, is_unset: impl Fn(usize) -> bool) -> Option<&'s str> {
+        let bound = self.bound.borrow();
+        let mut read = bound.iter().flat_map(|bound| &bound.reads).map(|position| self.variables[*position]);
+        read.find(|(_, slot)| is_unset(*slot)).map(|(name, _)| name)
+    }
+
+    /// The result's columns, once it has been bound.
+    pub fn columns(&self) -> Vec<(String, Type)> {
+        self.bound.borrow().as_ref().map(|bound| bound.query.columns().to_vec()).unwrap_or_default()
+    }
+
+    pub fn plan(&self) -> Option<String> {
+        self.bound.borrow().as_ref()?.query.plan()
+    }
+}
+
+impl Backend<'_> {
+    /// Runs one statement of a client's message. [`end_message`](Self::end_message) follows the last.
+    pub async fn run(&self, prepared: &Prepared<'_>, parameters: &[Value], protocol: Protocol, keep: Keep) -> Result<Reply, Fault> {
+        self.begin_statement();
+        self.work(if protocol == Protocol::Simple { Op::StatementSimple } else { Op::StatementExtended });
+        if protocol == Protocol::Extended {
+            self.work(Op::ParseMessage);
+        }
+        let result = self.dispatch(prepared, parameters, protocol, keep).await;
+        self.end_statement(result).await
+    }
+
+    async fn dispatch(&self, prepared: &Prepared<'_>, parameters: &[Value], protocol: Protocol, keep: Keep) -> Result<Reply, Fault> {
+        let (kind, is_prepared) = (&prepared.statement.kind, protocol == Protocol::Prepared);
+        if self.phase() == Phase::Failed && !matches!(kind, StatementKind::Transaction(_)) {
+            return Err(in_failed_transaction().into());
+        }
+        let Some(query) = prepared.query(self)? else {
+            self.work_times(Op::ParseUtility, (!is_prepared).into());
+            match kind {
+                StatementKind::Transaction(command) => self.control(command).await?,
+                _ => Box::pin(commands::execute(self, kind, None)).await?,
+            }
+            return Ok(Reply::default());
+        };
+        // One snapshot serves planning and one execution; a Parse message takes a third.
+        self.take_snapshot(if protocol == Protocol::Extended { 3 } else { 2 }).await;
+        if matches!(kind, StatementKind::Explain { analyze: false, .. }) {
+            self.work(Op::Parse);
+            self.work(Op::PlanScan);
+            return Ok(Reply::default());
+        }
+        let is_explained = matches!(kind, StatementKind::Explain { .. });
+        Ok(query.execute(self, Request { parameters, is_prepared, is_explained, keep }).await?)
+    }
+
+    /// Runs a statement of a set-up, as a message of its own. `rows` are those of a `COPY FROM`.
+    pub async fn run_in_setup(&self, prepared: &Prepared<'_>, rows: Option<&[CopyRow]>, load: Load, keep: Keep) -> Result<Reply, Fault> {
+        self.begin_statement();
+        let is_done = match &prepared.statement.kind {
+            _ if self.phase() == Phase::Failed => Ok(false),
+            StatementKind::Dml(insert @ Dml::Insert(_)) => commands::load(self, insert, load).await,
+            kind @ StatementKind::Copy(_) => commands::execute(self, kind, rows).await.map(|()| true),
+            _ => Ok(false),
+        };
+        let result = match is_done {
+            Ok(false) => self.dispatch(prepared, &[], Protocol::Simple, keep).await,
+            done => done.map(|_| Reply::default()),
+        };
+        let reply = self.end_statement(result).await;
+        self.end_message().await;
+        reply
+    }
+}
