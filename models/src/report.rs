@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use pgsim_core::Nanos;
 
+use crate::Scenario;
 use crate::accounts::{Ledger, Op, Tranche, WaitEvent};
 use crate::outcome::{self, Outcome};
 use crate::pgbench::Benchmark;
@@ -11,7 +12,6 @@ use crate::postgres::database::{Contents, Relation};
 use crate::postgres::ids::BLOCK_SIZE;
 use crate::postgres::wal::record::Kind;
 use crate::postgres::{Database, Server};
-use crate::Scenario;
 
 pub struct Measurement<'a, 'm> {
     pub scenario: &'a Scenario,
@@ -30,28 +30,48 @@ impl Measurement<'_, '_> {
         let (release, ledger) = (parameters.release, self.ledgers[0]);
         let waited = |event: WaitEvent| ledger.waits[event as usize].get();
         let always_shown = [WaitEvent::Runnable, WaitEvent::ClientRead, WaitEvent::Idle];
-        let events = WaitEvent::ALL.iter().filter(|event| waited(**event) > Nanos::ZERO || always_shown.contains(event));
+        let events = WaitEvent::ALL
+            .iter()
+            .filter(|event| waited(**event) > Nanos::ZERO || always_shown.contains(event));
         let on_cpu = ledger.cpu().fold(Nanos::ZERO, |sum, (_, time)| sum + time);
         let lock = |tranche: &Tranche| {
-            (tranche.name(release).to_owned(), self.server.lwlocks.stats[*tranche as usize].report(waited(tranche.event())))
+            (
+                tranche.name(release).to_owned(),
+                self.server.lwlocks.stats[*tranche as usize].report(waited(tranche.event())),
+            )
         };
-        let charged = |op: &Op| self.ledgers.iter().map(|ledger| ledger.operation_counts[*op as usize].get()).sum();
+        let charged = |op: &Op| {
+            self.ledgers.iter().map(|ledger| ledger.operation_counts[*op as usize].get()).sum()
+        };
         let clients = self.benchmark.outcome(self.length);
         Outcome {
             format: Outcome::FORMAT,
             wal: wal(&database, clients.transactions),
             relations: self.relations(&database),
-            wait_events: events.map(|event| (event.name(release), waited(*event))).chain([("CPU", on_cpu)]).map(in_seconds).collect(),
+            wait_events: events
+                .map(|event| (event.name(release), waited(*event)))
+                .chain([("CPU", on_cpu)])
+                .map(in_seconds)
+                .collect(),
             lwlocks: Tranche::ALL.iter().map(lock).collect(),
             cpu: ledger.cpu().filter(|(_, time)| *time > Nanos::ZERO).map(in_seconds).collect(),
             operations: Op::ALL.iter().map(|op| (op.name().to_owned(), charged(op))).collect(),
-            notes: self.scenario.notes.iter().chain(&database.notes).cloned().chain(self.missing_background(&database)).collect(),
+            notes: self
+                .scenario
+                .notes
+                .iter()
+                .chain(&database.notes)
+                .cloned()
+                .chain(self.missing_background(&database))
+                .collect(),
             ..clients
         }
     }
 
     fn relations(&self, database: &Database) -> BTreeMap<String, outcome::Relation> {
-        let is_shown = |(_, relation): &(usize, &Relation)| !relation.name.is_empty() && !matches!(relation.contents, Contents::Sequence(_));
+        let is_shown = |(_, relation): &(usize, &Relation)| {
+            !relation.name.is_empty() && !matches!(relation.contents, Contents::Sequence(_))
+        };
         let describe = |(id, relation): (usize, &Relation)| {
             let counters = relation.counters;
             let described = outcome::Relation {
@@ -69,7 +89,8 @@ impl Measurement<'_, '_> {
                 n_tup_del: counters.n_tup_del,
                 not_hot_for_room: counters.updates_without_room,
                 not_hot_for_index: counters.updates_of_key,
-                hot_percent: 100.0 * counters.n_tup_hot_upd as f64 / counters.n_tup_upd.max(1) as f64,
+                hot_percent: 100.0 * counters.n_tup_hot_upd as f64
+                    / counters.n_tup_upd.max(1) as f64,
                 ..outcome::Relation::default()
             };
             (relation.name.clone(), described)
@@ -81,12 +102,27 @@ impl Measurement<'_, '_> {
     fn missing_background(&self, database: &Database) -> Vec<String> {
         let (settings, options) = (&database.settings, &self.scenario.parameters.options);
         let elapsed = self.length + options.warmup.0;
-        let outlasts = |name| settings.duration(name).is_some_and(|micros| elapsed > Nanos::from_micros(micros));
-        let writes = database.relations.iter().any(|relation| relation.counters.n_tup_upd + relation.counters.n_tup_del > 0);
-        let fills_wal = settings.bytes("max_wal_size").is_some_and(|limit| database.wal.since_checkpoint() > limit / 2);
+        let outlasts = |name| {
+            settings.duration(name).is_some_and(|micros| elapsed > Nanos::from_micros(micros))
+        };
+        let writes = database
+            .relations
+            .iter()
+            .any(|relation| relation.counters.n_tup_upd + relation.counters.n_tup_del > 0);
+        let fills_wal = settings
+            .bytes("max_wal_size")
+            .is_some_and(|limit| database.wal.since_checkpoint() > limit / 2);
         let notes = [
-            (outlasts("checkpoint_timeout") || fills_wal, "checkpoints are not modelled, and a real run this long would have had one"),
-            (self.server.config.autovacuum && writes && (outlasts("autovacuum_naptime") || options.age > 0), "autovacuum is not modelled, and might have run in a real run this long"),
+            (
+                outlasts("checkpoint_timeout") || fills_wal,
+                "checkpoints are not modelled, and a real run this long would have had one",
+            ),
+            (
+                self.server.config.autovacuum
+                    && writes
+                    && (outlasts("autovacuum_naptime") || options.age > 0),
+                "autovacuum is not modelled, and might have run in a real run this long",
+            ),
         ];
         notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| (*note).to_owned()).collect()
     }

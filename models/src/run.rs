@@ -57,7 +57,10 @@ impl Reporter<'_> {
     }
 }
 
-pub fn simulate(scenario: &Scenario, progress: &mut dyn FnMut(Progress)) -> Result<Outcome, Failure> {
+pub fn simulate(
+    scenario: &Scenario,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Outcome, Failure> {
     Start::prepare(scenario, progress)?.run(scenario, progress)
 }
 
@@ -77,12 +80,16 @@ fn machine<'s>(sim: &'s Sim, parameters: &Parameters, clock_on: bool) -> Machine
 
 /// Runs the processes to their end, and explains a run that stopped short.
 fn finish(executor: Executor<'_>, server: &Server<'_>, seed: u64) -> Result<(), Failure> {
-    let stalled = executor.run().err().map(|stalled| Failure::Failed(format!("{stalled}\n  (seed {seed})")));
+    let stalled =
+        executor.run().err().map(|stalled| Failure::Failed(format!("{stalled}\n  (seed {seed})")));
     server.failure().or(stalled).map_or(Ok(()), Err)
 }
 
 impl Start {
-    pub fn prepare(scenario: &Scenario, progress: &mut dyn FnMut(Progress)) -> Result<Self, Failure> {
+    pub fn prepare(
+        scenario: &Scenario,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Self, Failure> {
         let (parameters, reporter) = (&scenario.parameters, Reporter(RefCell::new(progress)));
         let (sim, ledger) = (Sim::new(), Ledger::default());
         let machine = machine(&sim, parameters, false);
@@ -104,12 +111,20 @@ impl Start {
         Ok(Self { database: server.database.into_inner(), pgbench })
     }
 
-    pub fn run(self, scenario: &Scenario, progress: &mut dyn FnMut(Progress)) -> Result<Outcome, Failure> {
+    pub fn run(
+        self,
+        scenario: &Scenario,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Outcome, Failure> {
         self.run_and_keep(scenario, progress).map(|(outcome, _)| outcome)
     }
 
     /// Also returns the database as the run left it.
-    pub fn run_and_keep(mut self, scenario: &Scenario, progress: &mut dyn FnMut(Progress)) -> Result<(Outcome, Database), Failure> {
+    pub fn run_and_keep(
+        mut self,
+        scenario: &Scenario,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<(Outcome, Database), Failure> {
         let (parameters, reporter) = (&scenario.parameters, Reporter(RefCell::new(progress)));
         let (options, seed) = (&parameters.options, Seed(scenario.seed()));
         check_connections(&self.database, options.clients)?;
@@ -118,13 +133,26 @@ impl Start {
             CacheStart::Warm => self.database.prewarm(),
             CacheStart::Cold => self.database.empty_buffers(),
         }
-        let (sim, backend_ledger, other_ledger) = (Sim::new(), Ledger::default(), Ledger::default());
+        let (sim, backend_ledger, other_ledger) =
+            (Sim::new(), Ledger::default(), Ledger::default());
         let machine = machine(&sim, parameters, true);
         let os_cache_is_warm = options.cache_start != CacheStart::Cold;
-        let server = Server::new(&machine, self.database, &parameters.features, options.clients, os_cache_is_warm);
-        let connect = |ledger, name, n: u32| Backend::new(&server, Task::new(&machine, ledger, name), seed.stream("SQL", n.into()));
-        let backends: Vec<_> = (0..options.clients).map(|n| connect(&backend_ledger, format!("client {n}"), n)).collect();
-        let threads: Vec<_> = (0..options.jobs.min(options.clients)).map(|n| Task::new(&machine, &other_ledger, format!("pgbench thread {n}"))).collect();
+        let server = Server::new(
+            &machine,
+            self.database,
+            &parameters.features,
+            options.clients,
+            os_cache_is_warm,
+        );
+        let connect = |ledger, name, n: u32| {
+            Backend::new(&server, Task::new(&machine, ledger, name), seed.stream("SQL", n.into()))
+        };
+        let backends: Vec<_> = (0..options.clients)
+            .map(|n| connect(&backend_ledger, format!("client {n}"), n))
+            .collect();
+        let threads: Vec<_> = (0..options.jobs.min(options.clients))
+            .map(|n| Task::new(&machine, &other_ledger, format!("pgbench thread {n}")))
+            .collect();
         let wal_writer = connect(&other_ledger, "the WAL writer".into(), u32::MAX);
         let observer = sim.process("the end of the warm-up");
         let benchmark = Benchmark::new(scenario, &self.pgbench, &backends, &reporter)?;
@@ -132,7 +160,9 @@ impl Start {
 
         let mut executor = Executor::new(&sim);
         observer.advance(options.warmup.0);
-        executor.spawn(&observer, async { drop(pages_before.replace(reset_counters(&mut server.database.borrow_mut()))) });
+        executor.spawn(&observer, async {
+            drop(pages_before.replace(reset_counters(&mut server.database.borrow_mut())))
+        });
         benchmark.spawn(&mut executor, &threads);
         executor.spawn(wal_writer.process(), async {
             wal_writer.start().await;
@@ -145,7 +175,15 @@ impl Start {
         let end = exits().max().unwrap_or(Nanos::ZERO);
         exits().for_each(|exit| add(&backend_ledger.waits[WaitEvent::Idle as usize], end - exit));
         let (ledgers, pages_before) = ([&backend_ledger, &other_ledger], pages_before.take());
-        let outcome = Measurement { scenario, server: &server, benchmark: &benchmark, ledgers, pages_before, length: end - options.warmup.0 }.outcome();
+        let outcome = Measurement {
+            scenario,
+            server: &server,
+            benchmark: &benchmark,
+            ledgers,
+            pages_before,
+            length: end - options.warmup.0,
+        }
+        .outcome();
         drop((benchmark, wal_writer));
         drop(backends);
         Ok((outcome, server.database.into_inner()))
@@ -157,7 +195,9 @@ fn check_connections(database: &Database, clients: u32) -> Result<(), Failure> {
     if i64::from(clients) <= limit {
         return Ok(());
     }
-    let message = format!("sorry, too many clients already: {clients} clients, and max_connections is {limit}");
+    let message = format!(
+        "sorry, too many clients already: {clients} clients, and max_connections is {limit}"
+    );
     Err(Refusal::new(message, format!("add --set conf.max_connections={clients}")).into())
 }
 

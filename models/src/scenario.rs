@@ -60,14 +60,31 @@ impl Scenario {
         if last("pgbench.transactions") > last("pgbench.time") {
             parameters.options.time.0 = Nanos::ZERO;
         }
-        if let Some(position) = last("init.scale").or(last("init.fillfactor")).filter(|_| workload.init.is_none()) {
+        if let Some(position) =
+            last("init.scale").or(last("init.fillfactor")).filter(|_| workload.init.is_none())
+        {
             let Assignment { name, position, .. } = assignments[position];
             let remedy = "add --init to make them; a set-up of your own can read var.NAME as :NAME";
-            return Err(Refusal::new(format!("{name} is for pgbench's own tables, and this run makes none"), remedy).at(position));
+            return Err(Refusal::new(
+                format!("{name} is for pgbench's own tables, and this run makes none"),
+                remedy,
+            )
+            .at(position));
         }
-        let is_untimed = |assignment: &&&Assignment| !TIMED_ONLY.iter().any(|prefix| assignment.name.starts_with(prefix));
-        let untimed = assignments.iter().filter(is_untimed).map(|it| (it.name.clone(), it.value.clone())).collect();
-        let mut scenario = Self { workload: Arc::new(workload.clone()), parameters, notes: workload.notes.clone(), untimed };
+        let is_untimed = |assignment: &&&Assignment| {
+            !TIMED_ONLY.iter().any(|prefix| assignment.name.starts_with(prefix))
+        };
+        let untimed = assignments
+            .iter()
+            .filter(is_untimed)
+            .map(|it| (it.name.clone(), it.value.clone()))
+            .collect();
+        let mut scenario = Self {
+            workload: Arc::new(workload.clone()),
+            parameters,
+            notes: workload.notes.clone(),
+            untimed,
+        };
         scenario.check()?;
         scenario.note_what_has_no_effect();
         Ok(scenario)
@@ -78,13 +95,30 @@ impl Scenario {
         let buffer_bytes = settings.bytes("shared_buffers").unwrap_or(0);
         let (message, remedy) = if buffer_bytes > profile.ram.0 {
             let pages = buffer_bytes / u64::from(BLOCK_SIZE);
-            (format!("shared_buffers ({pages} pages) is larger than the machine's memory"), "lower conf.shared_buffers or raise hardware.ram")
+            (
+                format!("shared_buffers ({pages} pages) is larger than the machine's memory"),
+                "lower conf.shared_buffers or raise hardware.ram",
+            )
         } else if (1..4).contains(&features.clog_buffers) {
-            ("feature.clog_buffers: the commit log needs at least 4 buffers".into(), "give 4 or more, or 0 to size them from shared_buffers")
-        } else if options.max_tries == 0 && options.time.0 == Nanos::ZERO && options.latency_limit.0 == Nanos::ZERO {
-            ("an unlimited number of tries needs a limit on time".into(), "add -T or -L, or give --max-tries a number")
-        } else if options.progress.0 > Nanos::ZERO && options.time.0.0 / options.progress.0.0 > MAX_INTERVALS {
-            (format!("the timeline would have over {MAX_INTERVALS} intervals"), "give -P a longer interval")
+            (
+                "feature.clog_buffers: the commit log needs at least 4 buffers".into(),
+                "give 4 or more, or 0 to size them from shared_buffers",
+            )
+        } else if options.max_tries == 0
+            && options.time.0 == Nanos::ZERO
+            && options.latency_limit.0 == Nanos::ZERO
+        {
+            (
+                "an unlimited number of tries needs a limit on time".into(),
+                "add -T or -L, or give --max-tries a number",
+            )
+        } else if options.progress.0 > Nanos::ZERO
+            && options.time.0.0 / options.progress.0.0 > MAX_INTERVALS
+        {
+            (
+                format!("the timeline would have over {MAX_INTERVALS} intervals"),
+                "give -P a longer interval",
+            )
         } else {
             return Ok(());
         };
@@ -93,16 +127,25 @@ impl Scenario {
 
     fn note_what_has_no_effect(&mut self) {
         let Parameters { options, settings, .. } = &self.parameters;
-        let ignored: Vec<&str> = settings.changed().filter(|name| !MODELLED.contains(name)).collect();
+        let ignored: Vec<&str> =
+            settings.changed().filter(|name| !MODELLED.contains(name)).collect();
         if !ignored.is_empty() {
             self.notes.push(format!("settings accepted without effect: {}", ignored.join(", ")));
         }
         let notes = [
-            (settings.text("wal_level") == Some("logical"), "wal_level = logical is counted as replica, which writes less"),
-            (settings.text("default_transaction_isolation") == Some("serializable"), SERIALIZABLE_NOTE),
+            (
+                settings.text("wal_level") == Some("logical"),
+                "wal_level = logical is counted as replica, which writes less",
+            ),
+            (
+                settings.text("default_transaction_isolation") == Some("serializable"),
+                SERIALIZABLE_NOTE,
+            ),
             (options.connect, "-C is accepted without effect: each client keeps its connection"),
         ];
-        self.notes.extend(notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| (*note).to_owned()));
+        self.notes.extend(
+            notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| (*note).to_owned()),
+        );
     }
 
     pub fn seed(&self) -> u64 {
@@ -111,8 +154,13 @@ impl Scenario {
 
     /// How many clients take turns during the ageing. Where it cannot matter, one stands for all.
     pub(crate) fn ageing_clients(&self) -> u32 {
-        let is_personal = Program::tells_clients_apart(&self.workload.scripts, &self.parameters.variables);
-        if is_personal && self.parameters.options.age > 0 { self.parameters.options.clients } else { 1 }
+        let is_personal =
+            Program::tells_clients_apart(&self.workload.scripts, &self.parameters.variables);
+        if is_personal && self.parameters.options.age > 0 {
+            self.parameters.options.clients
+        } else {
+            1
+        }
     }
 
     /// Scenarios with equal keys can share one [`Start`](crate::Start).

@@ -50,7 +50,8 @@ impl Disk {
         let admitted = self.admits_at.get().max(now);
         self.admits_at.set(admitted + transfer.max(self.gap_per_request));
         let varying = self.latency.scaled(self.spread);
-        let service = self.latency - varying + self.random.borrow_mut().exponential(varying) + transfer;
+        let service =
+            self.latency - varying + self.random.borrow_mut().exponential(varying) + transfer;
         self.channels.borrow_mut().serve(admitted, service)
     }
 }
@@ -66,7 +67,10 @@ mod tests {
     fn a_disk_serving_one_request_at_a_time_queues_as_theory_predicts() {
         let (service, load, requests) = (Nanos::from_micros(100), 0.7, 1_000_000);
         for spread in [0.0, 0.5, 1.0] {
-            let disk = Disk::for_data(&Profile { data_read: service, data_spread: spread, ..bare_profile() }, Seed(7));
+            let disk = Disk::for_data(
+                &Profile { data_read: service, data_spread: spread, ..bare_profile() },
+                Seed(7),
+            );
             let mut arrivals = Seed(7).stream("arrivals", 0);
             let (mut now, mut total) = (Nanos::ZERO, Nanos::ZERO);
             for _ in 0..requests {

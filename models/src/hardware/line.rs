@@ -37,7 +37,8 @@ impl Task<'_> {
     fn claim(&self, line: &Line) -> Nanos {
         let transfer = self.machine.transfer(line.owner.replace(self.place()), self.place());
         let now = self.machine.sim.now();
-        line.heat.set((line.heat.get().max(now) + transfer * QUIET_ONE_IN).min(now + self.burst() * 2));
+        line.heat
+            .set((line.heat.get().max(now) + transfer * QUIET_ONE_IN).min(now + self.burst() * 2));
         transfer
     }
 
@@ -53,7 +54,8 @@ impl Task<'_> {
     /// Whether this task may write `line` without catching up with the others first.
     #[inline]
     pub fn may_run_ahead(&self, line: &Line) -> bool {
-        self.process.lead() < self.machine.timing.quantum && line.heat.get() <= self.machine.sim.now() + self.burst()
+        self.process.lead() < self.machine.timing.quantum
+            && line.heat.get() <= self.machine.sim.now() + self.burst()
     }
 
     /// An atomic operation where [`may_run_ahead`](Self::may_run_ahead): it pays for the
@@ -79,14 +81,18 @@ impl Task<'_> {
     /// another writer got in between reading the word and swapping it.
     #[inline]
     pub fn compare_and_swap(&self, line: &Line) -> bool {
-        !(self.write_line(line) && self.machine.random.borrow_mut().chance(self.machine.profile.cas_retry))
+        !(self.write_line(line)
+            && self.machine.random.borrow_mut().chance(self.machine.profile.cas_retry))
     }
 
     /// Reads `line` among others whose addresses are known ahead, and leaves it its owner.
     #[inline]
     pub fn read_line(&self, line: &Line) {
         let transfer = self.machine.transfer(line.owner.get(), self.place());
-        self.stall(Overhead::LineTransfer, transfer.scaled(1.0 / self.machine.profile.miss_overlap));
+        self.stall(
+            Overhead::LineTransfer,
+            transfer.scaled(1.0 / self.machine.profile.miss_overlap),
+        );
     }
 
     /// Reads lines that another socket may have written since this one last read them.
@@ -94,7 +100,10 @@ impl Task<'_> {
     pub fn read_written(&self, copies: &Cell<Copies>, lines: u32) {
         if self.clock_on() && !copies.get().has(self.place()) {
             copies.set(copies.get().with(self.place()));
-            self.stall(Overhead::LineTransfer, self.machine.profile.remote_line_transfer * lines.into());
+            self.stall(
+                Overhead::LineTransfer,
+                self.machine.profile.remote_line_transfer * lines.into(),
+            );
         }
     }
 }
@@ -178,7 +187,12 @@ mod tests {
     use crate::hardware::testing::{bare_profile, run_tasks};
 
     fn writes_per_microsecond(sockets: u32, tasks: u32) -> f64 {
-        let profile = Profile { sockets, line_transfer: Nanos(50), remote_line_transfer: Nanos(200), ..bare_profile() };
+        let profile = Profile {
+            sockets,
+            line_transfer: Nanos(50),
+            remote_line_transfer: Nanos(200),
+            ..bare_profile()
+        };
         let end = run_tasks(&profile, tasks, &Line::default(), async |me, line| {
             for _ in 0..1000 {
                 me.work(crate::accounts::Op::Operator);

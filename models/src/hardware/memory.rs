@@ -40,7 +40,8 @@ struct WorkingSet {
 
 /// The hit ratio of each of `sets` in one LRU cache of `capacity` lines.
 fn hit_ratios(sets: &[WorkingSet], capacity: f64) -> Vec<f64> {
-    let ratio = |set: &WorkingSet, stay: f64| 1.0 - libm::exp(-set.touches * stay / set.lines.max(1.0));
+    let ratio =
+        |set: &WorkingSet, stay: f64| 1.0 - libm::exp(-set.touches * stay / set.lines.max(1.0));
     let filled = |stay: f64| sets.iter().map(|set| set.lines * ratio(set, stay)).sum::<f64>();
     let (mut short, mut long) = (1e-15_f64, 1e15_f64);
     for _ in 0..24 {
@@ -115,8 +116,11 @@ impl Memory {
         let code = own(footprint.code, 1.0, footprint.code_lines);
         // Each level's sets: code, then the private memory of the backends that share it, then regions.
         let level = |size: Bytes, code: WorkingSet, caches: u32| {
-            let private = own(footprint.private, self.backends / f64::from(caches), footprint.private_lines);
-            let shared = regions.iter().map(|usage| WorkingSet { lines: usage.lines, touches: usage.touches });
+            let private =
+                own(footprint.private, self.backends / f64::from(caches), footprint.private_lines);
+            let shared = regions
+                .iter()
+                .map(|usage| WorkingSet { lines: usage.lines, touches: usage.touches });
             let sets: Vec<_> = [code, private].into_iter().chain(shared).collect();
             hit_ratios(&sets, size.as_f64() / LINE_BYTES)
         };
@@ -138,7 +142,8 @@ impl Memory {
         for (index, usage) in regions.iter_mut().enumerate() {
             usage.latency_ns = latency_ns(index + 2, interleaved);
         }
-        let stalls = footprint.code_lines * latency_ns(0, interleaved) + footprint.private_lines * latency_ns(1, local);
+        let stalls = footprint.code_lines * latency_ns(0, interleaved)
+            + footprint.private_lines * latency_ns(1, local);
         let compute = (1.0 - footprint.measured_stalls) / (profile.ghz * profile.work_per_cycle);
         self.nanos_per_cycle.set(compute + stalls / 1000.0 / profile.miss_overlap);
         self.solve_at.set(self.cycles.get() + self.cycles.get().min(LONGEST_GAP));
@@ -191,9 +196,13 @@ mod tests {
         ];
         for sets in &mixes {
             for capacity in [512, 4096] {
-                let (estimate, exact) = (hit_ratios(sets, capacity as f64), exact_hit_ratios(sets, capacity));
+                let (estimate, exact) =
+                    (hit_ratios(sets, capacity as f64), exact_hit_ratios(sets, capacity));
                 for (estimate, exact) in estimate.iter().zip(&exact) {
-                    assert!((estimate - exact).abs() < 0.04, "{capacity} lines: {estimate} against {exact}");
+                    assert!(
+                        (estimate - exact).abs() < 0.04,
+                        "{capacity} lines: {estimate} against {exact}"
+                    );
                 }
             }
         }

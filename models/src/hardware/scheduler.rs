@@ -80,7 +80,10 @@ impl Scheduler {
     /// Where the `nth` new process starts: the sockets take turns, as fork balancing has it.
     pub fn birthplace(&self, nth: u32) -> Place {
         let sockets = self.sockets.borrow().len() as u32;
-        self.place((nth % sockets) as u16, (nth / sockets % u32::from(self.cores_per_socket)) as u16)
+        self.place(
+            (nth % sockets) as u16,
+            (nth / sockets % u32::from(self.cores_per_socket)) as u16,
+        )
     }
 
     #[inline]
@@ -110,7 +113,11 @@ impl Scheduler {
         let busy = self.busy_threads(place);
         self.set_busy(place, busy + 1);
         self.free_threads.set(self.free_threads.get() - 1);
-        let idle = if busy == 0 { now.since(self.idle_since[usize::from(place.core)].get()) } else { Nanos::ZERO };
+        let idle = if busy == 0 {
+            now.since(self.idle_since[usize::from(place.core)].get())
+        } else {
+            Nanos::ZERO
+        };
         Some((place, idle))
     }
 
@@ -140,7 +147,9 @@ impl Scheduler {
             self.queued.set(self.queued.get() - 1);
             let mut sockets = self.sockets.borrow_mut();
             let own = sockets[usize::from(place.socket)].run_queue.pop_front();
-            return own.or_else(|| sockets.iter_mut().max_by_key(|s| s.run_queue.len())?.run_queue.pop_front());
+            return own.or_else(|| {
+                sockets.iter_mut().max_by_key(|s| s.run_queue.len())?.run_queue.pop_front()
+            });
         }
         self.set_busy(place, self.busy_threads(place) - 1);
         self.free_threads.set(self.free_threads.get() + 1);

@@ -144,7 +144,10 @@ impl<'m> Task<'m> {
     pub fn stream(&self, region: Region, lines: u32) {
         if self.clock_on {
             let latency = self.machine.memory.touch(region, lines);
-            self.stall(Overhead::MemoryStall, latency.scaled(1.0 / self.machine.profile.miss_overlap));
+            self.stall(
+                Overhead::MemoryStall,
+                latency.scaled(1.0 / self.machine.profile.miss_overlap),
+            );
         }
     }
 
@@ -178,12 +181,21 @@ impl<'m> Task<'m> {
 
     /// Sleeps until another task [wakes](Self::wake) this one.
     #[inline]
-    pub fn sleep(&self, event: WaitEvent, holder: Option<ProcessId>) -> impl Future<Output = Woken> {
+    pub fn sleep(
+        &self,
+        event: WaitEvent,
+        holder: Option<ProcessId>,
+    ) -> impl Future<Output = Woken> {
         self.sleep_until(event, holder, Nanos::NEVER)
     }
 
     /// As [`sleep`](Self::sleep), but no later than `deadline`.
-    pub async fn sleep_until(&self, event: WaitEvent, holder: Option<ProcessId>, deadline: Nanos) -> Woken {
+    pub async fn sleep_until(
+        &self,
+        event: WaitEvent,
+        holder: Option<ProcessId>,
+        deadline: Nanos,
+    ) -> Woken {
         self.sync().await;
         let (start, account) = (self.now(), &self.ledger.waits[event as usize]);
         if let Some(posted) = self.with_sleeper(|me| me.posted.take()) {
@@ -267,7 +279,8 @@ mod tests {
 
     /// How long `tasks` take to do 100 ms of work each, on one socket of two cores.
     fn makespan(tasks: u32, threads_per_core: u32) -> f64 {
-        let profile = crate::hardware::Profile { cores_per_socket: 2, threads_per_core, ..bare_profile() };
+        let profile =
+            crate::hardware::Profile { cores_per_socket: 2, threads_per_core, ..bare_profile() };
         let end = run_tasks(&profile, tasks, &(), async |me, ()| {
             for _ in 0..1000 {
                 me.work_times(Op::Operator, 100);
@@ -279,7 +292,9 @@ mod tests {
 
     #[test]
     fn work_is_conserved_across_cores_siblings_and_run_queues() {
-        for (tasks, threads, expected) in [(2, 1, 100.0), (6, 1, 300.0), (2, 2, 100.0), (4, 2, 160.0), (8, 2, 320.0)] {
+        for (tasks, threads, expected) in
+            [(2, 1, 100.0), (6, 1, 300.0), (2, 2, 100.0), (4, 2, 160.0), (8, 2, 320.0)]
+        {
             let actual = makespan(tasks, threads);
             assert!((actual / expected - 1.0).abs() < 0.01, "{tasks} on {threads}: {actual} ms");
         }

@@ -28,13 +28,20 @@ pub fn bare_profile() -> Profile {
 
 /// Runs `body` on each of `count` tasks, and returns when the last one ends. `Op::Operator`
 /// takes 1000 cycles and every other operation none.
-pub fn run_tasks<S>(profile: &Profile, count: u32, shared: &S, body: impl AsyncFn(&Task<'_>, &S)) -> Nanos {
+pub fn run_tasks<S>(
+    profile: &Profile,
+    count: u32,
+    shared: &S,
+    body: impl AsyncFn(&Task<'_>, &S),
+) -> Nanos {
     let (sim, ledger) = (Sim::new(), Ledger::default());
     let mut costs = [0.0; Op::COUNT];
     costs[Op::Operator as usize] = 1000.0;
     let timing = Timing { clock_on: true, measure_from: Nanos::ZERO, quantum: Nanos::ZERO };
-    let machine = Machine::new(&sim, profile, &Footprint::default(), &costs, count, timing, Seed(7));
-    let tasks: Vec<_> = (0..count).map(|n| Task::new(&machine, &ledger, format!("task {n}"))).collect();
+    let machine =
+        Machine::new(&sim, profile, &Footprint::default(), &costs, count, timing, Seed(7));
+    let tasks: Vec<_> =
+        (0..count).map(|n| Task::new(&machine, &ledger, format!("task {n}"))).collect();
     let mut executor = Executor::new(&sim);
     for me in &tasks {
         executor.spawn(me.process(), async {

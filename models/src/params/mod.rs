@@ -39,25 +39,39 @@ pub struct Parameters {
 /// The figures that a release and a machine come with, in the order they are applied.
 fn preset_figures(release: Release, machine: Vec<Figure>) -> Vec<Figure> {
     let options = options::DEFAULTS.iter().map(|(name, value)| Figure::plain(name, value));
-    options.chain(presets::features(release)).chain(presets::costs(release)).chain(machine).collect()
+    options
+        .chain(presets::features(release))
+        .chain(presets::costs(release))
+        .chain(machine)
+        .collect()
 }
 
 impl Parameters {
     pub fn resolve(workload: &Workload, assignments: &[&Assignment]) -> Result<Self, Refusal> {
         let last = |name: &str| assignments.iter().rfind(|assignment| assignment.name == name);
         let release = match last("postgres") {
-            Some(chosen) => chosen.value.parse().map_err(|refusal: Refusal| refusal.at(&chosen.position))?,
+            Some(chosen) => {
+                chosen.value.parse().map_err(|refusal: Refusal| refusal.at(&chosen.position))?
+            }
             None => Release::LATEST,
         };
         let (machine, figures) = match last("hardware") {
-            Some(chosen) => (chosen.value.as_str(), presets::machine(&chosen.value, workload).map_err(|refusal| refusal.at(&chosen.position))?),
-            None => (presets::DEFAULT_MACHINE, presets::machine(presets::DEFAULT_MACHINE, workload)?),
+            Some(chosen) => (
+                chosen.value.as_str(),
+                presets::machine(&chosen.value, workload)
+                    .map_err(|refusal| refusal.at(&chosen.position))?,
+            ),
+            None => {
+                (presets::DEFAULT_MACHINE, presets::machine(presets::DEFAULT_MACHINE, workload)?)
+            }
         };
         let mut parameters = Self::blank(release, machine);
         for figure in preset_figures(release, figures) {
             parameters.assign(&figure.assignment)?;
         }
-        for assignment in assignments.iter().filter(|it| it.name != "postgres" && it.name != "hardware") {
+        for assignment in
+            assignments.iter().filter(|it| it.name != "postgres" && it.name != "hardware")
+        {
             parameters.assign(assignment)?;
         }
         Ok(parameters)
@@ -90,15 +104,21 @@ impl Parameters {
             self.variables.push((variable.to_owned(), value.clone()));
             return Ok(());
         }
-        let result = if let Some(op) = Op::ALL.iter().find(|op| name.strip_prefix("cost.") == Some(op.name())) {
+        let result = if let Some(op) =
+            Op::ALL.iter().find(|op| name.strip_prefix("cost.") == Some(op.name()))
+        {
             parse_within(value, Some(("0", "1e10"))).map(|cycles| self.costs[*op as usize] = cycles)
-        } else if let Some(result) = self.groups().into_iter().find_map(|group| group.set(name, value)) {
+        } else if let Some(result) =
+            self.groups().into_iter().find_map(|group| group.set(name, value))
+        {
             result
         } else {
             let known = parameters().into_iter().map(|parameter| parameter.name);
             return Err(Refusal::unknown("parameter", name, known).at(position));
         };
-        result.map_err(|refusal| Refusal { message: format!("{name}: {}", refusal.message), ..refusal }.at(position))
+        result.map_err(|refusal| {
+            Refusal { message: format!("{name}: {}", refusal.message), ..refusal }.at(position)
+        })
     }
 }
 
@@ -130,20 +150,44 @@ pub fn parameters() -> Vec<Parameter> {
         }
     };
     let mut all = vec![
-        entry("postgres", "release", release.name(), "A release from 9.5 to 18: a preset of feature.*, cost.* and conf.*."),
-        entry("hardware", "name|file", presets::DEFAULT_MACHINE, "A machine: a preset of hardware.*."),
+        entry(
+            "postgres",
+            "release",
+            release.name(),
+            "A release from 9.5 to 18: a preset of feature.*, cost.* and conf.*.",
+        ),
+        entry(
+            "hardware",
+            "name|file",
+            presets::DEFAULT_MACHINE,
+            "A machine: a preset of hardware.*.",
+        ),
         entry("var.NAME", "text", "", "A variable that the set-up and the scripts see as :NAME."),
     ];
     for field in Parameters::blank(release, "").groups().iter().flat_map(|group| group.fields()) {
         let unit = (field.unit)();
-        all.push(entry(field.name, &unit, if unit == bool::unit() { "off" } else { "0" }, field.meaning));
+        all.push(entry(
+            field.name,
+            &unit,
+            if unit == bool::unit() { "off" } else { "0" },
+            field.meaning,
+        ));
     }
-    all.extend(Op::ALL.iter().map(|op| entry(&format!("cost.{}", op.name()), "cycles", "", op.meaning())));
+    all.extend(
+        Op::ALL.iter().map(|op| entry(&format!("cost.{}", op.name()), "cycles", "", op.meaning())),
+    );
     let settings = Settings::defaults(release);
     let is_listed = |name| crate::postgres::config::MODELLED.contains(&name);
-    for setting in settings.definitions().filter(|it| it.context != Context::Fixed && is_listed(it.name)) {
+    for setting in
+        settings.definitions().filter(|it| it.context != Context::Fixed && is_listed(it.name))
+    {
         let default = settings.show(setting.name).unwrap_or_default();
-        all.push(entry(&format!("conf.{}", setting.name), setting.unit, &default, "As in postgresql.conf."));
+        all.push(entry(
+            &format!("conf.{}", setting.name),
+            setting.unit,
+            &default,
+            "As in postgresql.conf.",
+        ));
     }
     all
 }

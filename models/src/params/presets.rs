@@ -26,7 +26,10 @@ pub struct Figure {
 
 impl Figure {
     pub fn plain(name: &str, value: &str) -> Self {
-        Self { assignment: Assignment::new(name, value, &Position::new("a preset", 0)), source: String::new() }
+        Self {
+            assignment: Assignment::new(name, value, &Position::new("a preset", 0)),
+            source: String::new(),
+        }
     }
 }
 
@@ -39,7 +42,8 @@ pub struct Machine {
 
 pub fn machines() -> Vec<Machine> {
     let describe = |(name, text): &(&str, &str)| {
-        let description = ProfileFile::read(name, text).expect("a bundled profile is valid").description;
+        let description =
+            ProfileFile::read(name, text).expect("a bundled profile is valid").description;
         Machine { name: (*name).to_owned(), description }
     };
     MACHINES.iter().map(describe).collect()
@@ -59,7 +63,9 @@ pub fn machine(name: &str, workload: &Workload) -> Result<Vec<Figure>, Refusal> 
 
 fn bundled(name: &str) -> Result<Vec<Figure>, Refusal> {
     let found = MACHINES.iter().find(|(known, _)| *known == name);
-    let (_, text) = found.ok_or_else(|| Refusal::unknown("machine", name, MACHINES.iter().map(|(known, _)| known)))?;
+    let (_, text) = found.ok_or_else(|| {
+        Refusal::unknown("machine", name, MACHINES.iter().map(|(known, _)| known))
+    })?;
     let mut figures = ProfileFile::read("footprint", FOOTPRINT)?.figures;
     figures.extend(ProfileFile::read(name, text)?.figures);
     Ok(figures)
@@ -75,9 +81,11 @@ struct ProfileFile {
 
 impl ProfileFile {
     fn read(name: &str, text: &str) -> Result<Self, Refusal> {
-        let position = |offset: usize| Position::new(name, text[..offset].matches('\n').count() as u32 + 1);
+        let position =
+            |offset: usize| Position::new(name, text[..offset].matches('\n').count() as u32 + 1);
         let table = DeTable::parse(text).map_err(|error| {
-            Refusal::new(error.message(), "a profile is TOML; see docs/hardware.md").at(&position(error.span().map_or(0, |span| span.start)))
+            Refusal::new(error.message(), "a profile is TOML; see docs/hardware.md")
+                .at(&position(error.span().map_or(0, |span| span.start)))
         })?;
         let mut figures = Vec::new();
         flatten("", table.get_ref(), &position, &mut figures)?;
@@ -87,7 +95,9 @@ impl ProfileFile {
             match name.split('.').next() {
                 Some("format") if value == PROFILE_FORMAT => {}
                 Some("format") => {
-                    let message = format!("this profile has format {value}, and this pgsim reads format {PROFILE_FORMAT}");
+                    let message = format!(
+                        "this profile has format {value}, and this pgsim reads format {PROFILE_FORMAT}"
+                    );
                     return Err(Refusal::new(message, "use a newer pgsim").at(position));
                 }
                 Some("description") => profile.description = figure.assignment.value,
@@ -95,7 +105,9 @@ impl ProfileFile {
                 Some("hardware" | "cost" | "footprint") => profile.figures.push(figure),
                 _ => {
                     let remedy = "a profile has format, description, base, and names under hardware, cost and footprint";
-                    return Err(Refusal::new(format!("unknown key \"{name}\""), remedy).at(position));
+                    return Err(
+                        Refusal::new(format!("unknown key \"{name}\""), remedy).at(position)
+                    );
                 }
             }
         }
@@ -103,12 +115,20 @@ impl ProfileFile {
     }
 }
 
-fn flatten(prefix: &str, table: &DeTable<'_>, position: &impl Fn(usize) -> Position, out: &mut Vec<Figure>) -> Result<(), Refusal> {
+fn flatten(
+    prefix: &str,
+    table: &DeTable<'_>,
+    position: &impl Fn(usize) -> Position,
+    out: &mut Vec<Figure>,
+) -> Result<(), Refusal> {
     for (key, entry) in table {
         let (name, at) = (format!("{prefix}{}", key.get_ref()), position(key.span().start));
         let (value, source) = match entry.get_ref() {
             DeValue::Table(inner) => match inner.get("value") {
-                Some(value) => (value.get_ref(), inner.get("source").and_then(|source| source.get_ref().as_str())),
+                Some(value) => (
+                    value.get_ref(),
+                    inner.get("source").and_then(|source| source.get_ref().as_str()),
+                ),
                 None => {
                     flatten(&format!("{name}."), inner, position, out)?;
                     continue;
@@ -120,20 +140,35 @@ fn flatten(prefix: &str, table: &DeTable<'_>, position: &impl Fn(usize) -> Posit
             DeValue::String(text) => text.to_string(),
             DeValue::Integer(number) => number.to_string(),
             DeValue::Float(number) => number.to_string(),
-            _ => return Err(Refusal::new(format!("{name} is not a number or a string"), "write a value such as 8 or \"32GB\"").at(&at)),
+            _ => {
+                return Err(Refusal::new(
+                    format!("{name} is not a number or a string"),
+                    "write a value such as 8 or \"32GB\"",
+                )
+                .at(&at));
+            }
         };
-        out.push(Figure { assignment: Assignment::new(name, value, &at), source: source.unwrap_or_default().to_owned() });
+        out.push(Figure {
+            assignment: Assignment::new(name, value, &at),
+            source: source.unwrap_or_default().to_owned(),
+        });
     }
     Ok(())
 }
 
 fn by_release<T>(named: BTreeMap<String, T>) -> BTreeMap<Release, T> {
-    named.into_iter().map(|(name, entry)| (name.parse().expect("the data names a release"), entry)).collect()
+    named
+        .into_iter()
+        .map(|(name, entry)| (name.parse().expect("the data names a release"), entry))
+        .collect()
 }
 
 pub fn features(release: Release) -> Vec<Figure> {
-    static CHANGES: LazyLock<BTreeMap<Release, toml::Table>> =
-        LazyLock::new(|| by_release(toml::from_str(include_str!("../../data/releases.toml")).expect("the data is valid")));
+    static CHANGES: LazyLock<BTreeMap<Release, toml::Table>> = LazyLock::new(|| {
+        by_release(
+            toml::from_str(include_str!("../../data/releases.toml")).expect("the data is valid"),
+        )
+    });
     let figure = |(name, value): (&String, &toml::Value)| {
         let value = match value {
             toml::Value::Boolean(on) => if *on { "on" } else { "off" }.to_owned(),
@@ -151,13 +186,18 @@ pub fn costs(release: Release) -> Vec<Figure> {
         source: String,
         cycles: BTreeMap<String, f64>,
     }
-    static COSTS: LazyLock<BTreeMap<String, Cost>> =
-        LazyLock::new(|| toml::from_str(include_str!("../../data/costs.toml")).expect("the data is valid"));
+    static COSTS: LazyLock<BTreeMap<String, Cost>> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../data/costs.toml")).expect("the data is valid")
+    });
     let figure = |(name, cost): (&String, &Cost)| {
         let measured = by_release(cost.cycles.clone());
-        let nearest = measured.iter().min_by_key(|(other, _)| (**other as usize).abs_diff(release as usize));
+        let nearest =
+            measured.iter().min_by_key(|(other, _)| (**other as usize).abs_diff(release as usize));
         let cycles = nearest.expect("every cost has a figure").1;
-        Figure { source: cost.source.clone(), ..Figure::plain(&format!("cost.{name}"), &cycles.to_string()) }
+        Figure {
+            source: cost.source.clone(),
+            ..Figure::plain(&format!("cost.{name}"), &cycles.to_string())
+        }
     };
     COSTS.iter().map(figure).collect()
 }
@@ -168,14 +208,21 @@ mod tests {
 
     #[test]
     fn every_bundled_machine_gives_every_figure_and_says_where_it_comes_from() {
-        let needed: Vec<_> = crate::parameters().into_iter().map(|parameter| parameter.name).collect();
+        let needed: Vec<_> =
+            crate::parameters().into_iter().map(|parameter| parameter.name).collect();
         for Machine { name, .. } in machines() {
-            let figures: Vec<_> = bundled(&name).unwrap().into_iter().chain(costs(Release::LATEST)).collect();
-            for needed in needed.iter().filter(|name| ["hardware.", "footprint.", "cost."].iter().any(|it| name.starts_with(it))) {
+            let figures: Vec<_> =
+                bundled(&name).unwrap().into_iter().chain(costs(Release::LATEST)).collect();
+            for needed in needed.iter().filter(|name| {
+                ["hardware.", "footprint.", "cost."].iter().any(|it| name.starts_with(it))
+            }) {
                 let figure = figures.iter().find(|figure| figure.assignment.name == *needed);
                 let source = &figure.unwrap_or_else(|| panic!("{name} lacks {needed}")).source;
                 let kinds = ["published: ", "measured: ", "assumed: ", "fitted: "];
-                assert!(kinds.iter().any(|kind| source.starts_with(kind)), "{name}: {needed}: {source}");
+                assert!(
+                    kinds.iter().any(|kind| source.starts_with(kind)),
+                    "{name}: {needed}: {source}"
+                );
             }
         }
     }

@@ -24,8 +24,15 @@ pub trait Quantity: Sized {
     }
 }
 
-const TIME_UNITS: &[(&str, f64)] =
-    &[("ns", 1e-9), ("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("h", 3600.0), ("d", 86400.0)];
+const TIME_UNITS: &[(&str, f64)] = &[
+    ("ns", 1e-9),
+    ("us", 1e-6),
+    ("ms", 1e-3),
+    ("s", 1.0),
+    ("min", 60.0),
+    ("h", 3600.0),
+    ("d", 86400.0),
+];
 const KB: f64 = 1024.0;
 const SIZE_UNITS: &[(&str, f64)] =
     &[("B", 1.0), ("kB", KB), ("MB", KB * KB), ("GB", KB * KB * KB), ("TB", KB * KB * KB * KB)];
@@ -33,7 +40,10 @@ const SIZE_UNITS: &[(&str, f64)] =
 fn number(text: &str) -> Result<f64, Refusal> {
     let parsed = text.trim().replace('_', "").parse::<f64>().ok();
     parsed.filter(|value| value.is_finite() && *value >= 0.0).ok_or_else(|| {
-        Refusal::new(format!("\"{text}\" is not a number of zero or more"), "write one such as 4 or 2.5")
+        Refusal::new(
+            format!("\"{text}\" is not a number of zero or more"),
+            "write one such as 4 or 2.5",
+        )
     })
 }
 
@@ -42,12 +52,14 @@ fn number(text: &str) -> Result<f64, Refusal> {
 fn with_unit(text: &str, units: &[(&str, f64)], bare: Option<f64>) -> Result<f64, Refusal> {
     let text = text.trim().replace(['µ', 'μ'], "u");
     let digits = text.trim_end_matches(char::is_alphabetic);
-    let (amount, unit) = (number(if digits.is_empty() { &text } else { digits })?, &text[digits.len()..]);
+    let (amount, unit) =
+        (number(if digits.is_empty() { &text } else { digits })?, &text[digits.len()..]);
     let names = || units.iter().map(|(name, _)| *name);
     let all = || names().collect::<Vec<_>>().join(", ");
     if unit.is_empty() {
         let factor = bare.or((amount == 0.0).then_some(0.0));
-        let missing = || Refusal::new(format!("\"{text}\" has no unit"), format!("add one of {}", all()));
+        let missing =
+            || Refusal::new(format!("\"{text}\" has no unit"), format!("add one of {}", all()));
         return factor.map(|factor| amount * factor).ok_or_else(missing);
     }
     let known = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));
@@ -80,7 +92,10 @@ impl Quantity for u64 {
         }
         let whole = number(text).ok().filter(|value| value.fract() == 0.0 && *value < 9e15);
         whole.map(|value| value as u64).ok_or_else(|| {
-            Refusal::new(format!("\"{text}\" is not a whole number of zero or more"), "write one such as 8")
+            Refusal::new(
+                format!("\"{text}\" is not a whole number of zero or more"),
+                "write one such as 8",
+            )
         })
     }
     fn magnitude(&self) -> f64 {

@@ -50,9 +50,18 @@ pub struct Benchmark<'a, 'm> {
 }
 
 impl<'a, 'm> Benchmark<'a, 'm> {
-    pub fn new(scenario: &'a Scenario, prepared: &'a Prepared, backends: &'a [Backend<'m>], reporter: &'a Reporter<'_>) -> Result<Self, Failure> {
+    pub fn new(
+        scenario: &'a Scenario,
+        prepared: &'a Prepared,
+        backends: &'a [Backend<'m>],
+        reporter: &'a Reporter<'_>,
+    ) -> Result<Self, Failure> {
         let options = &scenario.parameters.options;
-        let program = Program::compile(&backends[0], &scenario.workload.scripts, &scenario.parameters.variables)?;
+        let program = Program::compile(
+            &backends[0],
+            &scenario.workload.scripts,
+            &scenario.parameters.variables,
+        )?;
         let inbox = |_| Inbox { process: Cell::new(ProcessId(0)), answered: RefCell::default() };
         Ok(Self {
             scenario,
@@ -121,7 +130,11 @@ impl<'a, 'm> Benchmark<'a, 'm> {
         } else if options.time.0 > Nanos::ZERO {
             (self.report)("running", (now - options.warmup.0).seconds() / options.time.0.seconds());
         } else {
-            (self.report)("running", self.ended.get() as f64 / (options.transactions as f64 * f64::from(options.clients)));
+            (self.report)(
+                "running",
+                self.ended.get() as f64
+                    / (options.transactions as f64 * f64::from(options.clients)),
+            );
         }
     }
 
@@ -134,7 +147,8 @@ impl<'a, 'm> Benchmark<'a, 'm> {
             protocol: options.protocol.name().to_owned(),
             clients: options.clients,
             jobs: self.inboxes.len() as u32,
-            transactions_per_client: (options.time.0 == Nanos::ZERO).then_some(options.transactions),
+            transactions_per_client: (options.time.0 == Nanos::ZERO)
+                .then_some(options.transactions),
             seed: options.seed,
         };
         Outcome { run, ..self.tally.borrow().outcome(&self.program, length) }
@@ -170,13 +184,25 @@ struct Thread<'a, 'm> {
 }
 
 impl<'a, 'm> Thread<'a, 'm> {
-    fn new(benchmark: &'a Benchmark<'a, 'm>, me: &'a Task<'m>, number: usize, clients: std::ops::Range<usize>) -> Self {
+    fn new(
+        benchmark: &'a Benchmark<'a, 'm>,
+        me: &'a Task<'m>,
+        number: usize,
+        clients: std::ops::Range<usize>,
+    ) -> Self {
         let options = benchmark.options();
         let seed = Seed(options.seed);
         let seat = |id: usize| {
-            let variables = benchmark.prepared.variables(benchmark.scenario, &benchmark.program, id as u32);
+            let variables =
+                benchmark.prepared.variables(benchmark.scenario, &benchmark.program, id as u32);
             let client = Client::new(id as u32, variables, seed.stream("script", id as u64));
-            Seat { client, script_choice: seed.stream("script choice", id as u64), scheduled: Nanos::ZERO, tries: 0, counted: 0 }
+            Seat {
+                client,
+                script_choice: seed.stream("script choice", id as u64),
+                scheduled: Nanos::ZERO,
+                tries: 0,
+                counted: 0,
+            }
         };
         Self {
             benchmark,
@@ -187,9 +213,15 @@ impl<'a, 'm> Thread<'a, 'm> {
             seats: clients.map(seat).collect(),
             timers: BinaryHeap::new(),
             last_turn: Nanos::ZERO,
-            turn_gap: (options.rate > 0.0).then(|| Nanos::from_seconds(benchmark.inboxes.len() as f64 / options.rate).max(Nanos(1))),
+            turn_gap: (options.rate > 0.0).then(|| {
+                Nanos::from_seconds(benchmark.inboxes.len() as f64 / options.rate).max(Nanos(1))
+            }),
             turns: seed.stream("turns", number as u64),
-            deadline: if options.time.0 > Nanos::ZERO { options.warmup.0 + options.time.0 } else { Nanos::NEVER },
+            deadline: if options.time.0 > Nanos::ZERO {
+                options.warmup.0 + options.time.0
+            } else {
+                Nanos::NEVER
+            },
         }
     }
 
@@ -203,9 +235,12 @@ impl<'a, 'm> Thread<'a, 'm> {
             let answered = self.inbox.answered.borrow_mut().pop_front();
             let seat = if let Some(client) = answered {
                 self.me.work_part(Op::ClientStatement, 0.5, 0);
-                self.seats[client - self.first_client].client.exchange = self.benchmark.sockets[client].exchange.take();
+                self.seats[client - self.first_client].client.exchange =
+                    self.benchmark.sockets[client].exchange.take();
                 client - self.first_client
-            } else if let Some(timer) = (next_timer <= self.me.now()).then(|| self.timers.pop()).flatten() {
+            } else if let Some(timer) =
+                (next_timer <= self.me.now()).then(|| self.timers.pop()).flatten()
+            {
                 timer.0.1
             } else {
                 self.me.sleep_until(WaitEvent::ClientRead, None, next_timer).await;
@@ -258,7 +293,11 @@ impl<'a, 'm> Thread<'a, 'm> {
     /// Whether a transaction that was due at `scheduled` and ends now belongs to the measured part.
     /// Under `-t` that is decided at its start, so that each client runs exactly its number.
     fn counts(&self, scheduled: Nanos) -> bool {
-        if self.deadline < Nanos::NEVER { self.me.is_measured() } else { scheduled >= self.benchmark.options().warmup.0 }
+        if self.deadline < Nanos::NEVER {
+            self.me.is_measured()
+        } else {
+            scheduled >= self.benchmark.options().warmup.0
+        }
     }
 
     fn has_finished(&self, seat: usize) -> bool {
@@ -273,7 +312,8 @@ impl<'a, 'm> Thread<'a, 'm> {
         let (now, limit) = (self.me.now(), self.benchmark.options().latency_limit.0);
         self.seats[seat].scheduled = now;
         while let Some(gap) = self.turn_gap.filter(|_| !self.has_finished(seat)) {
-            self.last_turn = (self.last_turn + self.turns.exponential(gap).min(Nanos::NEVER)).min(Nanos::NEVER / 2);
+            self.last_turn = (self.last_turn + self.turns.exponential(gap).min(Nanos::NEVER))
+                .min(Nanos::NEVER / 2);
             self.seats[seat].scheduled = self.last_turn;
             if limit == Nanos::ZERO || self.last_turn + limit >= now {
                 break;
@@ -303,8 +343,11 @@ impl<'a, 'm> Thread<'a, 'm> {
 
     fn may_retry(&self, seat: usize) -> bool {
         let (options, seat, now) = (self.benchmark.options(), &self.seats[seat], self.me.now());
-        let is_in_time = options.latency_limit.0 == Nanos::ZERO || now - seat.scheduled <= options.latency_limit.0;
-        (options.max_tries == 0 || seat.tries < options.max_tries) && is_in_time && now < self.deadline
+        let is_in_time = options.latency_limit.0 == Nanos::ZERO
+            || now - seat.scheduled <= options.latency_limit.0;
+        (options.max_tries == 0 || seat.tries < options.max_tries)
+            && is_in_time
+            && now < self.deadline
     }
 
     fn end(&mut self, number: usize, how: Need) {
@@ -321,7 +364,9 @@ impl<'a, 'm> Thread<'a, 'm> {
                 tally.failure(kind);
             } else {
                 tally.success(seat.client.at.script, latency, now - options.warmup.0);
-                tally.late += u64::from(options.latency_limit.0 > Nanos::ZERO && latency > options.latency_limit.0);
+                tally.late += u64::from(
+                    options.latency_limit.0 > Nanos::ZERO && latency > options.latency_limit.0,
+                );
             }
         }
         seat.tries = 0;

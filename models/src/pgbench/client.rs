@@ -63,26 +63,52 @@ impl Client {
         self.random = self.random_at_start.clone();
     }
 
-    fn aborted(&self, program: &Program<'_>, at: Address, reason: impl std::fmt::Display) -> Failure {
-        Failure::Failed(format!("{}: client {} aborted: {reason}", program.command(at).position, self.id))
+    fn aborted(
+        &self,
+        program: &Program<'_>,
+        at: Address,
+        reason: impl std::fmt::Display,
+    ) -> Failure {
+        Failure::Failed(format!(
+            "{}: client {} aborted: {reason}",
+            program.command(at).position,
+            self.id
+        ))
     }
 
     /// Runs commands until one has to wait. `timed` hears of each that ends, and how long it took.
-    pub fn advance(&mut self, me: &Task<'_>, program: &Program<'_>, mut timed: impl FnMut(Address, Nanos)) -> Result<Need, Failure> {
+    pub fn advance(
+        &mut self,
+        me: &Task<'_>,
+        program: &Program<'_>,
+        mut timed: impl FnMut(Address, Nanos),
+    ) -> Result<Need, Failure> {
         let mut exchange = self.exchange.take().expect("the client has had its answer");
         let need = self.advance_with(&mut exchange, me, program, &mut timed);
         self.exchange = Some(exchange);
         need
     }
 
-    fn advance_with(&mut self, exchange: &mut Exchange, me: &Task<'_>, program: &Program<'_>, timed: &mut impl FnMut(Address, Nanos)) -> Result<Need, Failure> {
+    fn advance_with(
+        &mut self,
+        exchange: &mut Exchange,
+        me: &Task<'_>,
+        program: &Program<'_>,
+        timed: &mut impl FnMut(Address, Nanos),
+    ) -> Result<Need, Failure> {
         if std::mem::take(&mut self.is_waiting) {
             match exchange.fault.take() {
                 None if self.failure.is_some() => {}
                 None => self.move_on(me, self.at.command + 1, timed),
-                Some((_, Fault::Error(error))) if error.kind().is_retryable() => self.failure = Some(error.kind()),
-                Some((at, Fault::Error(error))) => return Err(self.aborted(program, at, format_args!("ERROR: {error}"))),
-                Some((at, Fault::Refused(refusal))) => return Err(refusal.at(&program.command(at).position).into()),
+                Some((_, Fault::Error(error))) if error.kind().is_retryable() => {
+                    self.failure = Some(error.kind())
+                }
+                Some((at, Fault::Error(error))) => {
+                    return Err(self.aborted(program, at, format_args!("ERROR: {error}")));
+                }
+                Some((at, Fault::Refused(refusal))) => {
+                    return Err(refusal.at(&program.command(at).position).into());
+                }
             }
         }
         if let Some(kind) = self.failure {
@@ -96,7 +122,10 @@ impl Client {
         }
         while let Some(step) = program.step(self.at) {
             self.command_started = me.now();
-            match self.start(step, exchange, me).map_err(|error| self.aborted(program, self.at, error.0))? {
+            match self
+                .start(step, exchange, me)
+                .map_err(|error| self.aborted(program, self.at, error.0))?
+            {
                 Ok(next) => self.move_on(me, next, timed),
                 Err(need) => {
                     self.is_waiting = true;
@@ -105,7 +134,11 @@ impl Client {
             }
         }
         if exchange.in_block {
-            return Err(self.aborted(program, self.at, "the script ended without completing its last transaction"));
+            return Err(self.aborted(
+                program,
+                self.at,
+                "the script ended without completing its last transaction",
+            ));
         }
         Ok(Need::Done)
     }
@@ -118,7 +151,12 @@ impl Client {
 
     /// Gives the command to go on with, or what this one has to wait for.
     #[inline]
-    fn start(&mut self, step: &Step<'_>, exchange: &mut Exchange, me: &Task<'_>) -> Result<Result<usize, Need>, EvalError> {
+    fn start(
+        &mut self,
+        step: &Step<'_>,
+        exchange: &mut Exchange,
+        me: &Task<'_>,
+    ) -> Result<Result<usize, Need>, EvalError> {
         let (variables, random) = (&mut exchange.variables, &mut self.random);
         match step {
             Step::Sql { .. } | Step::StandIn(_) if self.in_pipeline => {
@@ -128,12 +166,18 @@ impl Client {
                 exchange.messages.extend([Message::Command(self.at, None), Message::Sync]);
                 return Ok(Err(Need::RoundTrip));
             }
-            Step::Set { slot, value } => variables.set(*slot, value.evaluate(variables.all(), random)?),
+            Step::Set { slot, value } => {
+                variables.set(*slot, value.evaluate(variables.all(), random)?)
+            }
             Step::Sleep { amount, unit } => {
                 let length = amount.amount(variables.all(), random)?.saturating_mul(unit.0);
                 return Ok(Err(Need::Sleep(Nanos(length).min(LONGEST_SLEEP))));
             }
-            Step::Branch { condition, otherwise } if !condition.holds(variables.all(), random)? => return Ok(Ok(*otherwise)),
+            Step::Branch { condition, otherwise }
+                if !condition.holds(variables.all(), random)? =>
+            {
+                return Ok(Ok(*otherwise));
+            }
             Step::Branch { .. } => {}
             Step::Jump(target) => return Ok(Ok(*target)),
             Step::StartPipeline => self.in_pipeline = true,

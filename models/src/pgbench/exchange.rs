@@ -75,13 +75,18 @@ impl Exchange {
                 Message::Command(at, queued) if self.fault.is_none() => {
                     me.pause_point().await;
                     let variables = queued.as_mut().unwrap_or(&mut self.variables);
-                    self.fault = run(me, program, *at, variables, protocol).await.err().map(|fault| (*at, fault));
+                    self.fault = run(me, program, *at, variables, protocol)
+                        .await
+                        .err()
+                        .map(|fault| (*at, fault));
                 }
                 Message::Command(..) => {}
                 Message::Sync => me.end_message().await,
                 Message::Rollback => {
                     me.work(Op::StatementSimple);
-                    Box::pin(me.control(&Transaction::Rollback { chain: false })).await.expect("ROLLBACK cannot fail");
+                    Box::pin(me.control(&Transaction::Rollback { chain: false }))
+                        .await
+                        .expect("ROLLBACK cannot fail");
                 }
             }
         }
@@ -91,7 +96,13 @@ impl Exchange {
     }
 }
 
-async fn run(me: &Backend<'_>, program: &Program<'_>, at: Address, variables: &mut Variables, protocol: Protocol) -> Result<(), Fault> {
+async fn run(
+    me: &Backend<'_>,
+    program: &Program<'_>,
+    at: Address,
+    variables: &mut Variables,
+    protocol: Protocol,
+) -> Result<(), Fault> {
     let (statements, capture) = match program.step(at) {
         Some(Step::Sql { statements, capture }) => (statements, *capture),
         Some(Step::StandIn(cpu)) => {
@@ -106,10 +117,16 @@ async fn run(me: &Backend<'_>, program: &Program<'_>, at: Address, variables: &m
         _ => unreachable!("only statements are sent"),
     };
     for (number, statement) in (1..).zip(statements) {
-        if let Some(name) = statement.unset_variable(|slot| variables.own[slot] == Variable::Unset) {
-            return Err(SqlError::new(ErrorKind::UndefinedObject, format!("the variable :{name} has no value yet")).into());
+        if let Some(name) = statement.unset_variable(|slot| variables.own[slot] == Variable::Unset)
+        {
+            return Err(SqlError::new(
+                ErrorKind::UndefinedObject,
+                format!("the variable :{name} has no value yet"),
+            )
+            .into());
         }
-        let capture = capture.filter(|capture| capture.every_statement || number == statements.len());
+        let capture =
+            capture.filter(|capture| capture.every_statement || number == statements.len());
         let keep = if capture.is_some() { Keep::LastRow } else { Keep::Nothing };
         let reply = me.run(statement, &variables.sql, protocol, keep).await?;
         if let Some(capture) = capture {
@@ -120,11 +137,22 @@ async fn run(me: &Backend<'_>, program: &Program<'_>, at: Address, variables: &m
 }
 
 /// `\gset` and `\aset`. Results reach pgbench as text, and a NULL as the empty string.
-fn store(program: &Program<'_>, statement: &Prepared<'_>, capture: &Capture, reply: &Reply, variables: &mut Variables) -> Result<(), SqlError> {
+fn store(
+    program: &Program<'_>,
+    statement: &Prepared<'_>,
+    capture: &Capture,
+    reply: &Reply,
+    variables: &mut Variables,
+) -> Result<(), SqlError> {
     if !capture.every_statement && reply.count != 1 {
-        return Err(SqlError::new(ErrorKind::CardinalityViolation, format!("\\gset expected one row, got {}", reply.count)));
+        return Err(SqlError::new(
+            ErrorKind::CardinalityViolation,
+            format!("\\gset expected one row, got {}", reply.count),
+        ));
     }
-    for ((name, ty), value) in statement.columns().iter().zip(reply.rows.last().into_iter().flatten()) {
+    for ((name, ty), value) in
+        statement.columns().iter().zip(reply.rows.last().into_iter().flatten())
+    {
         if let Some(slot) = program.slot(&format!("{}{name}", capture.prefix)) {
             let text = ty.format(value);
             variables.set(slot, Variable::from_text(text.as_deref().unwrap_or_default()));

@@ -28,17 +28,35 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub(super) fn variables(&self, scenario: &Scenario, program: &Program<'_>, client: u32) -> Variables {
-        let fresh = || Variables::new(program.initial_variables(client, self.scale, scenario.seed(), &scenario.parameters.variables));
+    pub(super) fn variables(
+        &self,
+        scenario: &Scenario,
+        program: &Program<'_>,
+        client: u32,
+    ) -> Variables {
+        let fresh = || {
+            Variables::new(program.initial_variables(
+                client,
+                self.scale,
+                scenario.seed(),
+                &scenario.parameters.variables,
+            ))
+        };
         self.aged_variables.get(client as usize).cloned().unwrap_or_else(fresh)
     }
 }
 
-pub async fn prepare(me: &Backend<'_>, scenario: &Scenario, reporter: &Reporter<'_>) -> Result<Prepared, Failure> {
+pub async fn prepare(
+    me: &Backend<'_>,
+    scenario: &Scenario,
+    reporter: &Reporter<'_>,
+) -> Result<Prepared, Failure> {
     let (workload, parameters) = (&scenario.workload, &scenario.parameters);
     let options = &parameters.options;
     reporter.report("setting up", 0.0);
-    for step in workload.init.iter().flat_map(|init| init.steps(options.init_scale, options.init_fillfactor, parameters.release)) {
+    for step in workload.init.iter().flat_map(|init| {
+        init.steps(options.init_scale, options.init_fillfactor, parameters.release)
+    }) {
         run_text(me, &step.sql, "--init", step.load).await?;
     }
     if let Some(setup) = &workload.setup {
@@ -46,8 +64,12 @@ pub async fn prepare(me: &Backend<'_>, scenario: &Scenario, reporter: &Reporter<
     }
     reconnect(me).await;
     me.db_mut().checkpoint_at_once();
-    let scale = if workload.has_builtin_script() { count_branches(me).await? } else { options.scale };
-    if workload.init.is_some() && scale != options.init_scale && workload.scripts.iter().any(|script| script.variables.iter().any(|name| name == "scale")) {
+    let scale =
+        if workload.has_builtin_script() { count_branches(me).await? } else { options.scale };
+    if workload.init.is_some()
+        && scale != options.init_scale
+        && workload.scripts.iter().any(|script| script.variables.iter().any(|name| name == "scale"))
+    {
         me.db_mut().note(format!("as in pgbench, :scale is {scale} although the tables were made at scale {}; -s sets it for a custom script", options.init_scale));
     }
     if options.vacuum != Vacuum::None {
@@ -70,17 +92,29 @@ async fn reconnect(me: &Backend<'_>) {
     me.replace_settings(settings);
 }
 
-async fn run_statement(me: &Backend<'_>, statement: &Statement, rows: Option<&[CopyRow]>, load: Load) -> Result<(Reply, Vec<(String, Type)>), Failure> {
+async fn run_statement(
+    me: &Backend<'_>,
+    statement: &Statement,
+    rows: Option<&[CopyRow]>,
+    load: Load,
+) -> Result<(Reply, Vec<(String, Type)>), Failure> {
     let prepared = session::Prepared::new(statement, Vec::new());
     match Box::pin(me.run_in_setup(&prepared, rows, load, Keep::LastRow)).await {
         Ok(reply) => Ok((reply, prepared.columns())),
         Err(Fault::Refused(refusal)) => Err(refusal.at(&statement.position).into()),
-        Err(Fault::Error(error)) => Err(Failure::Failed(format!("{}: ERROR: {error}", statement.position))),
+        Err(Fault::Error(error)) => {
+            Err(Failure::Failed(format!("{}: ERROR: {error}", statement.position)))
+        }
     }
 }
 
 /// Runs statements of pgbench's own, and returns the last one's reply.
-async fn run_text(me: &Backend<'_>, text: &str, origin: &str, load: Load) -> Result<Reply, Failure> {
+async fn run_text(
+    me: &Backend<'_>,
+    text: &str,
+    origin: &str,
+    load: Load,
+) -> Result<Reply, Failure> {
     let mut reply = Reply::default();
     for statement in sql::parse(text, &Position::new(origin, 0), Placeholders::None)? {
         reply = run_statement(me, &statement, None, load).await?.0;
@@ -88,13 +122,21 @@ async fn run_text(me: &Backend<'_>, text: &str, origin: &str, load: Load) -> Res
     Ok(reply)
 }
 
-async fn run_setup(me: &Backend<'_>, setup: &Setup, variables: &[(String, String)]) -> Result<(), Failure> {
+async fn run_setup(
+    me: &Backend<'_>,
+    setup: &Setup,
+    variables: &[(String, String)],
+) -> Result<(), Failure> {
     let mut psql = Session::new(setup, variables.iter().cloned());
     while let Some(step) = psql.next_step()? {
-        let (reply, columns) = run_statement(me, &step.statement, step.rows.as_deref(), Load::Insert).await?;
+        let (reply, columns) =
+            run_statement(me, &step.statement, step.rows.as_deref(), Load::Insert).await?;
         let Some(prefix) = &step.capture else { continue };
         if reply.count != 1 {
-            return Err(Failure::Failed(format!("{}: \\gset expected one row, got {}", step.position, reply.count)));
+            return Err(Failure::Failed(format!(
+                "{}: \\gset expected one row, got {}",
+                step.position, reply.count
+            )));
         }
         for ((name, ty), value) in columns.iter().zip(reply.rows.iter().flatten()) {
             psql.set_variable(&format!("{prefix}{name}"), ty.format(value).as_deref());
@@ -106,21 +148,39 @@ async fn run_setup(me: &Backend<'_>, setup: &Setup, variables: &[(String, String
 
 /// A built-in script learns its scale from the tables.
 async fn count_branches(me: &Backend<'_>) -> Result<u64, Failure> {
-    let reply = run_text(me, init::SCALE_QUERY, "a built-in script", Load::Insert).await.map_err(|failure| match failure {
-        Failure::Refused(refusal) => Refusal { remedy: "add --init to make pgbench's tables, or name your own script with -f".into(), ..refusal }.into(),
-        failed => failed,
-    })?;
+    let reply = run_text(me, init::SCALE_QUERY, "a built-in script", Load::Insert).await.map_err(
+        |failure| match failure {
+            Failure::Refused(refusal) => Refusal {
+                remedy: "add --init to make pgbench's tables, or name your own script with -f"
+                    .into(),
+                ..refusal
+            }
+            .into(),
+            failed => failed,
+        },
+    )?;
     Ok(reply.rows.iter().flatten().find_map(|count| count.as_int()).unwrap_or(0) as u64)
 }
 
 /// The clients take turns at whole transactions, so that none waits for another.
-async fn age(me: &Backend<'_>, scenario: &Scenario, prepared: &Prepared, reporter: &Reporter<'_>) -> Result<Vec<Variables>, Failure> {
+async fn age(
+    me: &Backend<'_>,
+    scenario: &Scenario,
+    prepared: &Prepared,
+    reporter: &Reporter<'_>,
+) -> Result<Vec<Variables>, Failure> {
     let (options, seed) = (&scenario.parameters.options, Seed(scenario.seed()));
     if options.age == 0 {
         return Ok(Vec::new());
     }
     let program = Program::compile(me, &scenario.workload.scripts, &scenario.parameters.variables)?;
-    let client = |id| Client::new(id, prepared.variables(scenario, &program, id), seed.stream("ageing", id.into()));
+    let client = |id| {
+        Client::new(
+            id,
+            prepared.variables(scenario, &program, id),
+            seed.stream("ageing", id.into()),
+        )
+    };
     let mut clients: Vec<Client> = (0..scenario.ageing_clients()).map(client).collect();
     let mut script_choice = seed.stream("ageing script choice", 0);
     for done in 0..options.age {
@@ -132,7 +192,14 @@ async fn age(me: &Backend<'_>, scenario: &Scenario, prepared: &Prepared, reporte
         client.begin(program.choose_script(&mut script_choice));
         loop {
             match client.advance(me, &program, |_, _| {})? {
-                Need::RoundTrip => client.exchange.as_mut().expect("the client has it").serve(me, &program, options.protocol).await,
+                Need::RoundTrip => {
+                    client
+                        .exchange
+                        .as_mut()
+                        .expect("the client has it")
+                        .serve(me, &program, options.protocol)
+                        .await
+                }
                 Need::Sleep(_) => {}
                 Need::Done | Need::Failed(_) => break,
             }

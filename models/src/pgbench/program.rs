@@ -42,19 +42,34 @@ impl<'s> Program<'s> {
     /// Whether it matters which client runs a transaction: a script reads `:client_id`, or carries
     /// a `-D` variable on from one transaction to the next.
     pub fn tells_clients_apart(scripts: &[Script], defined: &[(String, String)]) -> bool {
-        let is_defined = |name: &str| AUTOMATIC_VARIABLES.contains(&name) || defined.iter().any(|(known, _)| known == name);
+        let is_defined = |name: &str| {
+            AUTOMATIC_VARIABLES.contains(&name) || defined.iter().any(|(known, _)| known == name)
+        };
         let carries = |command: &Command| match &command.action {
             Action::Set { variable, .. } => is_defined(variable),
             Action::Sql(query) => query.capture.is_some() && !defined.is_empty(),
             _ => false,
         };
-        scripts.iter().any(|script| script.variables.iter().any(|name| name == "client_id") || script.commands.iter().any(carries))
+        scripts.iter().any(|script| {
+            script.variables.iter().any(|name| name == "client_id")
+                || script.commands.iter().any(carries)
+        })
     }
 
     /// Binds every statement now, so that a mistake in a rare branch is refused before the run.
-    pub fn compile(me: &Backend<'_>, scripts: &'s [Script], defined: &'s [(String, String)]) -> Result<Self, Refusal> {
-        let mut known: Vec<&str> = defined.iter().map(|(name, _)| name.as_str()).chain(AUTOMATIC_VARIABLES).collect();
-        let mut names: Vec<&str> = scripts.iter().flat_map(|script| &script.variables).map(String::as_str).chain(known.clone()).collect();
+    pub fn compile(
+        me: &Backend<'_>,
+        scripts: &'s [Script],
+        defined: &'s [(String, String)],
+    ) -> Result<Self, Refusal> {
+        let mut known: Vec<&str> =
+            defined.iter().map(|(name, _)| name.as_str()).chain(AUTOMATIC_VARIABLES).collect();
+        let mut names: Vec<&str> = scripts
+            .iter()
+            .flat_map(|script| &script.variables)
+            .map(String::as_str)
+            .chain(known.clone())
+            .collect();
         names.sort_unstable();
         names.dedup();
         let commands = || scripts.iter().flat_map(|script| &script.commands);
@@ -66,7 +81,11 @@ impl<'s> Program<'s> {
         let mut program = Self { scripts, steps: Vec::new(), names, total_weight };
         let mut compiler = Compiler { me, known, schema_may_change: false };
         for script in scripts {
-            let steps = script.commands.iter().map(|command| compiler.step(&program, command)).collect::<Result<_, _>>()?;
+            let steps = script
+                .commands
+                .iter()
+                .map(|command| compiler.step(&program, command))
+                .collect::<Result<_, _>>()?;
             program.steps.push(steps);
         }
         Ok(program)
@@ -77,9 +96,16 @@ impl<'s> Program<'s> {
     }
 
     /// What a client's variables hold before its first transaction.
-    pub fn initial_variables(&self, client: u32, scale: u64, seed: u64, defined: &[(String, String)]) -> Vec<Variable> {
+    pub fn initial_variables(
+        &self,
+        client: u32,
+        scale: u64,
+        seed: u64,
+        defined: &[(String, String)],
+    ) -> Vec<Variable> {
         let default_seed = pgsim_core::Seed(seed).stream("default_seed", 0).bits();
-        let automatic = [scale, client.into(), seed, default_seed].map(|value| Variable::Int(value as i64));
+        let automatic =
+            [scale, client.into(), seed, default_seed].map(|value| Variable::Int(value as i64));
         let given = defined.iter().map(|(name, value)| (name.as_str(), Variable::from_text(value)));
         let mut variables = vec![Variable::Unset; self.names.len()];
         for (name, value) in AUTOMATIC_VARIABLES.into_iter().zip(automatic).chain(given) {
@@ -128,16 +154,26 @@ impl<'s> Compiler<'_, 's, '_> {
             Action::Sql(query) => {
                 let mut statements = Vec::new();
                 for statement in &query.statements {
-                    let prepared = Prepared::new(statement, self.known.iter().map(|name| (*name, slot(name))).collect());
+                    let prepared = Prepared::new(
+                        statement,
+                        self.known.iter().map(|name| (*name, slot(name))).collect(),
+                    );
                     self.check(&prepared, program, query.capture.as_ref())?;
                     statements.push(prepared);
                 }
                 Step::Sql { statements, capture: query.capture.as_ref() }
             }
             Action::StandIn { cpu_nanos } => Step::StandIn(Nanos(*cpu_nanos)),
-            Action::Set { variable, value } => Step::Set { slot: slot(variable), value: compile(value) },
-            Action::Sleep { amount, unit_micros } => Step::Sleep { amount: compile(amount), unit: Nanos::from_micros((*unit_micros).into()) },
-            Action::Branch { condition, otherwise } => Step::Branch { condition: compile(condition), otherwise: *otherwise },
+            Action::Set { variable, value } => {
+                Step::Set { slot: slot(variable), value: compile(value) }
+            }
+            Action::Sleep { amount, unit_micros } => Step::Sleep {
+                amount: compile(amount),
+                unit: Nanos::from_micros((*unit_micros).into()),
+            },
+            Action::Branch { condition, otherwise } => {
+                Step::Branch { condition: compile(condition), otherwise: *otherwise }
+            }
             Action::Jump { target } => Step::Jump(*target),
             Action::StartPipeline => Step::StartPipeline,
             Action::SyncPipeline => Step::SyncPipeline,
@@ -146,16 +182,25 @@ impl<'s> Compiler<'_, 's, '_> {
     }
 
     /// Binds a statement, and learns the variables that it captures.
-    fn check(&mut self, prepared: &Prepared<'s>, program: &Program<'s>, capture: Option<&Capture>) -> Result<(), Refusal> {
+    fn check(
+        &mut self,
+        prepared: &Prepared<'s>,
+        program: &Program<'s>,
+        capture: Option<&Capture>,
+    ) -> Result<(), Refusal> {
         use StatementKind::{Dml, Explain, Lock, Transaction};
         match prepared.query(self.me) {
             Err(refusal) if !self.schema_may_change => return Err(refusal),
             Err(_) => self.known.extend(capture.iter().flat_map(|_| &program.names)),
             Ok(_) => {}
         }
-        self.schema_may_change |= !matches!(prepared.statement.kind, Dml(_) | Explain { .. } | Lock { .. } | Transaction(_));
+        self.schema_may_change |= !matches!(
+            prepared.statement.kind,
+            Dml(_) | Explain { .. } | Lock { .. } | Transaction(_)
+        );
         for (column, _) in prepared.columns() {
-            let slot = capture.and_then(|capture| program.slot(&format!("{}{column}", capture.prefix)));
+            let slot =
+                capture.and_then(|capture| program.slot(&format!("{}{column}", capture.prefix)));
             self.known.extend(slot.map(|slot| program.names[slot]));
         }
         Ok(())

@@ -55,7 +55,10 @@ fn latency(histogram: &Histogram) -> Latency {
 
 impl Tally {
     pub fn new(program: &Program<'_>, interval: Nanos) -> Self {
-        let scripts = program.scripts.iter().map(|script| (Histogram::default(), vec![Sums::default(); script.commands.len()]));
+        let scripts = program
+            .scripts
+            .iter()
+            .map(|script| (Histogram::default(), vec![Sums::default(); script.commands.len()]));
         Self { scripts: scripts.collect(), interval, ..Self::default() }
     }
 
@@ -75,7 +78,11 @@ impl Tally {
     }
 
     pub fn failure(&mut self, kind: ErrorKind) {
-        *(if kind == ErrorKind::Deadlock { &mut self.deadlocks } else { &mut self.serialization_failures }) += 1;
+        *(if kind == ErrorKind::Deadlock {
+            &mut self.deadlocks
+        } else {
+            &mut self.serialization_failures
+        }) += 1;
     }
 
     pub fn tries(&mut self, tries: u32) {
@@ -91,7 +98,10 @@ impl Tally {
                 seconds: (self.interval * (index + 1)).seconds(),
                 tps: sums.count as f64 / self.interval.seconds(),
                 latency_ms: sums.mean(),
-                latency_stddev_ms: (sums.squares / sums.count.max(1) as f64 - sums.mean() * sums.mean()).max(0.0).sqrt(),
+                latency_stddev_ms: (sums.squares / sums.count.max(1) as f64
+                    - sums.mean() * sums.mean())
+                .max(0.0)
+                .sqrt(),
             }
         };
         Outcome {
@@ -108,7 +118,9 @@ impl Tally {
             tps: self.latency.count() as f64 / length.max(Nanos(1)).seconds(),
             latency_ms: latency(&self.latency),
             scripts: (0..self.scripts.len()).map(|script| self.script(program, script)).collect(),
-            timeline: (0..length.0.checked_div(self.interval.0).unwrap_or(0)).map(interval).collect(),
+            timeline: (0..length.0.checked_div(self.interval.0).unwrap_or(0))
+                .map(interval)
+                .collect(),
             ..Outcome::default()
         }
     }
@@ -117,18 +129,30 @@ impl Tally {
         let ((histogram, commands), source) = (&self.scripts[script], &program.scripts[script]);
         let statement = |(command, sums): (usize, &Sums)| {
             let plans = match program.step(Address { script, command }) {
-                Some(Step::Sql { statements, .. }) => statements.iter().filter_map(|statement| statement.plan()).collect(),
+                Some(Step::Sql { statements, .. }) => {
+                    statements.iter().filter_map(|statement| statement.plan()).collect()
+                }
                 _ => Vec::new(),
             };
             let plan = (!plans.is_empty()).then(|| plans.join("; "));
-            outcome::Statement { text: source.commands[command].text.to_string(), count: sums.count, latency_ms: sums.mean(), plan }
+            outcome::Statement {
+                text: source.commands[command].text.to_string(),
+                count: sums.count,
+                latency_ms: sums.mean(),
+                plan,
+            }
         };
         outcome::Script {
             name: source.name.clone(),
             weight: source.weight,
             transactions: histogram.count(),
             latency_ms: latency(histogram),
-            statements: commands.iter().enumerate().map(statement).filter(|statement| !statement.text.is_empty()).collect(),
+            statements: commands
+                .iter()
+                .enumerate()
+                .map(statement)
+                .filter(|statement| !statement.text.is_empty())
+                .collect(),
         }
     }
 }

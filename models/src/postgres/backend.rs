@@ -162,7 +162,9 @@ impl<'m> Backend<'m> {
                 Debt::Clog(xid) => self.server.clog.look_up(self, xid).await,
                 Debt::ProcArray => self.server.proc_array.look_up(self).await,
                 Debt::Hint { pin, image } => self.dirty_by_hint(pin, image).await,
-                Debt::Sequence { sequence, logs } => Box::pin(self.pay_for_sequence(sequence, logs)).await,
+                Debt::Sequence { sequence, logs } => {
+                    Box::pin(self.pay_for_sequence(sequence, logs)).await
+                }
                 Debt::Sleep(duration) => {
                     let end = (self.now() + duration).min(self.statement_deadline());
                     Box::pin(self.block_until(WaitEvent::PgSleep, end)).await;

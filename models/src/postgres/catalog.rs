@@ -38,7 +38,11 @@ impl Catalog {
     }
 }
 
-fn find<'c, T>(named: &'c BTreeMap<(String, String), T>, name: &Name, search_path: &[String]) -> Option<&'c T> {
+fn find<'c, T>(
+    named: &'c BTreeMap<(String, String), T>,
+    name: &Name,
+    search_path: &[String],
+) -> Option<&'c T> {
     let schemas = name.schema.as_ref().map_or(search_path, std::slice::from_ref);
     schemas.iter().find_map(|schema| named.get(&(schema.clone(), name.name.clone())))
 }
@@ -98,7 +102,9 @@ pub struct Index {
 impl Index {
     /// Whether a foreign key could refer to it, which makes its columns the row's key.
     pub fn is_key(&self) -> bool {
-        self.shape.unique && self.predicate.is_none() && self.values.iter().all(|value| matches!(value, Expr::Column(_)))
+        self.shape.unique
+            && self.predicate.is_none()
+            && self.values.iter().all(|value| matches!(value, Expr::Column(_)))
     }
 }
 
@@ -129,8 +135,14 @@ pub struct Partitioning {
 #[derive(Clone, Debug)]
 pub enum PartitionBound {
     /// `from` is inside the partition and `to` is not.
-    Range { from: Vec<RangeEdge>, to: Vec<RangeEdge> },
-    Hash { modulus: u32, remainder: u32 },
+    Range {
+        from: Vec<RangeEdge>,
+        to: Vec<RangeEdge>,
+    },
+    Hash {
+        modulus: u32,
+        remainder: u32,
+    },
     List(Vec<Value>),
     Default,
 }

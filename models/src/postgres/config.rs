@@ -55,7 +55,8 @@ impl Config {
         let count = |name| settings.integer(name).unwrap_or(0) as u32;
         let switch = |name| settings.bool(name) == Some(true);
         let time = |name| Nanos::from_micros(settings.duration(name).unwrap_or(0));
-        let timeout = |name| Some(time(name)).filter(|limit| *limit > Nanos::ZERO).unwrap_or(Nanos::NEVER);
+        let timeout =
+            |name| Some(time(name)).filter(|limit| *limit > Nanos::ZERO).unwrap_or(Nanos::NEVER);
         let is_chosen = settings.changed().any(|name| name == "data_checksums");
         let checksums = if is_chosen { switch("data_checksums") } else { features.data_checksums };
         Self {

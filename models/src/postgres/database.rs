@@ -8,6 +8,7 @@ use super::catalog::Catalog;
 use super::heap::Heap;
 use super::ids::{Block, RelationId};
 use super::sequence::Sequence;
+use super::statistics::KnownSize;
 use super::wal::WalState;
 use super::xact::{ClogBuffers, Transactions};
 use super::{Config, Features};
@@ -40,6 +41,7 @@ pub struct Relation {
     /// One for each page of the main fork.
     pub pages: Vec<PageSlot>,
     pub counters: Counters,
+    pub known_size: Option<KnownSize>,
 }
 
 #[derive(Clone)]
@@ -78,14 +80,19 @@ pub struct Counters {
 impl Database {
     pub fn new(settings: &Settings, features: &Features) -> Self {
         let config = Config::new(settings, features);
-        let transaction_buffers = settings.integer("transaction_buffers").filter(|count| *count > 0);
+        let transaction_buffers =
+            settings.integer("transaction_buffers").filter(|count| *count > 0);
         Self {
             settings: settings.clone(),
             catalog: Catalog::default(),
             relations: Vec::new(),
             buffers: BufferPool::new(config.shared_buffers),
             transactions: Transactions::default(),
-            clog: ClogBuffers::new(features, config.shared_buffers, transaction_buffers.map(|count| count as u32)),
+            clog: ClogBuffers::new(
+                features,
+                config.shared_buffers,
+                transaction_buffers.map(|count| count as u32),
+            ),
             wal: WalState::default(),
             epoch_micros: FIRST_MOMENT,
             notes: Vec::new(),
@@ -103,10 +110,22 @@ impl Database {
     }
 
     /// Makes a relation, none of whose pages is in shared buffers.
-    pub fn create_relation(&mut self, name: String, logged: bool, contents: Contents) -> RelationId {
+    pub fn create_relation(
+        &mut self,
+        name: String,
+        logged: bool,
+        contents: Contents,
+    ) -> RelationId {
         let id = RelationId(self.relations.len() as u32);
         let counters = Counters::default();
-        self.relations.push(Relation { name, logged, contents: Contents::Nothing, pages: Vec::new(), counters });
+        self.relations.push(Relation {
+            name,
+            logged,
+            contents: Contents::Nothing,
+            pages: Vec::new(),
+            counters,
+            known_size: None,
+        });
         self.replace_contents(id, contents);
         id
     }
@@ -116,7 +135,7 @@ impl Database {
         self.truncate_pages(id, 0);
         let relation = self.relation_mut(id);
         relation.pages = vec![PageSlot::default(); contents.pages() as usize];
-        relation.contents = contents;
+        (relation.contents, relation.known_size) = (contents, None);
     }
 
     /// Forgets the pages from `keep` on, and frees their buffers.

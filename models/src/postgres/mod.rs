@@ -22,6 +22,8 @@ pub mod query;
 pub mod sequence;
 pub mod server;
 pub mod session;
+pub mod statistics;
+pub mod vacuum;
 pub mod wal;
 pub mod xact;
 

@@ -43,7 +43,13 @@ pub struct Server<'m> {
 
 impl<'m> Server<'m> {
     /// `os_cache_is_warm` says whether the OS still has the pages that the set-up wrote.
-    pub fn new(machine: &'m Machine<'m>, database: Database, features: &Features, connections: u32, os_cache_is_warm: bool) -> Self {
+    pub fn new(
+        machine: &'m Machine<'m>,
+        database: Database,
+        features: &Features,
+        connections: u32,
+        os_cache_is_warm: bool,
+    ) -> Self {
         let server = Self {
             machine,
             features: features.clone(),
@@ -84,7 +90,10 @@ impl<'m> Server<'m> {
         let bytes = |pages: u32| Bytes(resident(pages) * u64::from(BLOCK_SIZE));
         memory.resize(region(id, false), bytes(relation.blocks().saturating_sub(inner)));
         memory.resize(region(id, true), bytes(inner));
-        let all_pages = database.relations.iter().fold(0, |sum: u32, relation| sum.saturating_add(relation.blocks()));
+        let all_pages = database
+            .relations
+            .iter()
+            .fold(0, |sum: u32, relation| sum.saturating_add(relation.blocks()));
         memory.resize(BUFFER_TABLE, Bytes(resident(all_pages) * BUFFER_TABLE_BYTES_PER_BUFFER));
     }
 }

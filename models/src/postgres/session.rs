@@ -79,7 +79,9 @@ impl<'s> Prepared<'s> {
     pub fn query(&self, me: &Backend<'_>) -> Result<Option<Rc<Query>>, Refusal> {
         let Some(dml) = self.dml() else { return Ok(None) };
         let catalog_version = me.db().catalog.version;
-        if let Some(bound) = self.bound.borrow().as_ref().filter(|bound| bound.catalog_version == catalog_version) {
+        if let Some(bound) =
+            self.bound.borrow().as_ref().filter(|bound| bound.catalog_version == catalog_version)
+        {
             return Ok(Some(bound.query.clone()));
         }
         let mut reads = Vec::new();
@@ -88,7 +90,10 @@ impl<'s> Prepared<'s> {
             reads.push(position);
             Some(self.variables[position].1)
         };
-        let query = Rc::new(Query::bind(me, dml, &mut slot_of).map_err(|refusal| refusal.at(&self.statement.position))?);
+        let query = Rc::new(
+            Query::bind(me, dml, &mut slot_of)
+                .map_err(|refusal| refusal.at(&self.statement.position))?,
+        );
         self.bound.replace(Some(Bound { catalog_version, query: query.clone(), reads }));
         Ok(Some(query))
     }
@@ -97,7 +102,8 @@ impl<'s> Prepared<'s> {
     #[inline]
     pub fn unset_variable(&self, is_unset: impl Fn(usize) -> bool) -> Option<&'s str> {
         let bound = self.bound.borrow();
-        let mut read = bound.iter().flat_map(|bound| &bound.reads).map(|position| self.variables[*position]);
+        let mut read =
+            bound.iter().flat_map(|bound| &bound.reads).map(|position| self.variables[*position]);
         read.find(|(_, slot)| is_unset(*slot)).map(|(name, _)| name)
     }
 
@@ -113,9 +119,19 @@ impl<'s> Prepared<'s> {
 
 impl Backend<'_> {
     /// Runs one statement of a client's message. [`end_message`](Self::end_message) follows the last.
-    pub async fn run(&self, prepared: &Prepared<'_>, parameters: &[Value], protocol: Protocol, keep: Keep) -> Result<Reply, Fault> {
+    pub async fn run(
+        &self,
+        prepared: &Prepared<'_>,
+        parameters: &[Value],
+        protocol: Protocol,
+        keep: Keep,
+    ) -> Result<Reply, Fault> {
         self.begin_statement();
-        self.work(if protocol == Protocol::Simple { Op::StatementSimple } else { Op::StatementExtended });
+        self.work(if protocol == Protocol::Simple {
+            Op::StatementSimple
+        } else {
+            Op::StatementExtended
+        });
         if protocol == Protocol::Extended {
             self.work(Op::ParseMessage);
         }
@@ -123,7 +139,13 @@ impl Backend<'_> {
         self.end_statement(result).await
     }
 
-    async fn dispatch(&self, prepared: &Prepared<'_>, parameters: &[Value], protocol: Protocol, keep: Keep) -> Result<Reply, Fault> {
+    async fn dispatch(
+        &self,
+        prepared: &Prepared<'_>,
+        parameters: &[Value],
+        protocol: Protocol,
+        keep: Keep,
+    ) -> Result<Reply, Fault> {
         let (kind, is_prepared) = (&prepared.statement.kind, protocol == Protocol::Prepared);
         if self.phase() == Phase::Failed && !matches!(kind, StatementKind::Transaction(_)) {
             return Err(in_failed_transaction().into());
@@ -148,12 +170,20 @@ impl Backend<'_> {
     }
 
     /// Runs a statement of a set-up, as a message of its own. `rows` are those of a `COPY FROM`.
-    pub async fn run_in_setup(&self, prepared: &Prepared<'_>, rows: Option<&[CopyRow]>, load: Load, keep: Keep) -> Result<Reply, Fault> {
+    pub async fn run_in_setup(
+        &self,
+        prepared: &Prepared<'_>,
+        rows: Option<&[CopyRow]>,
+        load: Load,
+        keep: Keep,
+    ) -> Result<Reply, Fault> {
         self.begin_statement();
         let is_done = match &prepared.statement.kind {
             _ if self.phase() == Phase::Failed => Ok(false),
             StatementKind::Dml(insert @ Dml::Insert(_)) => commands::load(self, insert, load).await,
-            kind @ StatementKind::Copy(_) => commands::execute(self, kind, rows).await.map(|()| true),
+            kind @ StatementKind::Copy(_) => {
+                commands::execute(self, kind, rows).await.map(|()| true)
+            }
             _ => Ok(false),
         };
         let result = match is_done {

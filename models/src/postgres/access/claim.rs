@@ -58,7 +58,13 @@ pub(super) struct Wish {
 
 impl<'m> Backend<'m> {
     /// Waits until the version is free or gone. Only a version that is won leaves a lock held.
-    pub(super) async fn contend(&self, table: &Table, pin: Pin, offset: u16, wish: Wish) -> Result<Attempt<Won<'m>>, SqlError> {
+    pub(super) async fn contend(
+        &self,
+        table: &Table,
+        pin: Pin,
+        offset: u16,
+        wish: Wish,
+    ) -> Result<Attempt<Won<'m>>, SqlError> {
         let tid = Tid { block: pin.block, offset };
         let mut queue_place = QueuePlace(None);
         let lost = loop {
@@ -71,12 +77,19 @@ impl<'m> Backend<'m> {
             }
             self.unlock(held).await;
             match standing {
-                Standing::Blocked { .. } if wish.wait == LockWait::NoWait => return Err(SqlError::lock_not_available(&table.name)),
-                Standing::Blocked { .. } if wish.wait == LockWait::SkipLocked => break Attempt::Skipped,
+                Standing::Blocked { .. } if wish.wait == LockWait::NoWait => {
+                    return Err(SqlError::lock_not_available(&table.name));
+                }
+                Standing::Blocked { .. } if wish.wait == LockWait::SkipLocked => {
+                    break Attempt::Skipped;
+                }
                 Standing::Blocked { by, we_hold_it_too } => {
-                    let queues = queue_place.0.is_none() && !we_hold_it_too && !(wish.following && by.changes);
+                    let queues = queue_place.0.is_none()
+                        && !we_hold_it_too
+                        && !(wish.following && by.changes);
                     if queues {
-                        let (tag, mode) = (Tag::Tuple(table.id, tid), tuple_lock_mode(wish.strength));
+                        let (tag, mode) =
+                            (Tag::Tuple(table.id, tid), tuple_lock_mode(wish.strength));
                         Box::pin(self.lock(tag, mode, true)).await?;
                         queue_place = QueuePlace(Some((tag, mode)));
                     }
@@ -124,7 +137,13 @@ impl<'m> Backend<'m> {
 
     /// Follows `MultiXactIdCreateFromMembers`. Left out: the multixact SLRUs and their locks.
     async fn multixact_of(&self, claims: &[Claim]) -> Xid {
-        let made_before = self.xact.borrow().multis.iter().copied().find(|multi| self.db().transactions.members(*multi) == claims);
+        let made_before = self
+            .xact
+            .borrow()
+            .multis
+            .iter()
+            .copied()
+            .find(|multi| self.db().transactions.members(*multi) == claims);
         if let Some(multi) = made_before {
             return multi;
         }
@@ -140,9 +159,17 @@ impl<'m> Backend<'m> {
     }
 
     /// Adds our lock to a version whose page we hold exclusively, and logs it.
-    pub(super) async fn write_lock(&self, pin: Pin, offset: u16, claims: Claims, ours: Claim, kind: Kind) {
+    pub(super) async fn write_lock(
+        &self,
+        pin: Pin,
+        offset: u16,
+        claims: Claims,
+        ours: Claim,
+        kind: Kind,
+    ) {
         let tid = Tid { block: pin.block, offset };
-        let mut item = self.db().relation(pin.relation).heap().item(tid).expect("the version is locked");
+        let mut item =
+            self.db().relation(pin.relation).heap().item(tid).expect("the version is locked");
         let claims = with_claim(claims, ours);
         self.set_xmax(&mut item, &claims).await;
         if item.has(flags::XMAX_LOCK_ONLY) {
@@ -155,14 +182,25 @@ impl<'m> Backend<'m> {
             heap.with_page(pin.block, Page::used)
         });
         self.wrote(pin);
-        self.log(Some(pin.relation), &Record::new(kind, XMAX_RECORD_BYTES).changing(pin.block, 0, image)).await;
+        self.log(
+            Some(pin.relation),
+            &Record::new(kind, XMAX_RECORD_BYTES).changing(pin.block, 0, image),
+        )
+        .await;
     }
 
     /// Follows `heapam_tuple_lock`. In READ COMMITTED it follows updates to the row's latest
     /// version, and the TID that it returns tells the caller whether to check that one afresh.
-    pub async fn lock_row(&self, table: &Table, tid: Tid, strength: LockStrength, wait: LockWait) -> Result<Attempt<Tid>, SqlError> {
+    pub async fn lock_row(
+        &self,
+        table: &Table,
+        tid: Tid,
+        strength: LockStrength,
+        wait: LockWait,
+    ) -> Result<Attempt<Tid>, SqlError> {
         let ours = Claim { xid: self.xid().await, strength, changes: false };
-        let (mut tid, mut wish, mut kind) = (tid, Wish { strength, wait, following: false }, Kind::HeapLock);
+        let (mut tid, mut wish, mut kind) =
+            (tid, Wish { strength, wait, following: false }, Kind::HeapLock);
         let mut locked = None;
         loop {
             let pin = self.pin(table.id, tid.block).await;
@@ -175,7 +213,10 @@ impl<'m> Backend<'m> {
                     // must cover the versions that follow too.
                     let has_successor = won.claims.iter().any(|claim| claim.changes);
                     let top = self.xact.borrow().top();
-                    let suffices = |claim: &Claim| claim.strength >= strength && self.db().transactions.belongs_to(claim.xid, top);
+                    let suffices = |claim: &Claim| {
+                        claim.strength >= strength
+                            && self.db().transactions.belongs_to(claim.xid, top)
+                    };
                     if !won.claims.iter().any(suffices) {
                         self.write_lock(pin, tid.offset, won.claims, ours, kind).await;
                     }
@@ -218,7 +259,9 @@ impl<T> Attempt<T> {
 #[inline]
 pub(super) fn with_claim(mut claims: Claims, ours: Claim) -> Claims {
     match &mut claims[..] {
-        [only] if only.xid == ours.xid => *only = Claim { strength: only.strength.max(ours.strength), ..ours },
+        [only] if only.xid == ours.xid => {
+            *only = Claim { strength: only.strength.max(ours.strength), ..ours }
+        }
         all if all.contains(&ours) => {}
         _ => claims.push(ours),
     }

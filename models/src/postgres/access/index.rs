@@ -38,7 +38,14 @@ pub struct IndexScan {
 impl IndexScan {
     /// Descends to where `range` begins. Each later call must pass the same range and direction.
     /// With `want_keys`, [`key`](Self::key) has each entry's values.
-    pub async fn start(&mut self, me: &Backend<'_>, index: &Index, range: &KeyRange<'_>, direction: Direction, want_keys: bool) {
+    pub async fn start(
+        &mut self,
+        me: &Backend<'_>,
+        index: &Index,
+        range: &KeyRange<'_>,
+        direction: Direction,
+        want_keys: bool,
+    ) {
         self.kill_dead_entries(me).await;
         me.work(Op::BtreeScan);
         me.db_mut().relation_mut(index.id).counters.idx_scan += 1;
@@ -50,15 +57,27 @@ impl IndexScan {
 
     /// The next entry's TID, without looking at the heap.
     #[inline]
-    pub async fn next_tid(&mut self, me: &Backend<'_>, index: &Index, range: &KeyRange<'_>, direction: Direction) -> Option<Tid> {
+    pub async fn next_tid(
+        &mut self,
+        me: &Backend<'_>,
+        index: &Index,
+        range: &KeyRange<'_>,
+        direction: Direction,
+    ) -> Option<Tid> {
         while self.returned == self.matches.tids.len() {
             self.kill_dead_entries(me).await;
             let leaf = self.next_leaf?;
             me.pause_point().await;
             let pin = me.pin(index.id, leaf.block).await;
             let held = me.lock_shared(pin).await;
-            self.next_leaf = me.db().relation(index.id).tree().read_leaf(leaf, range, direction, &mut self.matches);
-            (self.leaf, self.returned) = ((index.id, leaf.block, me.db().buffers.get(pin.buffer).lsn), 0);
+            self.next_leaf = me.db().relation(index.id).tree().read_leaf(
+                leaf,
+                range,
+                direction,
+                &mut self.matches,
+            );
+            (self.leaf, self.returned) =
+                ((index.id, leaf.block, me.db().buffers.get(pin.buffer).lsn), 0);
             me.work(Op::BtreeLevel);
             me.work_times(Op::BtreeNext, self.matches.tids.len().saturating_sub(1) as u64);
             me.read_lines(pin, false, LINES_PER_SEARCH);
@@ -76,7 +95,13 @@ impl IndexScan {
 
     /// Copies the visible version that an entry leads to, if any, to the front of `row`.
     #[inline]
-    pub async fn fetch(&mut self, me: &Backend<'_>, table: &Table, entry: Tid, row: &mut [Value]) -> Option<Tid> {
+    pub async fn fetch(
+        &mut self,
+        me: &Backend<'_>,
+        table: &Table,
+        entry: Tid,
+        row: &mut [Value],
+    ) -> Option<Tid> {
         let chain = self.fetcher.fetch(me, table, entry, row).await;
         if chain.all_dead {
             self.killed.push(entry);
@@ -146,7 +171,11 @@ impl<'m> Backend<'m> {
         Some(*leaf)
     }
 
-    async fn kill_unless_changed(&self, (index, block, lsn): (RelationId, Block, Lsn), tids: &[Tid]) {
+    async fn kill_unless_changed(
+        &self,
+        (index, block, lsn): (RelationId, Block, Lsn),
+        tids: &[Tid],
+    ) {
         let pin = self.pin(index, block).await;
         let held = self.lock_shared(pin).await;
         if self.db().buffers.get(pin.buffer).lsn == lsn {
@@ -169,12 +198,21 @@ impl<'m> Backend<'m> {
 
     /// Follows `_bt_doinsert`. `key` has all the index's columns, and `unchanged` says that an
     /// UPDATE assigned to none of them. Returns false if [`Uniqueness::Report`] found a rival.
-    pub async fn insert_entry(&self, table: &Table, index: &Index, key: &[Value], tid: Tid, unchanged: bool, uniqueness: Uniqueness) -> Result<bool, SqlError> {
+    pub async fn insert_entry(
+        &self,
+        table: &Table,
+        index: &Index,
+        key: &[Value],
+        tid: Tid,
+        unchanged: bool,
+        uniqueness: Uniqueness,
+    ) -> Result<bool, SqlError> {
         let key_columns = &key[..index.shape.key_columns];
         let must_check = index.shape.unique && !key_columns.iter().any(Value::is_null);
         loop {
             let path = self.db().relation(index.id).tree().descend_to_insert(key, tid);
-            let pin = self.pin(index.id, self.descend(index.id, &path).await.unwrap_or(METAPAGE)).await;
+            let pin =
+                self.pin(index.id, self.descend(index.id, &path).await.unwrap_or(METAPAGE)).await;
             let held = self.lock_exclusive(pin).await;
             self.work(Op::BtreeLevel);
             self.read_lines(pin, false, LINES_PER_SEARCH);
@@ -189,12 +227,21 @@ impl<'m> Backend<'m> {
             };
             self.unlock(held).await;
             self.unpin(pin).await;
-            Box::pin(self.wait_for_transaction(undecided.ok_or_else(|| SqlError::unique_violation(&index.name))?)).await?;
+            Box::pin(self.wait_for_transaction(
+                undecided.ok_or_else(|| SqlError::unique_violation(&index.name))?,
+            ))
+            .await?;
         }
     }
 
     /// Follows `_bt_check_unique`. The caller holds `leaf` exclusively.
-    async fn find_rival(&self, table: &Table, leaf: Pin, key: &[Value], ours: Tid) -> Option<Rival> {
+    async fn find_rival(
+        &self,
+        table: &Table,
+        leaf: Pin,
+        key: &[Value],
+        ours: Tid,
+    ) -> Option<Rival> {
         let (range, mut matches) = (KeyRange::equal(key), Matches::default());
         let mut checked: Vec<Tid> = Vec::new();
         // Checking takes time, in which a leaf to the right of ours may get the key. So look again
@@ -204,11 +251,16 @@ impl<'m> Backend<'m> {
             {
                 let db = self.db();
                 let tree = db.relation(leaf.relation).tree();
-                let first = if leaf.block == METAPAGE { tree.descend(&range, Direction::Forward).last().copied() } else { Some(leaf.block) };
+                let first = if leaf.block == METAPAGE {
+                    tree.descend(&range, Direction::Forward).last().copied()
+                } else {
+                    Some(leaf.block)
+                };
                 let mut cursor = first.map(Cursor::from);
                 while let Some(at) = cursor {
                     cursor = tree.read_leaf(at, &range, Direction::Forward, &mut matches);
-                    let fresh = matches.tids.iter().filter(|tid| **tid != ours && !checked.contains(tid));
+                    let fresh =
+                        matches.tids.iter().filter(|tid| **tid != ours && !checked.contains(tid));
                     unchecked.extend(fresh.map(|tid| (at.block, *tid)));
                 }
             }
@@ -234,18 +286,27 @@ impl<'m> Backend<'m> {
         let pin = self.pin(table.id, root.block).await;
         self.prune_if_useful(table, pin).await;
         let held = self.lock_shared(pin).await;
-        let (chain, undecided) = self.on_page(pin, |heap, viewer| heap.current_in_chain(root, viewer));
+        let (chain, undecided) =
+            self.on_page(pin, |heap, viewer| heap.current_in_chain(root, viewer));
         self.work_times(Op::HeapFetch, chain.versions.max(1).into());
         self.read_lines(pin, false, 1 + chain.versions);
         self.settle().await;
         self.unlock(held).await;
         self.unpin(pin).await;
-        (chain.found.map(|item| (Tid { block: root.block, offset: item.offset }, undecided)), chain.all_dead)
+        (
+            chain.found.map(|item| (Tid { block: root.block, offset: item.offset }, undecided)),
+            chain.all_dead,
+        )
     }
 
     /// Follows `check_exclusion_or_unique_constraint`, as `ON CONFLICT` uses it before it inserts:
     /// the live version that has this key, after waiting for any that is undecided.
-    pub async fn find_conflict(&self, table: &Table, index: &Index, key: &[Value]) -> Result<Option<Tid>, SqlError> {
+    pub async fn find_conflict(
+        &self,
+        table: &Table,
+        index: &Index,
+        key: &[Value],
+    ) -> Result<Option<Tid>, SqlError> {
         let key = &key[..index.shape.key_columns];
         if key.iter().any(Value::is_null) {
             return Ok(None);
@@ -267,7 +328,15 @@ impl<'m> Backend<'m> {
     }
 
     /// Makes the entry, logs it, and gives up the leaf's lock.
-    async fn add_entry(&self, table: &Table, leaf: Pin, held: Held<'m>, key: &[Value], tid: Tid, unchanged: bool) -> Result<(), SqlError> {
+    async fn add_entry(
+        &self,
+        table: &Table,
+        leaf: Pin,
+        held: Held<'m>,
+        key: &[Value],
+        tid: Tid,
+        unchanged: bool,
+    ) -> Result<(), SqlError> {
         let blocks_before = self.db().relation(leaf.relation).blocks();
         let mut records = Vec::new();
         let inserted = self.change_tree(table, leaf, key, tid, unchanged, &mut records);
@@ -284,9 +353,14 @@ impl<'m> Backend<'m> {
         let mut others = Vec::new();
         for record in &records {
             for change in record.changes.iter().filter(|change| change.block != leaf.block) {
-                let is_new = change.block >= blocks_before && others.iter().all(|pin: &Pin| pin.block != change.block);
+                let is_new = change.block >= blocks_before
+                    && others.iter().all(|pin: &Pin| pin.block != change.block);
                 self.work_times(Op::BtreeSplit, (is_new && record.changes.len() > 1).into());
-                let pin = if is_new { Box::pin(self.pin_new(leaf.relation, change.block, None)).await } else { self.pin(leaf.relation, change.block).await };
+                let pin = if is_new {
+                    Box::pin(self.pin_new(leaf.relation, change.block, None)).await
+                } else {
+                    self.pin(leaf.relation, change.block).await
+                };
                 self.wrote(pin);
                 others.push(pin);
             }
@@ -308,17 +382,38 @@ impl<'m> Backend<'m> {
     }
 
     /// Returns the heap pages that making room had to look at.
-    fn change_tree(&self, table: &Table, leaf: Pin, key: &[Value], tid: Tid, unchanged: bool, records: &mut Vec<Record>) -> Result<Vec<Block>, SqlError> {
+    fn change_tree(
+        &self,
+        table: &Table,
+        leaf: Pin,
+        key: &[Value],
+        tid: Tid,
+        unchanged: bool,
+        records: &mut Vec<Record>,
+    ) -> Result<Vec<Block>, SqlError> {
         let Database { relations, transactions, wal, .. } = &mut *self.db_mut();
-        let [heap, tree] = relations.get_disjoint_mut([table.id.index(), leaf.relation.index()]).expect("an index is not its table");
+        let [heap, tree] = relations
+            .get_disjoint_mut([table.id.index(), leaf.relation.index()])
+            .expect("an index is not its table");
         let debts: &mut Debts = &mut self.debts.borrow_mut();
         let viewer = self.xact.borrow().viewer(transactions, wal.flushed, debts);
         let mut probe = Probe { heap: heap.heap_mut(), viewer, visited: Vec::new() };
         let mut random = || self.random.borrow_mut().bits();
-        match tree.tree_mut().insert(leaf.block, key, tid, unchanged, &mut probe, &mut random, records) {
+        match tree.tree_mut().insert(
+            leaf.block,
+            key,
+            tid,
+            unchanged,
+            &mut probe,
+            &mut random,
+            records,
+        ) {
             Ok(()) => Ok(probe.visited),
             Err(wide) => {
-                let message = format!("index row size {} exceeds the maximum {} for \"{}\"", wide.bytes, wide.limit, tree.name);
+                let message = format!(
+                    "index row size {} exceeds the maximum {} for \"{}\"",
+                    wide.bytes, wide.limit, tree.name
+                );
                 Err(SqlError::new(ErrorKind::LimitExceeded, message))
             }
         }

@@ -16,13 +16,13 @@ pub use modify::NewVersion;
 pub use scan::{Fetcher, SeqScan};
 
 use super::Backend;
+use super::Database;
 use super::backend::Debt;
 use super::buffer::Pin;
 use super::catalog::Table;
 use super::datum::Value;
 use super::heap::{Heap, Page, Viewer};
 use super::ids::Tid;
-use super::Database;
 use crate::accounts::Op;
 
 impl Backend<'_> {
@@ -33,7 +33,8 @@ impl Backend<'_> {
         let Database { relations, transactions, wal, buffers, .. } = &mut *self.db_mut();
         let (xact, debts) = (self.xact.borrow(), &mut *self.debts.borrow_mut());
         let heap = relations[pin.relation.index()].heap_mut();
-        let mut viewer = xact.viewer(transactions, wal.flushed.max(buffers.get(pin.buffer).lsn), debts);
+        let mut viewer =
+            xact.viewer(transactions, wal.flushed.max(buffers.get(pin.buffer).lsn), debts);
         let result = step(heap, &mut viewer);
         if viewer.set_hints {
             debts.owed.push(Debt::Hint { pin, image: heap.with_page(pin.block, Page::used) });
@@ -53,7 +54,9 @@ impl Backend<'_> {
     #[inline]
     async fn prune_if_useful(&self, table: &Table, pin: Pin) {
         let horizon = self.xact.borrow().horizon;
-        let wanted = || self.db().relation(table.id).heap().wants_pruning(pin.block, table.fillfactor, horizon);
+        let wanted = || {
+            self.db().relation(table.id).heap().wants_pruning(pin.block, table.fillfactor, horizon)
+        };
         if !wanted() {
             return;
         }

@@ -46,7 +46,10 @@ struct Update<'a> {
 fn tuple_length(table: &Table, row: &[Value]) -> Result<u32, SqlError> {
     let length = layout::heap_tuple_len(&table.types, row);
     u32::try_from(length).ok().filter(|length| *length <= MAX_TUPLE).ok_or_else(|| {
-        SqlError::new(ErrorKind::LimitExceeded, format!("row is too big: size {length}, maximum size {MAX_TUPLE}"))
+        SqlError::new(
+            ErrorKind::LimitExceeded,
+            format!("row is too big: size {length}, maximum size {MAX_TUPLE}"),
+        )
     })
 }
 
@@ -55,19 +58,26 @@ fn with_new_tuple(record: Record, tid: Tid, data: u32, page: &Page) -> Record {
     if page.line_pointers > 1 {
         return record.changing(tid.block, data, page.used());
     }
-    let kind = if record.kind == Kind::HeapInsert { Kind::HeapInsertInit } else { Kind::HeapUpdateInit };
+    let kind =
+        if record.kind == Kind::HeapInsert { Kind::HeapInsertInit } else { Kind::HeapUpdateInit };
     Record { kind, ..record }.initialising(tid.block, data)
 }
 
 impl Backend<'_> {
     /// `ring` is a bulk load's.
-    pub async fn insert_row(&self, table: &Table, row: &[Value], ring: Option<&mut Ring>) -> Result<Tid, SqlError> {
+    pub async fn insert_row(
+        &self,
+        table: &Table,
+        row: &[Value],
+        ring: Option<&mut Ring>,
+    ) -> Result<Tid, SqlError> {
         let (xid, length) = (self.xid().await, tuple_length(table, row)?);
         self.work_part(Op::HeapInsert, 0.5, 1);
         let place = self.find_room(table, length, None, ring).await?;
         let block = place.pin.block;
         let (tid, record) = self.on_page(place.pin, |heap, viewer| {
-            let tid = Tid { block, offset: heap.add(block, row, length, xid, viewer.command).offset };
+            let tid =
+                Tid { block, offset: heap.add(block, row, length, xid, viewer.command).offset };
             let record = Record::new(Kind::HeapInsert, INSERT_RECORD_BYTES);
             (tid, with_new_tuple(record, tid, length - HEADER_BYTES_SAVED, heap.page_mut(block)))
         });
@@ -84,7 +94,11 @@ impl Backend<'_> {
         let pin = self.pin(table.id, tid.block).await;
         let held = self.lock_exclusive(pin).await;
         let image = self.db().relation(table.id).heap().with_page(tid.block, Page::used);
-        self.log(Some(table.id), &Record::new(Kind::HeapConfirm, CONFIRM_RECORD_BYTES).changing(tid.block, 0, image)).await;
+        self.log(
+            Some(table.id),
+            &Record::new(Kind::HeapConfirm, CONFIRM_RECORD_BYTES).changing(tid.block, 0, image),
+        )
+        .await;
         self.unlock(held).await;
         self.unpin(pin).await;
     }
@@ -97,7 +111,8 @@ impl Backend<'_> {
             Attempt::Done(won) => {
                 self.work(Op::HeapDelete);
                 let image = self.retire(pin, tid.offset, won.claims, ours, None).await;
-                let record = Record::new(Kind::HeapDelete, XMAX_RECORD_BYTES).changing(tid.block, 0, image);
+                let record =
+                    Record::new(Kind::HeapDelete, XMAX_RECORD_BYTES).changing(tid.block, 0, image);
                 self.log(Some(table.id), &record).await;
                 self.unlock(won.held).await;
                 self.leave_queue(won.queue_place).await;
@@ -112,9 +127,17 @@ impl Backend<'_> {
 
     /// Marks a version as deleted, or as replaced by `successor`. The caller holds its page
     /// exclusively. Returns the length of the page's image.
-    async fn retire(&self, pin: Pin, offset: u16, claims: Claims, ours: Claim, successor: Option<NewVersion>) -> u32 {
+    async fn retire(
+        &self,
+        pin: Pin,
+        offset: u16,
+        claims: Claims,
+        ours: Claim,
+        successor: Option<NewVersion>,
+    ) -> u32 {
         let tid = Tid { block: pin.block, offset };
-        let mut item = self.db().relation(pin.relation).heap().item(tid).expect("the version is ours");
+        let mut item =
+            self.db().relation(pin.relation).heap().item(tid).expect("the version is ours");
         self.set_xmax(&mut item, &with_claim(claims, ours)).await;
         item.set_next(successor.map(|new| new.tid));
         item.flags &= !flags::HOT_UPDATED;
@@ -134,15 +157,33 @@ impl Backend<'_> {
 
     /// `old` is the version at `tid`. After [`Attempt::Updated`], READ COMMITTED goes on with
     /// [`lock_row`](Self::lock_row) and works the new row out again.
-    pub async fn update_row(&self, table: &Table, tid: Tid, old: &[Value], new: &[Value]) -> Result<Attempt<NewVersion>, SqlError> {
-        let is_changed = |index: &&Index| index.columns.iter().any(|column| !old[*column].is_identical(&new[*column]));
+    pub async fn update_row(
+        &self,
+        table: &Table,
+        tid: Tid,
+        old: &[Value],
+        new: &[Value],
+    ) -> Result<Attempt<NewVersion>, SqlError> {
+        let is_changed = |index: &&Index| {
+            index.columns.iter().any(|column| !old[*column].is_identical(&new[*column]))
+        };
         let keeps_indexed_columns = !table.indexes.iter().any(|index| is_changed(&index));
-        let changes_key = !keeps_indexed_columns && table.indexes.iter().filter(is_changed).any(Index::is_key);
+        let changes_key =
+            !keeps_indexed_columns && table.indexes.iter().filter(is_changed).any(Index::is_key);
         let strength = if changes_key { LockStrength::Update } else { LockStrength::NoKeyUpdate };
-        let (ours, length) = (Claim { xid: self.xid().await, strength, changes: true }, tuple_length(table, new)?);
+        let (ours, length) =
+            (Claim { xid: self.xid().await, strength, changes: true }, tuple_length(table, new)?);
         self.work_part(Op::HeapUpdate, 0.5, 1);
         let old_pin = self.pin(table.id, tid.block).await;
-        let won = match self.contend(table, old_pin, tid.offset, Wish { strength, wait: LockWait::Block, following: false }).await? {
+        let won = match self
+            .contend(
+                table,
+                old_pin,
+                tid.offset,
+                Wish { strength, wait: LockWait::Block, following: false },
+            )
+            .await?
+        {
             Attempt::Done(won) => won,
             lost => {
                 self.unpin(old_pin).await;
@@ -150,7 +191,16 @@ impl Backend<'_> {
             }
         };
         self.work_part(Op::HeapUpdate, 0.5, 0);
-        let update = Update { table, old_pin, old_offset: tid.offset, old, new, length, ours, keeps_indexed_columns };
+        let update = Update {
+            table,
+            old_pin,
+            old_offset: tid.offset,
+            old,
+            new,
+            length,
+            ours,
+            keeps_indexed_columns,
+        };
         let free = self.db().relation(table.id).heap().with_page(tid.block, Page::free_space);
         let version = if max_align(length) <= free {
             let version = self.replace(&update, old_pin, won.claims).await;
@@ -158,7 +208,14 @@ impl Backend<'_> {
             version
         } else {
             let inherited = won.claims.clone();
-            Box::pin(self.write_lock(old_pin, tid.offset, won.claims, Claim { changes: false, ..ours }, Kind::HeapLock)).await;
+            Box::pin(self.write_lock(
+                old_pin,
+                tid.offset,
+                won.claims,
+                Claim { changes: false, ..ours },
+                Kind::HeapLock,
+            ))
+            .await;
             self.unlock(won.held).await;
             Box::pin(self.replace_elsewhere(&update, inherited)).await?
         };
@@ -171,16 +228,26 @@ impl Backend<'_> {
         counters.n_tup_hot_upd += u64::from(version.is_hot);
         counters.updates_without_room += u64::from(keeps_indexed_columns && !version.is_hot);
         if !keeps_indexed_columns {
-            table.indexes.iter().filter(is_changed).for_each(|index| db.relation_mut(index.id).counters.updates_of_key += 1);
+            table
+                .indexes
+                .iter()
+                .filter(is_changed)
+                .for_each(|index| db.relation_mut(index.id).counters.updates_of_key += 1);
         }
         Ok(Attempt::Done(version))
     }
 
     /// `inherited` are the claims that the old version had before we locked it.
-    async fn replace_elsewhere(&self, update: &Update<'_>, mut inherited: Claims) -> Result<NewVersion, SqlError> {
+    async fn replace_elsewhere(
+        &self,
+        update: &Update<'_>,
+        mut inherited: Claims,
+    ) -> Result<NewVersion, SqlError> {
         let place = self.find_room(update.table, update.length, Some(update.old_pin), None).await?;
         let old_tid = Tid { block: update.old_pin.block, offset: update.old_offset };
-        let Standing::Free(mut claims) = self.standing(update.old_pin, old_tid, update.ours.strength) else {
+        let Standing::Free(mut claims) =
+            self.standing(update.old_pin, old_tid, update.ours.strength)
+        else {
             unreachable!("the version is locked against anyone who could be in our way");
         };
         // Key-share lockers may have come meanwhile. Our own lock was only for this interval.
@@ -199,7 +266,13 @@ impl Backend<'_> {
         let is_same_page = pin.block == update.old_pin.block;
         let is_hot = is_same_page && update.keeps_indexed_columns;
         let command = self.xact.borrow().command;
-        let mut item = self.db_mut().relation_mut(pin.relation).heap_mut().add(pin.block, update.new, update.length, update.ours.xid, command);
+        let mut item = self.db_mut().relation_mut(pin.relation).heap_mut().add(
+            pin.block,
+            update.new,
+            update.length,
+            update.ours.xid,
+            command,
+        );
         item.flags |= if is_hot { flags::HEAP_ONLY } else { 0 };
         if !claims.is_empty() {
             self.inherit_locks(&mut item, claims.clone()).await;
@@ -208,11 +281,23 @@ impl Backend<'_> {
         self.read_lines(pin, false, 1);
         self.wrote(pin);
         let version = NewVersion { tid: Tid { block: pin.block, offset: item.offset }, is_hot };
-        let old_image = self.retire(update.old_pin, update.old_offset, claims, update.ours, Some(version)).await;
+        let old_image = self
+            .retire(update.old_pin, update.old_offset, claims, update.ours, Some(version))
+            .await;
 
-        let data = update.length - HEADER_BYTES_SAVED - if is_same_page { self.bytes_saved_by_delta(update) } else { 0 };
-        let record = Record::new(if is_hot { Kind::HeapHotUpdate } else { Kind::HeapUpdate }, UPDATE_RECORD_BYTES);
-        let mut record = with_new_tuple(record, version.tid, data, self.db_mut().relation_mut(pin.relation).heap_mut().page_mut(pin.block));
+        let data = update.length
+            - HEADER_BYTES_SAVED
+            - if is_same_page { self.bytes_saved_by_delta(update) } else { 0 };
+        let record = Record::new(
+            if is_hot { Kind::HeapHotUpdate } else { Kind::HeapUpdate },
+            UPDATE_RECORD_BYTES,
+        );
+        let mut record = with_new_tuple(
+            record,
+            version.tid,
+            data,
+            self.db_mut().relation_mut(pin.relation).heap_mut().page_mut(pin.block),
+        );
         if !is_same_page {
             record = record.changing(update.old_pin.block, 0, old_image);
         }
@@ -236,7 +321,12 @@ impl Backend<'_> {
             return 0;
         }
         let old_tid = Tid { block: update.old_pin.block, offset: update.old_offset };
-        let old_columns = self.db().relation(update.table.id).heap().item(old_tid).map_or(0, |item| item.columns.into());
+        let old_columns = self
+            .db()
+            .relation(update.table.id)
+            .heap()
+            .item(old_tid)
+            .map_or(0, |item| item.columns.into());
         let [old, new] = &mut *self.tuple_bytes.borrow_mut();
         layout::encode(&update.table.types[..old_columns], &update.old[..old_columns], old);
         layout::encode(&update.table.types, update.new, new);

@@ -24,7 +24,13 @@ pub(super) struct Place<'m> {
 
 impl<'m> Backend<'m> {
     /// `other` is the pinned but unlocked page of the version that an update replaces.
-    pub(super) async fn find_room(&self, table: &Table, length: u32, other: Option<Pin>, mut ring: Option<&mut Ring>) -> Result<Place<'m>, SqlError> {
+    pub(super) async fn find_room(
+        &self,
+        table: &Table,
+        length: u32,
+        other: Option<Pin>,
+        mut ring: Option<&mut Ring>,
+    ) -> Result<Place<'m>, SqlError> {
         let wanted = heap::space_wanted(length, table.fillfactor);
         let mut target = self.first_target(table.id, wanted);
         loop {
@@ -61,10 +67,17 @@ impl<'m> Backend<'m> {
             targets.resize(table.index() + 1, None);
         }
         let remembered = targets[table.index()].filter(|block| *block < blocks);
-        remembered.or_else(|| self.ask_free_space_map(table, wanted, None)).or(blocks.checked_sub(1))
+        remembered
+            .or_else(|| self.ask_free_space_map(table, wanted, None))
+            .or(blocks.checked_sub(1))
     }
 
-    fn ask_free_space_map(&self, table: RelationId, wanted: u32, near: Option<Block>) -> Option<Block> {
+    fn ask_free_space_map(
+        &self,
+        table: RelationId,
+        wanted: u32,
+        near: Option<Block>,
+    ) -> Option<Block> {
         self.work(Op::FsmSearch);
         self.db_mut().relation_mut(table).heap_mut().free_space.search(wanted, near)
     }
@@ -75,11 +88,16 @@ impl<'m> Backend<'m> {
         let must_log = {
             let db = &mut *self.db_mut();
             let changed = db.relations[table.index()].heap_mut().free_space.record(block, free);
-            let due = changed.filter(|page| config.logs_hints && db.wal.is_unlogged_since_checkpoint(**page));
+            let due = changed
+                .filter(|page| config.logs_hints && db.wal.is_unlogged_since_checkpoint(**page));
             due.map(|page| db.wal.mark_logged(page)).is_some()
         };
         if must_log {
-            self.log(Some(table), &Record::new(Kind::ImageForHint, 0).changing(OTHER_FORK, 0, BLOCK_SIZE)).await;
+            self.log(
+                Some(table),
+                &Record::new(Kind::ImageForHint, 0).changing(OTHER_FORK, 0, BLOCK_SIZE),
+            )
+            .await;
         }
     }
 
@@ -99,9 +117,15 @@ impl<'m> Backend<'m> {
     }
 
     /// Follows `RelationAddBlocks`. Whoever had to queue adds pages for those behind it too.
-    async fn extend(&self, table: RelationId, wanted: u32, ring: Option<&mut Ring>) -> Result<Pin, SqlError> {
+    async fn extend(
+        &self,
+        table: RelationId,
+        wanted: u32,
+        ring: Option<&mut Ring>,
+    ) -> Result<Pin, SqlError> {
         let (tag, policy) = (Tag::Extend(table), self.features().bulk_extension);
-        let mut spare = if policy == BulkExtension::OnePerWaiter { self.lock_waiters(tag).min(63) } else { 0 };
+        let mut spare =
+            if policy == BulkExtension::OnePerWaiter { self.lock_waiters(tag).min(63) } else { 0 };
         if !self.lock(tag, LockMode::Exclusive, false).await? {
             self.lock(tag, LockMode::Exclusive, true).await?;
             if policy == BulkExtension::TwentyPerWaiter {

@@ -58,7 +58,9 @@ impl SeqScan {
         me.prune_if_useful(&self.table, pin).await;
         let held = me.lock_shared(pin).await;
         let snapshot = me.snapshot();
-        let versions = me.on_page(pin, |heap, viewer| heap.scan_page(block, viewer, snapshot, self.test, &mut self.visible));
+        let versions = me.on_page(pin, |heap, viewer| {
+            heap.scan_page(block, viewer, snapshot, self.test, &mut self.visible)
+        });
         me.work(Op::ScanPage);
         // About half of a tuple's cost is its visibility check, which is made under the lock.
         me.work_part(Op::ScanTuple, f64::from(versions) / 2.0, versions.into());
@@ -80,7 +82,13 @@ pub struct Fetcher {
 impl Fetcher {
     /// Finds the visible version of the HOT chain at `root`, and copies it to the front of `row`.
     #[inline]
-    pub async fn fetch(&mut self, me: &Backend<'_>, table: &Table, root: Tid, row: &mut [Value]) -> Chain {
+    pub async fn fetch(
+        &mut self,
+        me: &Backend<'_>,
+        table: &Table,
+        root: Tid,
+        row: &mut [Value],
+    ) -> Chain {
         let pin = match self.pin {
             Some(pin) if (pin.relation, pin.block) == (table.id, root.block) => pin,
             _ => {

@@ -55,19 +55,30 @@ pub struct BufferLocks {
 }
 
 impl BufferLocks {
-    pub fn new(database: &Database, features: &Features, machine: &Machine<'_>, os_cache_is_warm: bool) -> Self {
+    pub fn new(
+        database: &Database,
+        features: &Features,
+        machine: &Machine<'_>,
+        os_cache_is_warm: bool,
+    ) -> Self {
         let capacity = database.buffers.capacity();
-        let all_pages: u64 = database.relations.iter().map(|relation| u64::from(relation.blocks())).sum();
-        let ram_pages = (machine.profile.ram.as_f64() * RAM_FOR_CACHES) as u64 / u64::from(BLOCK_SIZE);
+        let all_pages: u64 =
+            database.relations.iter().map(|relation| u64::from(relation.blocks())).sum();
+        let ram_pages =
+            (machine.profile.ram.as_f64() * RAM_FOR_CACHES) as u64 / u64::from(BLOCK_SIZE);
         // Shared buffers take memory only as they are used.
         let mut os_cache = PageCache::new(ram_pages.saturating_sub(all_pages.min(capacity.into())));
         if os_cache_is_warm {
             for (file, relation) in (0..).zip(&database.relations) {
-                (0..relation.blocks()).for_each(|page| drop(os_cache.touch(FilePage { file, page })));
+                for page in 0..relation.blocks() {
+                    os_cache.touch(FilePage { file, page });
+                }
             }
         }
         Self {
-            mapping: (0..features.buffer_partitions).map(|_| LwLock::new(Tranche::BufferMapping)).collect(),
+            mapping: (0..features.buffer_partitions)
+                .map(|_| LwLock::new(Tranche::BufferMapping))
+                .collect(),
             headers: (0..(capacity as usize).div_ceil(CHUNK)).map(|_| OnceCell::new()).collect(),
             clock_hand: Line::default(),
             os_cache: RefCell::new(os_cache),
@@ -76,13 +87,20 @@ impl BufferLocks {
 
     #[inline]
     fn header(&self, buffer: BufferId) -> &Header {
-        let header = |_| Header { content: LwLock::new(Tranche::BufferContent), copies: Cell::default(), ready_at: Cell::default() };
-        &self.headers[buffer.index() / CHUNK].get_or_init(|| (0..CHUNK).map(header).collect())[buffer.index() % CHUNK]
+        let header = |_| Header {
+            content: LwLock::new(Tranche::BufferContent),
+            copies: Cell::default(),
+            ready_at: Cell::default(),
+        };
+        &self.headers[buffer.index() / CHUNK].get_or_init(|| (0..CHUNK).map(header).collect())
+            [buffer.index() % CHUNK]
     }
 
     #[inline]
     fn partition(&self, relation: RelationId, block: Block) -> &LwLock {
-        let hash = (u64::from(relation.0) << 32 | u64::from(block)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+        let hash = (u64::from(relation.0) << 32 | u64::from(block))
+            .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            >> 32;
         &self.mapping[((hash * self.mapping.len() as u64) >> 32) as usize]
     }
 
@@ -101,11 +119,17 @@ impl<'m> Backend<'m> {
 
     /// Follows `ReadBufferExtended`.
     #[inline]
-    pub async fn pin_through(&self, relation: RelationId, block: Block, ring: Option<&mut Ring>) -> Pin {
+    pub async fn pin_through(
+        &self,
+        relation: RelationId,
+        block: Block,
+        ring: Option<&mut Ring>,
+    ) -> Pin {
         let locks = &self.server.buffers;
         let held = locks.partition(relation, block).share_ahead(self.locker()).await;
         let found = self.db().buffer_of(relation, block);
-        let found = found.map(|buffer| self.take_pin(Pin { relation, block, buffer }, ring.is_some()));
+        let found =
+            found.map(|buffer| self.take_pin(Pin { relation, block, buffer }, ring.is_some()));
         self.work(Op::BufferLookup);
         if let Some((pin, true)) = found
             && self.clock_on()
@@ -119,13 +143,21 @@ impl<'m> Backend<'m> {
         };
         self.db_mut().relation_mut(relation).counters.blks_hit += 1;
         if self.clock_on() && locks.header(pin.buffer).ready_at.get() > self.now() {
-            Box::pin(self.block_until(WaitEvent::BufferIo, locks.header(pin.buffer).ready_at.get())).await;
+            Box::pin(
+                self.block_until(WaitEvent::BufferIo, locks.header(pin.buffer).ready_at.get()),
+            )
+            .await;
         }
         pin
     }
 
     /// Pins a page that the relation's contents have just gained, with nothing to read.
-    pub async fn pin_new(&self, relation: RelationId, block: Block, ring: Option<&mut Ring>) -> Pin {
+    pub async fn pin_new(
+        &self,
+        relation: RelationId,
+        block: Block,
+        ring: Option<&mut Ring>,
+    ) -> Pin {
         self.cover_block(relation, block);
         self.work(Op::RelationExtend);
         let pin = self.read_in(relation, block, ring, false).await;
@@ -136,7 +168,10 @@ impl<'m> Backend<'m> {
     /// Makes the relation's file long enough to have `block`.
     pub(super) fn cover_block(&self, relation: RelationId, block: Block) {
         if block >= self.db().relation(relation).blocks() {
-            self.db_mut().relation_mut(relation).pages.resize(block as usize + 1, PageSlot::default());
+            self.db_mut()
+                .relation_mut(relation)
+                .pages
+                .resize(block as usize + 1, PageSlot::default());
             self.server.measure_working_set(relation);
         }
     }
@@ -166,7 +201,8 @@ impl<'m> Backend<'m> {
     #[inline]
     fn drop_pin(&self, pin: Pin) -> bool {
         let mut pins = self.pins.borrow_mut();
-        let position = pins.iter().rposition(|held| *held == pin).expect("only a pinned page is unpinned");
+        let position =
+            pins.iter().rposition(|held| *held == pin).expect("only a pinned page is unpinned");
         pins.swap_remove(position);
         let was_last = !pins.iter().any(|held| held.buffer == pin.buffer);
         self.db_mut().buffers.get_mut(pin.buffer).pins -= u16::from(was_last);
@@ -186,7 +222,13 @@ impl<'m> Backend<'m> {
     }
 
     /// Rule 4.
-    async fn read_in(&self, relation: RelationId, block: Block, mut ring: Option<&mut Ring>, exists: bool) -> Pin {
+    async fn read_in(
+        &self,
+        relation: RelationId,
+        block: Block,
+        mut ring: Option<&mut Ring>,
+        exists: bool,
+    ) -> Pin {
         let locks = &self.server.buffers;
         let (buffer, evicted) = loop {
             let victim = self.clean_victim(ring.as_deref_mut()).await;
@@ -208,7 +250,8 @@ impl<'m> Backend<'m> {
         }
         let needs_disk = !locks.through_os(relation, block) && exists;
         for (relation, block) in evicted.into_iter().chain([(relation, block)]) {
-            let held = locks.partition(relation, block).acquire(self.locker(), Mode::Exclusive).await;
+            let held =
+                locks.partition(relation, block).acquire(self.locker(), Mode::Exclusive).await;
             self.work(Op::BufferLookup);
             self.touch(BUFFER_TABLE, 2);
             held.release(self.locker()).await;
@@ -249,7 +292,9 @@ impl<'m> Backend<'m> {
     /// PostgreSQL fails the statement when every buffer is pinned. We stop the run, since there is
     /// no clean way back from the middle of a page change.
     async fn wait_for_unpinned_buffer(&self) {
-        self.server.fail(crate::Failure::Failed("no unpinned buffers available: raise shared_buffers".into()));
+        self.server.fail(crate::Failure::Failed(
+            "no unpinned buffers available: raise shared_buffers".into(),
+        ));
         self.sync().await;
     }
 
@@ -258,7 +303,10 @@ impl<'m> Backend<'m> {
         let descriptor = *self.db().buffers.get(buffer);
         self.db_mut().buffers.get_mut(buffer).dirty = false;
         self.flush_wal(descriptor.lsn).await;
-        assert!(self.db().wal.flushed >= descriptor.lsn, "WAL is flushed before the page it covers");
+        assert!(
+            self.db().wal.flushed >= descriptor.lsn,
+            "WAL is flushed before the page it covers"
+        );
         if let Some((relation, block)) = descriptor.page.filter(|_| self.clock_on()) {
             self.work_times(Op::PageChecksum, self.server.config.checksums.into());
             self.work(Op::BufferWrite);

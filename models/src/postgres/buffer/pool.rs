@@ -176,7 +176,12 @@ impl Database {
     pub(super) fn assign_buffer(&mut self, buffer: BufferId, relation: RelationId, block: Block) {
         let descriptor = self.buffers.get_mut(buffer);
         let evicted = descriptor.page;
-        *descriptor = Descriptor { page: Some((relation, block)), usage: 1, pins: descriptor.pins, ..Descriptor::default() };
+        *descriptor = Descriptor {
+            page: Some((relation, block)),
+            usage: 1,
+            pins: descriptor.pins,
+            ..Descriptor::default()
+        };
         if let Some((relation, block)) = evicted {
             self.relation_mut(relation).pages[block as usize].buffer = None;
         }
@@ -185,9 +190,16 @@ impl Database {
 
     /// Leaves shared buffers as a pass over `blocks` would, at no cost in time: the closed form of
     /// a bulk load's, an index build's or a vacuum's reads.
-    pub fn pass_over(&mut self, relation: RelationId, blocks: Range<Block>, mut ring: Option<Ring>) {
+    pub fn pass_over(
+        &mut self,
+        relation: RelationId,
+        blocks: Range<Block>,
+        mut ring: Option<Ring>,
+    ) {
         // Only the end of a long pass leaves a trace.
-        let lasting = ring.as_ref().map_or(self.buffers.capacity.saturating_mul(6), |ring| 2 * ring.size as u32);
+        let lasting = ring
+            .as_ref()
+            .map_or(self.buffers.capacity.saturating_mul(6), |ring| 2 * ring.size as u32);
         for block in blocks.start.max(blocks.end.saturating_sub(lasting))..blocks.end {
             if let Some(buffer) = self.buffer_of(relation, block) {
                 self.buffers.count_use(buffer, ring.is_some());
@@ -214,7 +226,9 @@ impl Database {
 
     /// Leaves shared buffers as a restart would.
     pub fn empty_buffers(&mut self) {
-        for (relation, block) in self.buffers.descriptors.iter().filter_map(|descriptor| descriptor.page) {
+        for (relation, block) in
+            self.buffers.descriptors.iter().filter_map(|descriptor| descriptor.page)
+        {
             self.relations[relation.index()].pages[block as usize].buffer = None;
         }
         self.buffers = BufferPool::new(self.buffers.capacity);

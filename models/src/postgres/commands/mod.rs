@@ -11,7 +11,11 @@ use super::session::Fault;
 
 /// Runs a command. The caller has begun the statement and will end it, but has taken no snapshot.
 /// `rows` are those of a `COPY FROM`.
-pub async fn execute(_me: &Backend<'_>, _statement: &StatementKind, _rows: Option<&[CopyRow]>) -> Result<(), Fault> {
+pub async fn execute(
+    _me: &Backend<'_>,
+    _statement: &StatementKind,
+    _rows: Option<&[CopyRow]>,
+) -> Result<(), Fault> {
     Err(Refusal::new("this build runs no commands", "use a later build").into())
 }
 

@@ -47,14 +47,16 @@ impl FreeSpaceMap {
         }
         let page = &mut self.pages[block / SLOTS];
         page.most = page.most.max(category(free));
-        (std::mem::replace(&mut self.categories[block], category(free)) != category(free)).then_some(&mut page.wal)
+        (std::mem::replace(&mut self.categories[block], category(free)) != category(free))
+            .then_some(&mut page.wal)
     }
 
     /// Follows `GetPageWithFreeSpace`. With `near`, the map page that covers that block is tried
     /// first, as `RecordAndGetPageWithFreeSpace` does.
     pub fn search(&mut self, bytes: u32, near: Option<Block>) -> Option<Block> {
         let needed = category_needed(bytes);
-        if let Some(found) = near.and_then(|block| self.search_page(block as usize / SLOTS, needed)) {
+        if let Some(found) = near.and_then(|block| self.search_page(block as usize / SLOTS, needed))
+        {
             return Some(found);
         }
         let first = self.next_page.min(self.pages.len());
@@ -84,7 +86,8 @@ impl FreeSpaceMap {
         }
         let slots = self.slots(index);
         let first = self.pages[index].next_slot.min(slots.len());
-        let Some(slot) = (first..slots.len()).chain(0..first).find(|slot| slots[*slot] >= needed) else {
+        let Some(slot) = (first..slots.len()).chain(0..first).find(|slot| slots[*slot] >= needed)
+        else {
             self.pages[index].most = self.most_in(index);
             return None;
         };

@@ -73,7 +73,8 @@ pub fn reserved_space(fillfactor: u32) -> u32 {
 
 /// How many tuples of one length a load puts on each page.
 pub fn rows_per_page(length: u32, fillfactor: u32) -> u16 {
-    let slack = (BLOCK_SIZE - PAGE_HEADER - LINE_POINTER).saturating_sub(space_wanted(length, fillfactor));
+    let slack =
+        (BLOCK_SIZE - PAGE_HEADER - LINE_POINTER).saturating_sub(space_wanted(length, fillfactor));
     (slack / (max_align(length) + LINE_POINTER) + 1).min(MAX_LINE_POINTERS.into()) as u16
 }
 
@@ -119,7 +120,8 @@ impl Heap {
 
     /// Whether every row is the recipe's, as it made them.
     pub fn is_only_recipe(&self) -> bool {
-        self.recipe.as_ref().is_some_and(|recipe| recipe.pages() == self.pages()) && self.changed.iter().all(|page| page.items.is_empty())
+        self.recipe.as_ref().is_some_and(|recipe| recipe.pages() == self.pages())
+            && self.changed.iter().all(|page| page.items.is_empty())
     }
 
     /// Sets hints on every tuple that is still the recipe's, as a pass over the whole table would.
@@ -171,7 +173,11 @@ impl Heap {
     fn pristine_page(&self, block: Block) -> Page {
         let Some(recipe) = &self.recipe else { return Page::default() };
         let line_pointers = recipe.rows_on(block);
-        Page { line_pointers, tuple_bytes: line_pointers * recipe.template.space(), ..Page::default() }
+        Page {
+            line_pointers,
+            tuple_bytes: line_pointers * recipe.template.space(),
+            ..Page::default()
+        }
     }
 
     /// Asks something of a page, without making it exist.
@@ -196,7 +202,8 @@ impl Heap {
     pub fn whole_page(&mut self, block: Block) -> &mut Page {
         if self.with_page(block, |page| page.items.len() < page.line_pointers.into()) {
             let offsets = 1..=self.with_page(block, |page| page.line_pointers);
-            self.page_mut(block).items = offsets.filter_map(|offset| self.item(Tid { block, offset })).collect();
+            self.page_mut(block).items =
+                offsets.filter_map(|offset| self.item(Tid { block, offset })).collect();
         }
         self.page_mut(block)
     }
@@ -230,7 +237,12 @@ impl Heap {
 
     /// Asks something of an item, and keeps any hints that the asking sets.
     #[inline]
-    pub fn examine<T>(&mut self, block: Block, item: &mut Item, question: impl FnOnce(&mut Item) -> T) -> T {
+    pub fn examine<T>(
+        &mut self,
+        block: Block,
+        item: &mut Item,
+        question: impl FnOnce(&mut Item) -> T,
+    ) -> T {
         let before = item.flags;
         let answer = question(item);
         if item.flags != before {
@@ -240,7 +252,14 @@ impl Heap {
     }
 
     /// Places a new row version on a page that has room for it.
-    pub fn add(&mut self, block: Block, values: &[Value], length: u32, xmin: Xid, command: u32) -> Item {
+    pub fn add(
+        &mut self,
+        block: Block,
+        values: &[Value],
+        length: u32,
+        xmin: Xid,
+        command: u32,
+    ) -> Item {
         let mut item = Item::tuple(xmin, command, self.rows.store(values), length, values.len());
         item.offset = self.page_mut(block).add(item);
         self.clear_all_visible(block);
@@ -290,14 +309,24 @@ impl Heap {
     pub fn check(&self) -> Result<(), String> {
         for block in (0..self.pages()).filter(|block| self.changed_page(*block).is_some()) {
             let item = |offset| self.item(Tid { block, offset });
-            let (line_pointers, tuple_bytes) = self.with_page(block, |page| (page.line_pointers, page.tuple_bytes));
+            let (line_pointers, tuple_bytes) =
+                self.with_page(block, |page| (page.line_pointers, page.tuple_bytes));
             let items: Vec<Item> = (1..=line_pointers).filter_map(item).collect();
-            let is_heap_only = |offset| item(offset).is_some_and(|item| item.pointer == Pointer::Normal && item.has(flags::HEAP_ONLY));
+            let is_heap_only = |offset| {
+                item(offset).is_some_and(|item| {
+                    item.pointer == Pointer::Normal && item.has(flags::HEAP_ONLY)
+                })
+            };
             let fault = if items.len() != line_pointers.into() {
                 "lacks a line pointer"
-            } else if items.iter().map(Item::space).sum::<u16>() != tuple_bytes || self.with_page(block, Page::used) > BLOCK_SIZE {
+            } else if items.iter().map(Item::space).sum::<u16>() != tuple_bytes
+                || self.with_page(block, Page::used) > BLOCK_SIZE
+            {
                 "has bytes that do not add up"
-            } else if items.iter().any(|item| item.pointer == Pointer::Redirect && !is_heap_only(item.next_offset)) {
+            } else if items
+                .iter()
+                .any(|item| item.pointer == Pointer::Redirect && !is_heap_only(item.next_offset))
+            {
                 "has a redirect to nowhere"
             } else {
                 continue;

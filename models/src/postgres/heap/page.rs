@@ -154,7 +154,8 @@ impl Page {
     }
 
     fn first_unused(&self) -> Option<usize> {
-        self.has_unused.then(|| self.items.iter().position(|item| item.pointer == Pointer::Unused))?
+        self.has_unused
+            .then(|| self.items.iter().position(|item| item.pointer == Pointer::Unused))?
     }
 
     /// Follows `PageAddItem`: takes the first unused line pointer, or a new one.
@@ -182,8 +183,11 @@ impl Page {
 
     /// Gives back the unused line pointers at the end of the array, but for the first `keep`.
     pub fn truncate_line_pointers(&mut self, keep: u16) {
-        let is_spare = |item: &mut Item, last: u16| item.offset == last && item.pointer == Pointer::Unused;
-        while self.line_pointers > keep && self.items.pop_if(|item| is_spare(item, self.line_pointers)).is_some() {
+        let is_spare =
+            |item: &mut Item, last: u16| item.offset == last && item.pointer == Pointer::Unused;
+        while self.line_pointers > keep
+            && self.items.pop_if(|item| is_spare(item, self.line_pointers)).is_some()
+        {
             self.line_pointers -= 1;
         }
     }

@@ -42,10 +42,19 @@ impl Pruned {
         let offsets = 4 * self.redirected + 2 * (self.dead + self.unused);
         let (kind, main, data) = match features.prune_record {
             PruneRecord::Clean => (Kind::HeapClean, 8, offsets),
-            PruneRecord::Prune => (Kind::HeapPrune, 8 + u32::from(features.wal_catalog_flag), offsets),
+            PruneRecord::Prune => {
+                (Kind::HeapPrune, 8 + u32::from(features.wal_catalog_flag), offsets)
+            }
             PruneRecord::Unified => {
-                let counts = [self.redirected, self.dead, self.unused].iter().filter(|count| **count > 0).count();
-                (Kind::HeapPruneOnAccess, 2 + 4 * u32::from(self.has_conflict), offsets + 2 * counts as u32)
+                let counts = [self.redirected, self.dead, self.unused]
+                    .iter()
+                    .filter(|count| **count > 0)
+                    .count();
+                (
+                    Kind::HeapPruneOnAccess,
+                    2 + 4 * u32::from(self.has_conflict),
+                    offsets + 2 * counts as u32,
+                )
             }
         };
         Record::new(kind, main).changing(block, data, image)
@@ -58,12 +67,19 @@ impl Heap {
     pub fn wants_pruning(&self, block: Block, fillfactor: u32, horizon: Xid) -> bool {
         self.changed_page(block).is_some_and(|page| {
             let is_prunable = page.prune_xid.is_valid() && page.prune_xid < horizon;
-            is_prunable && (page.is_full || page.free_space() < reserved_space(fillfactor).max(BLOCK_SIZE / 10))
+            is_prunable
+                && (page.is_full
+                    || page.free_space() < reserved_space(fillfactor).max(BLOCK_SIZE / 10))
         })
     }
 
     /// Follows `heap_page_prune`. The caller holds the page's cleanup lock.
-    pub fn prune(&mut self, block: Block, viewer: &mut Viewer<'_>, truncates_line_pointers: bool) -> Pruned {
+    pub fn prune(
+        &mut self,
+        block: Block,
+        viewer: &mut Viewer<'_>,
+        truncates_line_pointers: bool,
+    ) -> Pruned {
         self.judge_recipe_rows(block, viewer);
         let index = self.directory[block as usize] as usize - 1;
         let page = &mut self.changed[index];
@@ -84,7 +100,9 @@ impl Heap {
     /// The recipe's tuples share one fate. Only if that is death do they need items of their own.
     fn judge_recipe_rows(&mut self, block: Block, viewer: &mut Viewer<'_>) {
         self.page_mut(block);
-        let recipe_item = self.with_page(block, |page| self.recipe_item(page).filter(|_| page.items.len() < page.line_pointers.into()));
+        let recipe_item = self.with_page(block, |page| {
+            self.recipe_item(page).filter(|_| page.items.len() < page.line_pointers.into())
+        });
         let Some(mut item) = recipe_item else { return };
         let fate = viewer.fate(&mut item);
         self.page_mut(block).recipe_hints |= item.flags;
@@ -107,7 +125,8 @@ impl Pruner<'_> {
         for root in 0..self.page.items.len() {
             let item = &self.page.items[root];
             let is_plainly_live = self.fates[root] == Some(Fate::Live);
-            let is_root = item.pointer == Pointer::Redirect || item.pointer == Pointer::Normal && !item.has(flags::HEAP_ONLY);
+            let is_root = item.pointer == Pointer::Redirect
+                || item.pointer == Pointer::Normal && !item.has(flags::HEAP_ONLY);
             if is_root && !is_plainly_live {
                 self.prune_chain(root, viewer);
             }
@@ -115,8 +134,12 @@ impl Pruner<'_> {
         for position in 0..self.fates.len() {
             match self.fates[position] {
                 // No chain leads to it: an update that was rolled back left it.
-                Some(Fate::Dead(_)) if self.page.items[position].has(flags::HEAP_ONLY) => self.clear(position, Pointer::Unused),
-                Some(Fate::RecentlyDead(xid) | Fate::BeingDeleted(xid)) => self.page.set_prunable(xid),
+                Some(Fate::Dead(_)) if self.page.items[position].has(flags::HEAP_ONLY) => {
+                    self.clear(position, Pointer::Unused)
+                }
+                Some(Fate::RecentlyDead(xid) | Fate::BeingDeleted(xid)) => {
+                    self.page.set_prunable(xid)
+                }
                 _ => {}
             }
         }
@@ -127,8 +150,14 @@ impl Pruner<'_> {
         let mut versions = SmallVec::<[usize; 16]>::new();
         let mut dead = 0;
         let root_item = self.page.items[root];
-        let mut next = if root_item.pointer == Pointer::Redirect { self.page.position(root_item.next_offset).ok() } else { Some(root) };
-        while let Some((position, fate)) = next.and_then(|position| Some((position, self.fates[position]?))) {
+        let mut next = if root_item.pointer == Pointer::Redirect {
+            self.page.position(root_item.next_offset).ok()
+        } else {
+            Some(root)
+        };
+        while let Some((position, fate)) =
+            next.and_then(|position| Some((position, self.fates[position]?)))
+        {
             versions.push(position);
             match fate {
                 Fate::Dead(_) => dead = versions.len(),
@@ -136,13 +165,18 @@ impl Pruner<'_> {
                 _ => break,
             }
             let item = &self.page.items[position];
-            let successor = item.is_hot_updated().then(|| self.page.position(item.next_offset).ok()).flatten();
-            next = successor.filter(|successor| Some(self.page.items[*successor].xmin) == viewer.updater(item));
+            let successor =
+                item.is_hot_updated().then(|| self.page.position(item.next_offset).ok()).flatten();
+            next = successor
+                .filter(|successor| Some(self.page.items[*successor].xmin) == viewer.updater(item));
         }
         if dead == 0 {
             return;
         }
-        versions[..dead].iter().filter(|position| **position != root).for_each(|position| self.clear(*position, Pointer::Unused));
+        versions[..dead]
+            .iter()
+            .filter(|position| **position != root)
+            .for_each(|position| self.clear(*position, Pointer::Unused));
         let survivor = versions.get(dead).map(|position| self.page.items[*position].offset);
         self.clear(root, if survivor.is_some() { Pointer::Redirect } else { Pointer::Dead });
         self.page.items[root].next_offset = survivor.unwrap_or(0);

@@ -1,9 +1,9 @@
 //! Finding the visible versions on one page: all of them, or the one in a HOT chain.
 
+use super::Heap;
 use super::page::{Item, Pointer, flags};
 use super::rows::RowId;
 use super::visibility::{Fate, Viewer};
-use super::Heap;
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{Block, Tid, Xid};
 use crate::postgres::xact::Snapshot;
@@ -28,12 +28,19 @@ pub struct Chain {
 impl Heap {
     /// Follows `heap_hot_search_buffer`: the first version from `root` on that is `wanted`.
     #[inline]
-    fn walk_chain(&mut self, root: Tid, viewer: &mut Viewer<'_>, mut wanted: impl FnMut(&mut Viewer<'_>, &mut Item) -> bool) -> Chain {
+    fn walk_chain(
+        &mut self,
+        root: Tid,
+        viewer: &mut Viewer<'_>,
+        mut wanted: impl FnMut(&mut Viewer<'_>, &mut Item) -> bool,
+    ) -> Chain {
         let mut chain = Chain { found: None, all_dead: true, versions: 0 };
         let block = root.block;
         let mut next = (block < self.pages()).then(|| self.item(root)).flatten();
         match next {
-            Some(item) if item.pointer == Pointer::Redirect => next = self.item(Tid { block, offset: item.next_offset }),
+            Some(item) if item.pointer == Pointer::Redirect => {
+                next = self.item(Tid { block, offset: item.next_offset })
+            }
             Some(item) if item.has(flags::HEAP_ONLY) => return chain,
             _ => {}
         }
@@ -44,14 +51,22 @@ impl Heap {
             }
             chain.all_dead &= viewer.is_surely_dead(&item);
             // The slot of an aborted version may have been given to a stranger.
-            let successor = item.is_hot_updated().then(|| self.item(Tid { block, offset: item.next_offset })).flatten();
+            let successor = item
+                .is_hot_updated()
+                .then(|| self.item(Tid { block, offset: item.next_offset }))
+                .flatten();
             next = successor.filter(|successor| Some(successor.xmin) == viewer.updater(&item));
         }
         chain
     }
 
     #[inline]
-    pub fn visible_in_chain(&mut self, root: Tid, viewer: &mut Viewer<'_>, snapshot: Snapshot) -> Chain {
+    pub fn visible_in_chain(
+        &mut self,
+        root: Tid,
+        viewer: &mut Viewer<'_>,
+        snapshot: Snapshot,
+    ) -> Chain {
         self.walk_chain(root, viewer, |viewer, item| viewer.sees(item, snapshot))
     }
 
@@ -73,16 +88,27 @@ impl Heap {
 
     /// Whether every version in the chain is dead to everyone, as `SnapshotNonVacuumable` has it.
     pub fn chain_is_dead(&mut self, root: Tid, viewer: &mut Viewer<'_>) -> bool {
-        self.walk_chain(root, viewer, |viewer, item| !matches!(viewer.fate(item), Fate::Dead(_))).found.is_none()
+        self.walk_chain(root, viewer, |viewer, item| !matches!(viewer.fate(item), Fate::Dead(_)))
+            .found
+            .is_none()
     }
 
     /// Follows `heap_prepare_pagescan`: replaces `out` by the page's visible versions that pass
     /// `test`, and returns how many versions the page has.
-    pub fn scan_page(&mut self, block: Block, viewer: &mut Viewer<'_>, snapshot: Snapshot, test: Option<Equals>, out: &mut Vec<Item>) -> u32 {
+    pub fn scan_page(
+        &mut self,
+        block: Block,
+        viewer: &mut Viewer<'_>,
+        snapshot: Snapshot,
+        test: Option<Equals>,
+        out: &mut Vec<Item>,
+    ) -> u32 {
         out.clear();
         let all_visible = self.is_all_visible(block);
         let mut versions = 0;
-        let recipe_item = self.with_page(block, |page| self.recipe_item(page).filter(|_| page.items.len() < page.line_pointers.into()));
+        let recipe_item = self.with_page(block, |page| {
+            self.recipe_item(page).filter(|_| page.items.len() < page.line_pointers.into())
+        });
         if let Some(mut item) = recipe_item {
             let hints = item.flags;
             let is_visible = all_visible || viewer.sees(&mut item, snapshot);
@@ -91,15 +117,24 @@ impl Heap {
             }
             self.with_page(block, |page| {
                 let mut stored = page.items.iter().map(|item| item.offset).peekable();
-                let offsets = (1..=page.line_pointers).filter(|offset| stored.next_if_eq(offset).is_none());
+                let offsets =
+                    (1..=page.line_pointers).filter(|offset| stored.next_if_eq(offset).is_none());
                 out.extend(offsets.filter(|_| is_visible).map(|offset| Item { offset, ..item }));
                 versions = u32::from(page.line_pointers) - page.items.len() as u32;
             });
         }
         if let Some(index) = self.directory[block as usize].checked_sub(1) {
             let rows = &self.rows;
-            let may_pass = |item: &Item| test.is_none_or(|test| item.row == RowId::FROM_RECIPE || test.holds(&rows.get(item.row)[test.column]));
-            for item in self.changed[index as usize].items.iter_mut().filter(|item| item.pointer == Pointer::Normal) {
+            let may_pass = |item: &Item| {
+                test.is_none_or(|test| {
+                    item.row == RowId::FROM_RECIPE || test.holds(&rows.get(item.row)[test.column])
+                })
+            };
+            for item in self.changed[index as usize]
+                .items
+                .iter_mut()
+                .filter(|item| item.pointer == Pointer::Normal)
+            {
                 versions += 1;
                 if (all_visible || viewer.sees(item, snapshot)) && may_pass(item) {
                     out.push(*item);
@@ -107,7 +142,11 @@ impl Heap {
             }
         }
         if let Some(test) = test {
-            out.retain(|item| item.row != RowId::FROM_RECIPE || test.holds(&self.recipe_value(Tid { block, offset: item.offset }, test.column)));
+            out.retain(|item| {
+                item.row != RowId::FROM_RECIPE
+                    || test
+                        .holds(&self.recipe_value(Tid { block, offset: item.offset }, test.column))
+            });
         }
         if recipe_item.is_some() {
             out.sort_by_key(|item| item.offset);

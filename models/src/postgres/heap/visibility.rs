@@ -100,7 +100,11 @@ impl Viewer<'_> {
         if item.has(XMAX_INVALID | XMAX_LOCK_ONLY) {
             None
         } else if item.has(XMAX_IS_MULTI) {
-            self.transactions.members(item.xmax).iter().find(|claim| claim.changes).map(|claim| claim.xid)
+            self.transactions
+                .members(item.xmax)
+                .iter()
+                .find(|claim| claim.changes)
+                .map(|claim| claim.xid)
         } else {
             Some(item.xmax)
         }
@@ -124,13 +128,16 @@ impl Viewer<'_> {
         } else if self.is_ours(item.xmin) {
             item.command < self.command
         } else {
-            !self.transactions.was_running(item.xmin, snapshot) && self.resolve(item, item.xmin, XMIN_COMMITTED, XMIN_ABORTED)
+            !self.transactions.was_running(item.xmin, snapshot)
+                && self.resolve(item, item.xmin, XMIN_COMMITTED, XMIN_ABORTED)
         };
         if !is_inserted {
             return false;
         }
         let Some(updater) = self.updater(item) else { return true };
-        !self.is_ours(updater) && (self.transactions.was_running(updater, snapshot) || !self.updater_committed(item, updater))
+        !self.is_ours(updater)
+            && (self.transactions.was_running(updater, snapshot)
+                || !self.updater_committed(item, updater))
     }
 
     /// Follows `HeapTupleSatisfiesVacuum`.
@@ -165,7 +172,12 @@ impl Viewer<'_> {
 
     #[inline]
     fn forget_finished_locker(&mut self, item: &mut Item) {
-        if !item.has(XMAX_INVALID) && !self.claims(item).iter().any(|claim| self.is_ours(claim.xid) || self.is_running(claim.xid)) {
+        if !item.has(XMAX_INVALID)
+            && !self
+                .claims(item)
+                .iter()
+                .any(|claim| self.is_ours(claim.xid) || self.is_running(claim.xid))
+        {
             item.flags |= XMAX_INVALID;
             self.set_hints = true;
         }
@@ -187,7 +199,11 @@ impl Viewer<'_> {
         } else if item.has(XMAX_IS_MULTI) {
             self.transactions.members(item.xmax).into()
         } else {
-            Claims::from_slice(&[Claim { xid: item.xmax, strength: item.strength, changes: !item.has(XMAX_LOCK_ONLY) }])
+            Claims::from_slice(&[Claim {
+                xid: item.xmax,
+                strength: item.strength,
+                changes: !item.has(XMAX_LOCK_ONLY),
+            }])
         }
     }
 
@@ -211,7 +227,10 @@ impl Viewer<'_> {
             in_force.push(claim);
         }
         match blocker {
-            Some(by) => Standing::Blocked { by, we_hold_it_too: in_force.iter().any(|claim| self.is_ours(claim.xid)) },
+            Some(by) => Standing::Blocked {
+                by,
+                we_hold_it_too: in_force.iter().any(|claim| self.is_ours(claim.xid)),
+            },
             None => Standing::Free(in_force),
         }
     }

@@ -38,7 +38,8 @@ pub struct LockManager {
 
 impl LockManager {
     pub fn new(features: &Features) -> Self {
-        let partitions = (0..features.lock_partitions).map(|_| LwLock::new(Tranche::LockManager)).collect();
+        let partitions =
+            (0..features.lock_partitions).map(|_| LwLock::new(Tranche::LockManager)).collect();
         Self { partitions, table: RefCell::default(), held: RefCell::default() }
     }
 
@@ -49,7 +50,8 @@ impl LockManager {
     }
 
     fn partition(&self, tag: Tag) -> &LwLock {
-        &self.partitions[rustc_hash::FxBuildHasher.hash_one(tag) as u16 as usize % self.partitions.len()]
+        &self.partitions
+            [rustc_hash::FxBuildHasher.hash_one(tag) as u16 as usize % self.partitions.len()]
     }
 
     /// Follows `FastPathTransferRelationLocks`.
@@ -83,7 +85,11 @@ impl Backend<'_> {
 
     /// Locks a table or an index until the transaction ends.
     #[inline]
-    pub async fn lock_relation(&self, relation: RelationId, mode: LockMode) -> Result<(), SqlError> {
+    pub async fn lock_relation(
+        &self,
+        relation: RelationId,
+        mode: LockMode,
+    ) -> Result<(), SqlError> {
         if !self.clock_on() || self.try_fast_path(Tag::Relation(relation), mode) {
             return Ok(());
         }
@@ -107,8 +113,15 @@ impl Backend<'_> {
                 }
                 slots.len() < self.features().fast_path_slots as usize
             };
-            let is_fast = has_slot && mode < LockMode::ShareUpdateExclusive && !self.server.locks.table.borrow().has_strong(tag);
-            held.extend(is_fast.then_some(HeldLock { tag, mode, by_fast_path: true, for_session: false }));
+            let is_fast = has_slot
+                && mode < LockMode::ShareUpdateExclusive
+                && !self.server.locks.table.borrow().has_strong(tag);
+            held.extend(is_fast.then_some(HeldLock {
+                tag,
+                mode,
+                by_fast_path: true,
+                for_session: false,
+            }));
             is_fast
         })
     }
@@ -131,18 +144,28 @@ impl Backend<'_> {
             Err(holder) if may_wait => Box::pin(self.wait_for_grant(tag, mode, holder)).await?,
             Err(_) => return Ok(false),
         }
-        self.with_held(|held| held.push(HeldLock { tag, mode, by_fast_path: false, for_session: false }));
+        self.with_held(|held| {
+            held.push(HeldLock { tag, mode, by_fast_path: false, for_session: false })
+        });
         Ok(true)
     }
 
     /// Follows `ProcSleep`.
-    async fn wait_for_grant(&self, tag: Tag, mode: LockMode, holder: Option<ProcessId>) -> Result<(), SqlError> {
+    async fn wait_for_grant(
+        &self,
+        tag: Tag,
+        mode: LockMode,
+        holder: Option<ProcessId>,
+    ) -> Result<(), SqlError> {
         let (table, request, config) = (&self.server.locks.table, (self.id(), mode), self.config());
-        let (lock_deadline, statement_deadline) = (self.now() + config.lock_timeout, self.statement_deadline());
+        let (lock_deadline, statement_deadline) =
+            (self.now() + config.lock_timeout, self.statement_deadline());
         let give_up_at = lock_deadline.min(statement_deadline);
         let mut check_at = self.now() + config.deadlock_timeout;
         let error = loop {
-            if self.sleep_until(tag.event(), holder, check_at.min(give_up_at)).await == Woken::ByAnother {
+            if self.sleep_until(tag.event(), holder, check_at.min(give_up_at)).await
+                == Woken::ByAnother
+            {
                 return Ok(());
             }
             if !table.borrow().is_queued(tag, request) {
@@ -151,7 +174,10 @@ impl Backend<'_> {
             } else if self.now() >= statement_deadline {
                 break statement_timeout();
             } else if self.now() >= lock_deadline {
-                break SqlError::new(ErrorKind::LockNotAvailable, "canceling statement due to lock timeout");
+                break SqlError::new(
+                    ErrorKind::LockNotAvailable,
+                    "canceling statement due to lock timeout",
+                );
             }
             check_at = Nanos::NEVER;
             match table.borrow_mut().check_deadlock(tag, request) {
@@ -168,7 +194,8 @@ impl Backend<'_> {
     /// Follows `LockRelease`. Returns whether the lock was held.
     pub async fn release_lock(&self, tag: Tag, mode: LockMode) -> bool {
         let is_it = |lock: &HeldLock| lock.tag == tag && lock.mode == mode;
-        let lock = self.with_held(|held| held.iter().rposition(is_it).map(|position| held.remove(position)));
+        let lock = self
+            .with_held(|held| held.iter().rposition(is_it).map(|position| held.remove(position)));
         if let Some(lock) = lock {
             self.give_up(lock).await;
         }
@@ -194,7 +221,9 @@ impl Backend<'_> {
 
     /// `pg_advisory_unlock_all`, or the end of the session.
     pub async fn release_session_locks(&self) {
-        let take_next = |held: &mut Vec<HeldLock>| Some(held.remove(held.iter().rposition(|lock| lock.for_session)?));
+        let take_next = |held: &mut Vec<HeldLock>| {
+            Some(held.remove(held.iter().rposition(|lock| lock.for_session)?))
+        };
         while let Some(lock) = self.with_held(take_next) {
             self.give_up(lock).await;
         }
@@ -211,7 +240,9 @@ impl Backend<'_> {
             Tag::Transaction(xid) => !self.db().transactions.is_running(xid),
             _ => !lock.for_session,
         };
-        let take_next = |held: &mut Vec<HeldLock>| Some(held.remove(keep + held.get(keep..)?.iter().rposition(is_due)?));
+        let take_next = |held: &mut Vec<HeldLock>| {
+            Some(held.remove(keep + held.get(keep..)?.iter().rposition(is_due)?))
+        };
         while let Some(lock) = self.with_held(take_next) {
             self.give_up(lock).await;
         }

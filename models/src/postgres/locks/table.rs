@@ -24,8 +24,16 @@ pub enum Tag {
 
 /// The conflict table of `lock.c`: bit `n` of a row is the mode numbered `n`.
 pub fn conflicts(a: Mode, b: Mode) -> bool {
-    const ROWS: [u8; 8] =
-        [0b1000_0000, 0b1100_0000, 0b1111_0000, 0b1111_1000, 0b1110_1100, 0b1111_1100, 0b1111_1110, 0b1111_1111];
+    const ROWS: [u8; 8] = [
+        0b1000_0000,
+        0b1100_0000,
+        0b1111_0000,
+        0b1111_1000,
+        0b1110_1100,
+        0b1111_1100,
+        0b1111_1110,
+        0b1111_1111,
+    ];
     ROWS[a as usize] >> b as usize & 1 == 1
 }
 
@@ -38,13 +46,19 @@ struct Lock {
 }
 
 fn blockers(others: &[Request], (process, mode): Request) -> impl Iterator<Item = ProcessId> {
-    others.iter().filter(move |(other, held)| *other != process && conflicts(*held, mode)).map(|(other, _)| *other)
+    others
+        .iter()
+        .filter(move |(other, held)| *other != process && conflicts(*held, mode))
+        .map(|(other, _)| *other)
 }
 
 impl Lock {
     /// Whether `request` could be granted from `position` in the queue.
     fn admits(&self, request: Request, position: usize) -> bool {
-        blockers(&self.holders, request).chain(blockers(&self.queue[..position], request)).next().is_none()
+        blockers(&self.holders, request)
+            .chain(blockers(&self.queue[..position], request))
+            .next()
+            .is_none()
     }
 
     /// Follows `ProcLockWakeup`.
@@ -77,10 +91,16 @@ pub struct LockTable {
 
 impl LockTable {
     /// Grants the lock, or else queues for it if `may_wait`, and names somebody in the way.
-    pub fn request(&mut self, tag: Tag, request: Request, may_wait: bool) -> Result<(), Option<ProcessId>> {
+    pub fn request(
+        &mut self,
+        tag: Tag,
+        request: Request,
+        may_wait: bool,
+    ) -> Result<(), Option<ProcessId>> {
         let lock = self.locks.entry(tag).or_default();
         // As in `ProcSleep`, a holder goes ahead of the waiters that it is itself holding up.
-        let waits_for_us = |waiter: &Request| blockers(&lock.holders, *waiter).any(|holder| holder == request.0);
+        let waits_for_us =
+            |waiter: &Request| blockers(&lock.holders, *waiter).any(|holder| holder == request.0);
         let position = lock.queue.iter().position(waits_for_us).unwrap_or(lock.queue.len());
         if lock.admits(request, position) {
             lock.holders.push(request);
@@ -123,7 +143,9 @@ impl LockTable {
     /// Whether anyone holds or wants `tag` in a mode that the fast path cannot serve.
     #[inline]
     pub fn has_strong(&self, tag: Tag) -> bool {
-        self.locks.get(&tag).is_some_and(|lock| lock.holders.iter().chain(&lock.queue).any(|(_, mode)| *mode >= Mode::Share))
+        self.locks.get(&tag).is_some_and(|lock| {
+            lock.holders.iter().chain(&lock.queue).any(|(_, mode)| *mode >= Mode::Share)
+        })
     }
 
     /// Follows `DeadLockCheck`, for a process that is queuing for `tag`.
@@ -152,7 +174,9 @@ impl LockTable {
                 }
             }
         }
-        waits_for.neighbors(process.0).any(|next| has_path_connecting(&waits_for, next, process.0, None))
+        waits_for
+            .neighbors(process.0)
+            .any(|next| has_path_connecting(&waits_for, next, process.0, None))
     }
 }
 

@@ -168,7 +168,8 @@ impl LwLock {
                 break;
             }
         }
-        let is_free = self.writer.get().is_none() && (mode == Mode::Shared || self.readers.get() == 0);
+        let is_free =
+            self.writer.get().is_none() && (mode == Mode::Shared || self.readers.get() == 0);
         match mode {
             _ if !is_free => {}
             Mode::Shared => add(&self.readers, 1),
@@ -189,9 +190,18 @@ impl LwLock {
     }
 
     /// Rule 4. Returns whether the second try took the lock; if not, the caller has slept.
-    async fn queue_and_retry(&self, me: Locker<'_, '_>, mode: Mode, waits_as: Option<Mode>) -> bool {
+    async fn queue_and_retry(
+        &self,
+        me: Locker<'_, '_>,
+        mode: Mode,
+        waits_as: Option<Mode>,
+    ) -> bool {
         self.lock_list(me).await;
-        let waiter = Waiter { process: me.task.id(), mode: waits_as, node: Copies::written_at(me.task.place()) };
+        let waiter = Waiter {
+            process: me.task.id(),
+            mode: waits_as,
+            node: Copies::written_at(me.task.place()),
+        };
         self.enqueue(me, waiter);
         self.unlock_list(me);
         if self.attempt(me, mode).await {
@@ -277,7 +287,10 @@ fn visit(me: &Task<'_>, waiter: &mut Waiter) {
     if waiter.process != me.id() {
         let profile = &me.machine.profile;
         let is_near = waiter.node.has(me.place());
-        me.stall(Overhead::LineTransfer, if is_near { profile.l3_latency } else { profile.remote_line_transfer });
+        me.stall(
+            Overhead::LineTransfer,
+            if is_near { profile.l3_latency } else { profile.remote_line_transfer },
+        );
         waiter.node = waiter.node.with(me.place());
     }
 }

@@ -21,7 +21,8 @@ pub struct Stats {
 impl Stats {
     pub fn report(&self, waited: Nanos) -> outcome::LwLock {
         let mean_hold = |mode: Mode| {
-            self.held_for[mode as usize].get().micros() / self.holds[mode as usize].get().max(1) as f64
+            self.held_for[mode as usize].get().micros()
+                / self.holds[mode as usize].get().max(1) as f64
         };
         outcome::LwLock {
             shared: self.acquires[Mode::Shared as usize].get(),

@@ -60,7 +60,8 @@ fn a_writer_is_always_alone_and_no_wake_up_is_lost() {
         let mut random = pgsim_core::Seed(7).stream("lock", task.id().0.into());
         for _ in 0..500 {
             task.work_times(Op::Operator, random.below(20));
-            let (mode, inside) = if random.chance(0.3) { (Exclusive, &writers) } else { (Shared, &readers) };
+            let (mode, inside) =
+                if random.chance(0.3) { (Exclusive, &writers) } else { (Shared, &readers) };
             let held = lock.acquire(me, mode).await;
             add(inside, 1);
             task.work_times(Op::Operator, random.below(3));

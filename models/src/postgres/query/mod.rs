@@ -38,7 +38,11 @@ pub struct Query {}
 
 impl Query {
     /// `slot_of` gives the slot of a pgbench variable, if there is such a variable.
-    pub fn bind(_me: &Backend<'_>, _dml: &Dml, _slot_of: &mut dyn FnMut(&str) -> Option<usize>) -> Result<Self, Refusal> {
+    pub fn bind(
+        _me: &Backend<'_>,
+        _dml: &Dml,
+        _slot_of: &mut dyn FnMut(&str) -> Option<usize>,
+    ) -> Result<Self, Refusal> {
         Err(Refusal::new("this build runs no queries", "use a later build"))
     }
 
@@ -54,7 +58,11 @@ impl Query {
 
     /// Charges for parsing, planning, relation locks and execution. The caller has begun the
     /// statement and taken its snapshot, and will end it.
-    pub async fn execute(&self, _me: &Backend<'_>, _request: Request<'_>) -> Result<Reply, SqlError> {
+    pub async fn execute(
+        &self,
+        _me: &Backend<'_>,
+        _request: Request<'_>,
+    ) -> Result<Reply, SqlError> {
         Ok(Reply::default())
     }
 }

@@ -78,7 +78,12 @@ impl WalState {
 impl Database {
     /// Appends a record, stamps the pages that it changes and marks their buffers dirty. Returns
     /// its length. A change to an unlogged relation only dirties the buffers.
-    pub fn append(&mut self, relation: Option<RelationId>, record: &Record, full_page_writes: bool) -> u32 {
+    pub fn append(
+        &mut self,
+        relation: Option<RelationId>,
+        record: &Record,
+        full_page_writes: bool,
+    ) -> u32 {
         let Self { wal, relations, buffers, .. } = self;
         let (pages, logged) = match relation.map(|id| &mut relations[id.index()]) {
             Some(relation) => (&mut relation.pages[..], relation.logged),
@@ -88,7 +93,10 @@ impl Database {
         if logged {
             // A block that the relation lacks is a page of another fork, which says for itself.
             let size = record.size(|block| {
-                full_page_writes && pages.get(block as usize).is_none_or(|page| wal.is_unlogged_since_checkpoint(*page))
+                full_page_writes
+                    && pages
+                        .get(block as usize)
+                        .is_none_or(|page| wal.is_unlogged_since_checkpoint(*page))
             });
             length = size.total();
             wal.inserted.0 += u64::from(max_align(length));
@@ -130,7 +138,9 @@ pub struct Wal {
 impl Wal {
     pub fn new(features: &Features) -> Self {
         Self {
-            insert_locks: (0..features.wal_insert_locks).map(|_| LwLock::new(Tranche::WalInsert)).collect(),
+            insert_locks: (0..features.wal_insert_locks)
+                .map(|_| LwLock::new(Tranche::WalInsert))
+                .collect(),
             position: Line::default(),
             progress: Line::default(),
             write_lock: LwLock::new(Tranche::WalWriteLock),
@@ -158,7 +168,9 @@ impl Backend<'_> {
         self.work(Op::WalRecord);
         self.work_part(Op::WalKilobyte, half_of_the_rest, 0);
         let choice = self.wal_insert_lock.get();
-        let held = wal.insert_locks[choice % wal.insert_locks.len()].acquire(self.locker(), Mode::Exclusive).await;
+        let held = wal.insert_locks[choice % wal.insert_locks.len()]
+            .acquire(self.locker(), Mode::Exclusive)
+            .await;
         if !held.immediate {
             self.wal_insert_lock.set(choice + 1); // Backends drift towards the locks that are free.
         }
@@ -197,7 +209,10 @@ impl Backend<'_> {
     /// Follows `XLogWrite`. The caller holds WALWriteLock.
     async fn write_wal(&self) {
         let config = self.config();
-        if config.fsync && config.commit_delay > Nanos::ZERO && self.server.wal.writers.get() > config.commit_siblings {
+        if config.fsync
+            && config.commit_delay > Nanos::ZERO
+            && self.server.wal.writers.get() > config.commit_siblings
+        {
             self.block_until(WaitEvent::CommitDelay, self.now() + config.commit_delay).await;
         }
         let (start, end) = (self.db().wal.flushed, self.db().wal.inserted);

@@ -49,7 +49,10 @@ impl ClogBuffers {
     pub fn new(features: &Features, shared_buffers: u32, configured: Option<u32>) -> Self {
         let least = if features.slru_banks { BUFFERS_PER_BANK } else { 4 };
         let automatic = (shared_buffers / 512).min(features.clog_buffers_max).max(least);
-        let count = Some(features.clog_buffers).filter(|count| *count > 0).or(configured).unwrap_or(automatic);
+        let count = Some(features.clog_buffers)
+            .filter(|count| *count > 0)
+            .or(configured)
+            .unwrap_or(automatic);
         let bank_size = if features.slru_banks { BUFFERS_PER_BANK.min(count) } else { count };
         let mut buffers = vec![Buffer::default(); (count - count % bank_size) as usize];
         buffers[0].page = Some(0);
@@ -68,7 +71,8 @@ impl ClogBuffers {
     /// The buffer that holds `page`, and whether it is ready to use.
     fn find(&mut self, page: u32) -> Option<(usize, bool)> {
         let bank = self.bank(page);
-        let index = bank.start + self.buffers[bank].iter().position(|buffer| buffer.page == Some(page))?;
+        let index =
+            bank.start + self.buffers[bank].iter().position(|buffer| buffer.page == Some(page))?;
         self.uses += 1;
         self.buffers[index].last_used = self.uses;
         Some((index, !self.buffers[index].busy))
@@ -165,7 +169,12 @@ impl Clog {
         true
     }
 
-    async fn write_status<'l>(&'l self, me: &Backend<'_>, page: u32, mut held: Held<'l>) -> Held<'l> {
+    async fn write_status<'l>(
+        &'l self,
+        me: &Backend<'_>,
+        page: u32,
+        mut held: Held<'l>,
+    ) -> Held<'l> {
         let found = me.db_mut().clog.find(page);
         let index = if let Some((index, true)) = found {
             index
@@ -205,7 +214,13 @@ impl Clog {
 
     /// Follows `SimpleLruReadPage`, or `SimpleLruZeroPage` unless `from_disk`. The caller holds the
     /// lock exclusively; it is given up during I/O and is held again on return.
-    async fn load<'l>(&'l self, me: &Backend<'_>, page: u32, mut held: Held<'l>, from_disk: bool) -> (usize, Held<'l>) {
+    async fn load<'l>(
+        &'l self,
+        me: &Backend<'_>,
+        page: u32,
+        mut held: Held<'l>,
+        from_disk: bool,
+    ) -> (usize, Held<'l>) {
         loop {
             let (index, buffer) = {
                 let clog = &mut me.db_mut().clog;
@@ -232,7 +247,14 @@ impl Clog {
     }
 
     /// Reads `contents` into a buffer or writes them out, without holding `page`'s bank meanwhile.
-    async fn transfer<'l>(&'l self, me: &Backend<'_>, page: u32, index: usize, contents: Option<u32>, held: Held<'l>) -> Held<'l> {
+    async fn transfer<'l>(
+        &'l self,
+        me: &Backend<'_>,
+        page: u32,
+        index: usize,
+        contents: Option<u32>,
+        held: Held<'l>,
+    ) -> Held<'l> {
         {
             let buffer = &mut me.db_mut().clog.buffers[index];
             (buffer.page, buffer.dirty, buffer.busy) = (contents, false, true);

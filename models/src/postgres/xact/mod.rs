@@ -20,8 +20,8 @@ pub use table::{Claim, Snapshot, Transactions};
 
 use super::Backend;
 use super::backend::Debts;
-use super::heap::Viewer;
 use super::datum::{ErrorKind, SqlError};
+use super::heap::Viewer;
 use super::ids::{Lsn, Xid};
 use super::locks::{self, LockMode, Tag};
 use super::wal::record::{Kind, Record};
@@ -83,8 +83,21 @@ impl Xact {
 
     /// `safe_lsn` is how far the WAL is durable, or will be before the page in question is written.
     #[inline]
-    pub(super) fn viewer<'a>(&self, transactions: &'a Transactions, safe_lsn: Lsn, debts: &'a mut Debts) -> Viewer<'a> {
-        Viewer { transactions, top: self.top(), command: self.command, horizon: self.horizon, safe_lsn, debts, set_hints: false }
+    pub(super) fn viewer<'a>(
+        &self,
+        transactions: &'a Transactions,
+        safe_lsn: Lsn,
+        debts: &'a mut Debts,
+    ) -> Viewer<'a> {
+        Viewer {
+            transactions,
+            top: self.top(),
+            command: self.command,
+            horizon: self.horizon,
+            safe_lsn,
+            debts,
+            set_hints: false,
+        }
     }
 
     #[inline]
@@ -142,7 +155,11 @@ impl Backend<'_> {
             }
             self.drop_snapshot();
         }
-        let snapshot = self.server.proc_array.snapshot(self, if self.keeps_snapshot() { 1 } else { stages }).await;
+        let snapshot = self
+            .server
+            .proc_array
+            .snapshot(self, if self.keeps_snapshot() { 1 } else { stages })
+            .await;
         let mut xact = self.xact.borrow_mut();
         (xact.snapshot, xact.horizon) = (Some(snapshot), self.db().transactions.horizon());
     }
@@ -155,7 +172,9 @@ impl Backend<'_> {
 
     fn drop_snapshot(&self) {
         let snapshot = self.xact.borrow_mut().snapshot.take();
-        snapshot.into_iter().for_each(|snapshot| self.server.proc_array.release_snapshot(self, snapshot));
+        snapshot
+            .into_iter()
+            .for_each(|snapshot| self.server.proc_array.release_snapshot(self, snapshot));
     }
 
     /// Follows `CommandCounterIncrement`: what has been written so far becomes visible to us.
@@ -173,7 +192,9 @@ impl Backend<'_> {
             self.drop_snapshot();
         }
         let is_late = self.now() >= self.statement_deadline();
-        let result = result.and_then(|value| if is_late { Err(locks::statement_timeout().into()) } else { Ok(value) });
+        let result = result.and_then(|value| {
+            if is_late { Err(locks::statement_timeout().into()) } else { Ok(value) }
+        });
         if result.is_err() {
             Box::pin(self.fail_transaction()).await;
         }
@@ -235,7 +256,9 @@ impl Backend<'_> {
     /// A subtransaction's XID is later than its parent's, so the parents get theirs first.
     async fn assign_subxids(&self) -> Xid {
         let top = self.top_xid().await;
-        let unassigned = || self.xact.borrow().savepoints.iter().position(|savepoint| savepoint.xid_at.is_none());
+        let unassigned = || {
+            self.xact.borrow().savepoints.iter().position(|savepoint| savepoint.xid_at.is_none())
+        };
         let mut xid = top;
         while let Some(level) = unassigned() {
             xid = self.assign_xid(Some(top)).await;
@@ -246,7 +269,8 @@ impl Backend<'_> {
                 xact.unannounced_subxids == 0
             };
             if batch_is_full && self.server.config.standby_info {
-                self.log(None, &Record::new(Kind::Assignment, 8 + 4 * ASSIGNMENT_BATCH as u32)).await;
+                self.log(None, &Record::new(Kind::Assignment, 8 + 4 * ASSIGNMENT_BATCH as u32))
+                    .await;
             }
         }
         xid
@@ -263,7 +287,10 @@ impl Backend<'_> {
         match command {
             Transaction::Commit { chain } | Transaction::Rollback { chain } => {
                 let mode = (self.xact.borrow().isolation, self.is_read_only());
-                self.finish(matches!(command, Transaction::Commit { .. }) && phase != Phase::Failed).await;
+                self.finish(
+                    matches!(command, Transaction::Commit { .. }) && phase != Phase::Failed,
+                )
+                .await;
                 if *chain {
                     self.begin_statement();
                     let mut xact = self.xact.borrow_mut();
@@ -282,11 +309,15 @@ impl Backend<'_> {
             Transaction::SetMode(mode) => self.set_mode(mode),
             Transaction::SetSessionMode(mode) => self.set_session_mode(mode),
             Transaction::Savepoint(_) if phase != Phase::Block => {
-                return Err(SqlError::new(ErrorKind::InvalidTransactionState, "SAVEPOINT needs a transaction block"));
+                return Err(SqlError::new(
+                    ErrorKind::InvalidTransactionState,
+                    "SAVEPOINT needs a transaction block",
+                ));
             }
             Transaction::Savepoint(name) => {
                 self.work(Op::Transaction);
-                let savepoint = Savepoint { name: name.clone(), xid_at: None, locks_before: self.locks_held() };
+                let savepoint =
+                    Savepoint { name: name.clone(), xid_at: None, locks_before: self.locks_held() };
                 self.xact.borrow_mut().savepoints.push(savepoint);
             }
             Transaction::Release(name) => {
@@ -317,13 +348,21 @@ impl Backend<'_> {
             }
         };
         let mut settings = self.settings().clone();
-        settings.set("default_transaction_isolation", level).expect("every release has these levels");
+        settings
+            .set("default_transaction_isolation", level)
+            .expect("every release has these levels");
         self.replace_settings(settings);
     }
 
     fn savepoint_named(&self, name: &str) -> Result<usize, SqlError> {
-        let level = self.xact.borrow().savepoints.iter().rposition(|savepoint| savepoint.name == name);
-        level.ok_or_else(|| SqlError::new(ErrorKind::InvalidSavepoint, format!("savepoint \"{name}\" does not exist")))
+        let level =
+            self.xact.borrow().savepoints.iter().rposition(|savepoint| savepoint.name == name);
+        level.ok_or_else(|| {
+            SqlError::new(
+                ErrorKind::InvalidSavepoint,
+                format!("savepoint \"{name}\" does not exist"),
+            )
+        })
     }
 
     /// Follows `AbortSubTransaction`, for each savepoint from the latest down to `level`, which
@@ -380,8 +419,12 @@ impl Backend<'_> {
     }
 }
 
-pub const SERIALIZABLE_NOTE: &str = "SERIALIZABLE runs as REPEATABLE READ: predicate locks and their failures are not modelled";
+pub const SERIALIZABLE_NOTE: &str =
+    "SERIALIZABLE runs as REPEATABLE READ: predicate locks and their failures are not modelled";
 
 pub fn in_failed_transaction() -> SqlError {
-    SqlError::new(ErrorKind::InFailedTransaction, "the transaction is aborted, so commands are ignored until it ends")
+    SqlError::new(
+        ErrorKind::InFailedTransaction,
+        "the transaction is aborted, so commands are ignored until it ends",
+    )
 }

@@ -67,8 +67,10 @@ impl ProcArray {
         let (profile, place) = (&me.machine.profile, me.place());
         let to_socket = stale_since(&self.socket_scanned[usize::from(place.socket)]);
         let to_core = stale_since(&self.core_scanned[usize::from(place.core)]);
-        let writer = if profile.sockets > 1 { profile.remote_line_transfer } else { profile.line_transfer };
-        let fetching = writer.scaled(to_socket) + profile.l3_latency.scaled((to_core - to_socket).max(0.0));
+        let writer =
+            if profile.sockets > 1 { profile.remote_line_transfer } else { profile.line_transfer };
+        let fetching =
+            writer.scaled(to_socket) + profile.l3_latency.scaled((to_core - to_socket).max(0.0));
         me.work_times(Op::SnapshotPerBackend, self.connections);
         me.stall(Overhead::LineTransfer, fetching.scaled(1.0 / profile.miss_overlap));
     }

@@ -154,7 +154,8 @@ impl Transactions {
     /// Whether `xid` is the running transaction `top`, or a subtransaction of it still in force.
     #[inline]
     pub fn belongs_to(&self, xid: Xid, top: Xid) -> bool {
-        top.is_valid() && self.entry(xid).is_some_and(|entry| entry.top == top && entry.ended == RUNNING)
+        top.is_valid()
+            && self.entry(xid).is_some_and(|entry| entry.top == top && entry.ended == RUNNING)
     }
 
     /// The top-level transaction of a running `xid`.
@@ -191,7 +192,8 @@ impl Transactions {
 
     pub fn members(&self, multi: Xid) -> &[Claim] {
         let index = multi.0 as usize;
-        &self.multi_members[self.multi_starts[index] as usize..self.multi_starts[index + 1] as usize]
+        &self.multi_members
+            [self.multi_starts[index] as usize..self.multi_starts[index + 1] as usize]
     }
 }
 
@@ -213,7 +215,8 @@ mod tests {
                     table.end(&[running.remove(random.below(running.len() as u64) as usize)], true);
                 }
                 4 if !snapshots.is_empty() => {
-                    table.release(snapshots.remove(random.below(snapshots.len() as u64) as usize).0);
+                    table
+                        .release(snapshots.remove(random.below(snapshots.len() as u64) as usize).0);
                 }
                 _ => {}
             }
@@ -222,7 +225,10 @@ mod tests {
             assert_eq!(table.horizon(), xmins.fold(oldest(&running, table.next_xid()), Xid::min));
             for (snapshot, list, next) in &snapshots {
                 for xid in (Xid::FIRST.0..table.next_xid().0).map(Xid) {
-                    assert_eq!(table.was_running(xid, *snapshot), xid >= *next || list.contains(&xid));
+                    assert_eq!(
+                        table.was_running(xid, *snapshot),
+                        xid >= *next || list.contains(&xid)
+                    );
                 }
             }
         }
