@@ -13,7 +13,9 @@ pub mod label;
 mod metric;
 pub mod plot;
 mod results;
+mod schedule;
 mod spread;
+mod sweep;
 mod table;
 
 pub use axis::{Axis, Setting};
@@ -22,4 +24,5 @@ pub use folder::Folder;
 pub use metric::Metric;
 pub use results::{Inputs, Point, Results, Run};
 pub use spread::Spread;
+pub use sweep::{Status, Sweep};
 pub use table::{Table, grouped, significant};

@@ -122,6 +122,7 @@ fn patterns() -> Vec<String> {
         BTreeMap::from([(ANY_NAME.to_owned(), T::default())])
     }
     let mut outcome = Outcome {
+        lag_ms: Some(Default::default()),
         relations: any(),
         wait_events: any(),
         lwlocks: any(),

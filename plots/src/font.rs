@@ -45,7 +45,7 @@ impl Font {
         let mut lines: Vec<String> = Vec::new();
         // XML has no way to write a control character.
         let is_gap =
-            |c: char| c.is_whitespace() || c.is_control() || c >= '\u{fffe}' && c <= '\u{ffff}';
+            |c: char| c.is_whitespace() || c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
         for word in text.split(is_gap).filter(|word| !word.is_empty()) {
             match lines.last_mut() {
                 Some(line) if self.width(&format!("{line} {word}")) <= width => {
