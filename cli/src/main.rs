@@ -1,1 +1,38 @@
-fn main() {}
+//! The `pgsim` program. Results go to stdout; progress, notes and errors to stderr.
+
+mod arguments;
+mod columns;
+mod command;
+mod report;
+mod terminal;
+
+use std::process::ExitCode;
+
+use arguments::Command;
+use pgsim_models::Failure;
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure::Failed(why)) => {
+            terminal::tell("error", why);
+            ExitCode::from(1)
+        }
+        Err(Failure::Refused(refusal)) => {
+            terminal::tell("error", refusal);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run() -> Result<(), Failure> {
+    match arguments::read(std::env::args_os())? {
+        Command::Bench { args } => command::bench(&args),
+        Command::Run(args) => command::run(&args),
+        Command::Plot { dir } => command::plot(&dir),
+        Command::List => command::list(),
+        Command::Params { word } => command::params(word.as_deref()),
+        Command::New { name, file } => command::new(&name, file),
+        Command::Print(text) => terminal::print(&text),
+    }
+}

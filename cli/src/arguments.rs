@@ -1,0 +1,118 @@
+//! The command line. What follows `bench` is pgbench's to a large part, and has a reader of its own.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use pgsim_workload::Refusal;
+
+const EXAMPLES: &str = "\
+Examples:
+  pgsim bench --init='-s 10' -c 16 -j 4 -M prepared -T 5
+  pgsim run fillfactor
+  pgsim run clients --set pgbench.clients=8,64 --set conf.synchronous_commit=off
+
+Exit status: 0 done, 1 the run failed, 2 the input was refused.";
+
+/// pgbench without the server: a deterministic simulator of PostgreSQL's internals.
+#[derive(Parser)]
+#[command(name = "pgsim", bin_name = "pgsim", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Simulate one pgbench run, and say where the time and the bytes went
+    Bench { args: Vec<String> },
+    /// Run every point of an experiment, then write its tables and plots
+    Run(RunArgs),
+    /// Draw stored results again
+    Plot {
+        /// A folder that `pgsim run` has written
+        dir: PathBuf,
+    },
+    /// List the bundled experiments and machines
+    List,
+    /// List every parameter with its unit, default and meaning
+    Params {
+        /// Only those whose name or meaning contains this
+        word: Option<String>,
+    },
+    /// Write an editable copy of a bundled experiment
+    New {
+        /// The experiment to copy; `pgsim list` names them
+        name: String,
+        /// Where to write it [default: NAME.toml]
+        file: Option<PathBuf>,
+    },
+    /// Help or the version, which is all that was asked for.
+    #[command(skip)]
+    Print(String),
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// An experiment file, or the name of a bundled experiment
+    #[arg(value_name = "FILE|NAME")]
+    pub experiment: String,
+    /// Set a parameter. On a swept one, a list such as 8,16 replaces the axis
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+    /// The folder for results and plots [default: results/NAME]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// How many simulations run at once; the results are the same [default: one for each CPU]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// The first replicate's seed, from which the others' are derived
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+}
+
+/// Reads the program's name and its arguments.
+pub fn read(args: impl Iterator<Item = OsString>) -> Result<Command, Refusal> {
+    let not_text = |arg: OsString| {
+        Refusal::new(format!("the argument {arg:?} is not UTF-8"), "rename the file, or retype it")
+    };
+    let args: Vec<String> =
+        args.map(OsString::into_string).collect::<Result<_, _>>().map_err(not_text)?;
+    match &args[..] {
+        [_, command, rest @ ..] if command == "bench" => Ok(Command::Bench { args: rest.to_vec() }),
+        [_, help, command] if help == "help" && command == "bench" => {
+            Ok(Command::Bench { args: vec!["--help".to_owned()] })
+        }
+        _ => match Arguments::try_parse_from(&args) {
+            Ok(arguments) => Ok(arguments.command),
+            Err(error) if !error.use_stderr() => Ok(Command::Print(error.to_string())),
+            Err(error) => Err(unknown_name(&error, args.get(1)).unwrap_or_else(|| error.exit())),
+        },
+    }
+}
+
+/// clap offers a name only when it is close. We always offer the nearest.
+fn unknown_name(error: &clap::Error, command: Option<&String>) -> Option<Refusal> {
+    let mut program = Arguments::command();
+    program.build();
+    match error.kind() {
+        ErrorKind::InvalidSubcommand => {
+            let name = error.get(ContextKind::InvalidSubcommand)?.to_string();
+            Some(Refusal::unknown(
+                "command",
+                &name,
+                program.get_subcommands().map(|c| c.get_name()),
+            ))
+        }
+        ErrorKind::UnknownArgument => {
+            let name = error.get(ContextKind::InvalidArg)?.to_string();
+            let command = program.find_subcommand(command?).unwrap_or(&program);
+            let options =
+                command.get_arguments().filter_map(|arg| Some(format!("--{}", arg.get_long()?)));
+            name.starts_with('-').then(|| Refusal::unknown("option", &name, options))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,132 @@
+//! The lines that pgbench prints, in its layout, so that what parses its report parses ours.
+
+use pgsim_models::Outcome;
+use pgsim_models::outcome::{Interval, Latency, Script};
+use pgsim_workload::ReportOptions;
+
+use super::ratio;
+
+pub fn report(outcome: &Outcome, options: &ReportOptions) -> String {
+    let run = &outcome.run;
+    let mut lines = vec![format!(
+        "pgsim {} (simulating PostgreSQL {} on {}, seed {})",
+        env!("CARGO_PKG_VERSION"),
+        run.postgres,
+        run.hardware,
+        run.seed
+    )];
+    lines.extend(outcome.timeline.iter().map(progress));
+    lines.extend(totals(outcome, options));
+    match &outcome.scripts[..] {
+        [only] if options.per_command => lines.extend(statements(only, "")),
+        [_] => {}
+        scripts => {
+            for (index, script) in scripts.iter().enumerate() {
+                lines.push(format!("SQL script {}: {}", index + 1, script.name));
+                lines.extend(script_totals(script, outcome));
+                if options.per_command {
+                    lines.extend(statements(script, " - "));
+                }
+            }
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+fn progress(interval: &Interval) -> String {
+    let Interval { seconds, tps, latency_ms, latency_stddev_ms, .. } = interval;
+    format!(
+        "progress: {seconds:.1} s, {tps:.1} tps, lat {latency_ms:.3} ms stddev {latency_stddev_ms:.3}"
+    )
+}
+
+fn totals(outcome: &Outcome, options: &ReportOptions) -> Vec<String> {
+    let Outcome { run, transactions, .. } = outcome;
+    let kind = match &outcome.scripts[..] {
+        [only] => &only.name,
+        _ => "multiple scripts",
+    };
+    let (length, planned) = match run.transactions_per_client {
+        Some(each) => {
+            let all = u128::from(each) * u128::from(run.clients);
+            (format!("number of transactions per client: {each}"), format!("/{all}"))
+        }
+        None => (format!("duration: {} s", (outcome.seconds * 1e3).round() / 1e3), String::new()),
+    };
+    let mut lines = vec![
+        format!("transaction type: {kind}"),
+        format!("scaling factor: {}", run.scale),
+        format!("query mode: {}", run.protocol),
+        format!("number of clients: {}", run.clients),
+        format!("number of threads: {}", run.jobs),
+        length,
+        format!("number of transactions actually processed: {transactions}{planned}"),
+    ];
+    lines.extend(mishaps(outcome, options));
+    lines.extend(latency(&outcome.latency_ms, ""));
+    if let Some(Latency { mean, max, .. }) = &outcome.lag_ms {
+        lines.push(format!("rate limit schedule lag: avg {mean:.3} (max {max:.3}) ms"));
+    }
+    lines.push(format!("tps = {:.6} (without initial connection time)", outcome.tps));
+    lines
+}
+
+/// The transactions that failed, and any that were retried, skipped or late.
+fn mishaps(outcome: &Outcome, options: &ReportOptions) -> Vec<String> {
+    let Outcome { transactions, failed, retried, retries, skipped, late, .. } = *outcome;
+    let line = |what: &str, count: u64, of: u64| {
+        format!("number of {what}: {count} ({:.3}%)", 100.0 * ratio(count as f64, of as f64))
+    };
+    let all = transactions + failed + skipped;
+    let mut lines = vec![line("failed transactions", failed, all)];
+    if options.failures_detailed {
+        lines.push(line("serialization failures", outcome.serialization_failures, all));
+        lines.push(line("deadlock failures", outcome.deadlock_failures, all));
+    }
+    if retried > 0 {
+        lines.push(line("transactions retried", retried, all));
+        lines.push(format!("total number of retries: {retries}"));
+    }
+    if skipped + late > 0 {
+        lines.push(line("transactions skipped", skipped, all));
+        lines.push(line("transactions above the latency limit", late, transactions));
+    }
+    lines
+}
+
+fn latency(latency: &Latency, prefix: &str) -> [String; 3] {
+    let Latency { mean, stddev, p50, p95, p99, max, .. } = latency;
+    [
+        format!("{prefix}latency average = {mean:.3} ms"),
+        format!("{prefix}latency stddev = {stddev:.3} ms"),
+        format!(
+            "{prefix}latency p50 = {p50:.3} ms, p95 = {p95:.3} ms, p99 = {p99:.3} ms, max = {max:.3} ms"
+        ),
+    ]
+}
+
+fn script_totals(script: &Script, outcome: &Outcome) -> Vec<String> {
+    let Script { weight, transactions, .. } = script;
+    let weights = outcome.scripts.iter().map(|script| f64::from(script.weight)).sum();
+    let target = 100.0 * ratio(f64::from(*weight), weights);
+    let share = 100.0 * ratio(*transactions as f64, outcome.transactions as f64);
+    let tps = ratio(*transactions as f64, outcome.seconds);
+    let mut lines = vec![
+        format!(" - weight: {weight} (targets {target:.1}% of total)"),
+        format!(" - {transactions} transactions ({share:.1}% of total, tps = {tps:.6})"),
+    ];
+    lines.extend(latency(&script.latency_ms, " - "));
+    lines
+}
+
+/// Each command on one line, with its plan under it.
+fn statements(script: &Script, prefix: &str) -> Vec<String> {
+    let mut lines = vec![format!("{prefix}statement latencies in milliseconds:")];
+    for statement in &script.statements {
+        let text = statement.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        lines.push(format!("{:14.3}  {text}", statement.latency_ms));
+        let plan = statement.plan.iter().flat_map(|plan| plan.lines());
+        lines.extend(plan.map(|step| format!("{:18}-> {step}", "")));
+    }
+    lines
+}
