@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-OTHER_BACKENDS = """SELECT pid FROM pg_stat_activity
-WHERE client_port = -1 AND pid <> pg_backend_pid() ORDER BY backend_start"""
+BACKENDS = """SELECT pid FROM pg_stat_activity
+WHERE application_name = 'pgbench' ORDER BY backend_start"""
 
 
 def server_identity() -> dict[str, Any]:
@@ -45,9 +45,9 @@ class Cluster:
         return self.run("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-c", statement).strip()
 
     def await_clients(self, count: int) -> list[int]:
-        """Waits until `count` clients are connected, and lists their backends, oldest first."""
+        """Waits until pgbench has `count` connections, and lists their backends, oldest first."""
         deadline = time.monotonic() + 60
-        while len(backends := self.sql(OTHER_BACKENDS).split()) != count:
+        while len(backends := self.sql(BACKENDS).split()) != count:
             if time.monotonic() > deadline:
                 raise RuntimeError((self.home / "pgbench.log").read_text())
             time.sleep(0.05)

@@ -198,7 +198,10 @@ class Derivation:
         for name in ("btree_insert", "heap_delete"):
             self.divide(name, [self.runs["insert-delete"]], "profile of one-row INSERT and DELETE")
         few, many = self.runs["few-splits"], self.runs["many-splits"]
-        extra = many.parts["btree_insert"] - few.parts["btree_insert"]
+        # Both do the same work on the heap, which shows how much slower the machine was for one.
+        heap = ("executor", "heap_insert")
+        pace = sum(many.parts[p] for p in heap) / sum(few.parts[p] for p in heap)
+        extra = many.parts["btree_insert"] - pace * few.parts["btree_insert"]
         splits = many.counts["btree_split"] - few.counts["btree_split"]
         self.set("btree_split", extra / splits, "ascending keys at fillfactor 10, less at 100")
         self.divide("heap_lock", [self.runs["row-lock"]], "profile of SELECT FOR UPDATE")

@@ -40,7 +40,7 @@ def open_counter(program: Path, offset: int, pid: int) -> int:
     libc = ctypes.CDLL(None, use_errno=True)
     counter = int(libc.syscall(PERF_EVENT_OPEN[platform.machine()], attr, pid, -1, -1, 0))
     if counter < 0:
-        raise OSError(ctypes.get_errno(), "cannot set a uprobe (this needs root)")
+        raise OSError(ctypes.get_errno(), f"cannot set a uprobe: {os.strerror(ctypes.get_errno())}")
     return counter
 
 

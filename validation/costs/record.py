@@ -193,6 +193,7 @@ def record_releases(bindirs: Sequence[Path], effort: Effort) -> list[Release]:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     # A woken batch process does not preempt its waker, so both sides really wait for each message.
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    os.setpriority(os.PRIO_PROCESS, 0, -10)  # or other programs would run between the two sides
     with ExitStack() as running:
         recorders = {
             (bindir, server): running.enter_context(recording_on(bindir, server))
