@@ -181,6 +181,7 @@ fn put_row(types: &[Type], values: &[Value], sink: &mut impl Sink) {
                 sink.align(8, 0);
                 sink.put(&int.to_le_bytes());
             }
+            (_, Value::Text(_)) => put_varlena(ty, value, Header::Shortest, sink),
             _ => put_value(ty, value, Header::Shortest, sink),
         }
     }

@@ -74,6 +74,9 @@ impl Expr {
         match self {
             Self::Column(index) => row[*index].as_int(),
             Self::Constant(value) => value.as_int(),
+            Self::Cast { value, to: Type::Number, .. } if let Self::Parameter(slot) = **value => {
+                env.parameter(slot).as_int()
+            }
             _ => self.computed_int(row, env),
         }
     }
