@@ -231,10 +231,9 @@ impl<'a> Reader<'a> {
         read: impl FnOnce(&mut Parser<'_>) -> Result<T, ParserError>,
     ) -> Parsed<T> {
         let lexemes = &self.rest()[..length];
-        limits::check(lexemes)?;
         let mut parser = Parser::new(&PostgreSqlDialect {})
             .with_options(ParserOptions::new().with_trailing_commas(false))
-            .with_recursion_limit(limits::PARSER_DEPTH)
+            .with_recursion_limit(limits::recursion_limit(lexemes)?)
             .with_tokens_with_locations(tokens::tokens(lexemes, self.placeholders)?);
         let result = read(&mut parser);
         // A token's line is its lexeme's number; the end of the input has 0.

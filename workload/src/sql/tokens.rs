@@ -15,18 +15,17 @@ use crate::Refusal;
 const KEYWORDS: &[&str] = &[
     "all", "and", "any", "array", "as", "asc", "at", "between", "bit", "both", "by", "case", "cast",
     "char", "character", "collate", "conflict", "constraint", "cross", "cube", "day", "default",
-    "delete", "desc", "distinct", "do", "double", "else", "end", "escape", "except", "exists",
-    "extract", "false", "fetch", "filter", "first", "for", "from", "full", "group", "grouping",
-    "having", "hour", "ilike", "in", "inner", "insert", "intersect", "interval", "into", "is",
-    "join", "last", "lateral", "leading", "left", "like", "limit", "locked", "materialized",
-    "minute", "month", "natural", "next", "not", "nothing", "notnull", "nowait", "null", "nulls",
-    "of", "offset", "on", "only", "or", "order", "ordinality", "outer", "over", "overlay",
-    "overriding", "partition", "placing", "position", "precision", "recursive", "returning",
-    "right", "rollup", "row", "rows", "second", "select", "set", "sets", "share", "similar", "skip",
-    "some", "substring", "system", "table", "tablesample", "temp", "temporary", "then", "ties",
-    "time", "timestamp", "to", "trailing", "trim", "true", "union", "unknown", "unlogged", "update",
-    "using", "value", "values", "varying", "when", "where", "window", "with", "within", "without",
-    "year", "zone",
+    "delete", "desc", "distinct", "do", "double", "else", "end", "escape", "except", "false",
+    "fetch", "filter", "first", "for", "from", "full", "group", "grouping", "having", "hour",
+    "ilike", "in", "inner", "insert", "intersect", "into", "is", "join", "last", "lateral",
+    "leading", "left", "like", "limit", "locked", "materialized", "minute", "month", "natural",
+    "next", "not", "nothing", "notnull", "nowait", "null", "nulls", "of", "offset", "on", "only",
+    "or", "order", "ordinality", "outer", "over", "overriding", "partition", "placing", "precision",
+    "recursive", "returning", "right", "rollup", "row", "rows", "second", "select", "set", "sets",
+    "share", "similar", "skip", "some", "system", "table", "tablesample", "temp", "temporary",
+    "then", "ties", "time", "timestamp", "to", "trailing", "true", "union", "unknown", "unlogged",
+    "update", "using", "value", "values", "varying", "when", "where", "window", "with", "within",
+    "without", "year", "zone",
 ];
 
 /// What may follow `FOR`. A locking clause reaches `sqlparser` as `FOR UPDATE OF "words".a.b`,
@@ -132,12 +131,20 @@ impl<'a> Writer<'a> {
             LexemeKind::Open => Token::LParen,
             LexemeKind::Close => Token::RParen,
             LexemeKind::Number => Token::Number(lexeme.text.replace('_', ""), false),
-            LexemeKind::String => Token::SingleQuotedString(string(lexeme)?),
+            LexemeKind::String => return self.strings(),
             LexemeKind::Variable | LexemeKind::QuotedVariable => self.variable()?,
             _ => identifier(lexeme).map_or(Token::Backslash, |name| plain(name, Some('"'))),
         };
         self.push(token);
         Ok(1)
+    }
+
+    /// Strings that follow one another are one string.
+    fn strings(&mut self) -> Parsed<usize> {
+        let parts = self.rest().iter().take_while(|it| it.kind == LexemeKind::String);
+        let parts = parts.map(string).collect::<Parsed<Vec<_>>>()?;
+        self.push(Token::SingleQuotedString(parts.concat()));
+        Ok(parts.len())
     }
 
     fn variable(&self) -> Parsed<Token> {
@@ -160,10 +167,27 @@ impl<'a> Writer<'a> {
         Ok(Token::Placeholder(name.to_owned()))
     }
 
+    /// Some words are syntax only in certain company, and name a column anywhere else.
+    fn is_keyword(&self, word: &str) -> bool {
+        let next = self.rest().get(1);
+        let precedes =
+            |texts: &[&str]| texts.iter().any(|it| leading(&self.rest()[1..], it).is_some());
+        match word {
+            _ if self.follows(&["."]) => false,
+            "numeric" | "decimal" | "exists" | "extract" | "overlay" | "position" | "substring"
+            | "trim" => precedes(&["("]),
+            "interval" => {
+                next.is_some_and(|it| it.kind == LexemeKind::String)
+                    || precedes(&["year", "month", "day", "hour", "minute", "second"])
+            }
+            _ => KEYWORDS.binary_search(&word).is_ok(),
+        }
+    }
+
     fn word(&mut self) -> Parsed<usize> {
         let rest = self.rest();
         let word = identifier(&rest[0]).unwrap_or_default();
-        if self.follows(&["."]) || KEYWORDS.binary_search(&word.as_str()).is_err() {
+        if !self.is_keyword(&word) {
             return self.name(word);
         }
         match word.as_str() {
@@ -172,6 +196,10 @@ impl<'a> Writer<'a> {
             "conflict" if self.follows(&["on"]) && leading(&rest[1..], "(").is_some() => {
                 self.in_conflict = true;
                 self.write("conflict (_) where array[row")?;
+            }
+            // Straight after a select list it would take `ON` for an alias.
+            "on" if leading(rest, "on conflict").is_some() && self.ends_select_list() => {
+                self.write("limit all on")?;
             }
             "where" if self.in_conflict => self.push(Token::Comma),
             "do" if std::mem::take(&mut self.in_conflict) => self.write("] do")?,
@@ -183,6 +211,17 @@ impl<'a> Writer<'a> {
         Ok(1)
     }
 
+    fn ends_select_list(&self) -> bool {
+        let clauses = ["select", "from", "where", "values", "limit", "offset", "fetch", "on"];
+        let mut depth = 0;
+        let clause = self.lexemes[..self.at].iter().rev().find(|it| {
+            depth +=
+                i64::from(it.kind == LexemeKind::Close) - i64::from(it.kind == LexemeKind::Open);
+            depth < 0 || depth == 0 && clauses.iter().any(|word| it.is_word(word))
+        });
+        clause.is_some_and(|it| it.is_word("select"))
+    }
+
     /// A word that is no keyword. Before a string it is a type: `uuid '..'` is `'..'::uuid`.
     fn name(&mut self, word: String) -> Parsed<usize> {
         match self.rest().get(1) {
@@ -191,6 +230,16 @@ impl<'a> Writer<'a> {
                 self.push(Token::DoubleColon);
                 self.push(plain(if word == "n" { "bpchar".into() } else { word }, None));
                 return Ok(2);
+            }
+            // `OPERATOR(pg_catalog.=)`, which pg_dump writes for an extension's operators.
+            _ if word == "operator"
+                && let [_, open, _, dot, after @ ..] = self.rest()
+                && (open.text, dot.text) == ("(", ".")
+                && let Some(length) = after.iter().position(|it| it.kind != LexemeKind::Symbol)
+                && after[length].kind == LexemeKind::Close =>
+            {
+                self.write(&after[..length].iter().map(|it| it.text).collect::<String>())?;
+                return Ok(length + 5);
             }
             _ if word == "isnull" => self.write("is null")?,
             _ => self.push(plain(word, None)),
