@@ -65,6 +65,21 @@ pub(super) struct Probe<'a> {
     pub tie: Tie,
 }
 
+impl Probe<'_> {
+    /// Whether the probe lies after an item that equals it in every column that both have.
+    #[inline]
+    fn follows_equal(self, item: &Item) -> bool {
+        let kept = usize::from(item.kept);
+        match self.tie {
+            _ if self.key.len() > kept => true, // A cut column is minus infinity.
+            Tie::BeforePivots => false,
+            Tie::Before => self.key.len() == kept,
+            Tie::At(tid) => item.kept != Item::WHOLE || item.tid < tid,
+            Tie::After => true,
+        }
+    }
+}
+
 impl Shape {
     /// An index on these columns with every default: ascending, not unique, fillfactor 90.
     pub fn on(types: Vec<Type>) -> Self {
@@ -134,14 +149,18 @@ impl Shape {
     pub(super) fn precedes(&self, key: &[Value], item: &Item, probe: Probe<'_>) -> bool {
         let kept = usize::from(item.kept);
         match self.compare(&key[..kept.min(key.len())], probe.key) {
-            Ordering::Equal if probe.key.len() > kept => true, // A cut column is minus infinity.
-            Ordering::Equal => match probe.tie {
-                Tie::BeforePivots => false,
-                Tie::Before => probe.key.len() == kept,
-                Tie::At(tid) => item.kept != Item::WHOLE || item.tid < tid,
-                Tie::After => true,
-            },
+            Ordering::Equal => probe.follows_equal(item),
             unequal => unequal.is_lt(),
+        }
+    }
+
+    /// [`Shape::precedes`] for an index on one ascending integer.
+    #[inline]
+    pub(super) fn integer_precedes(&self, key: i64, item: &Item, probe: Probe<'_>) -> bool {
+        match *probe.key {
+            [Value::Int(wanted)] if key == wanted => probe.follows_equal(item),
+            [Value::Int(wanted)] => key < wanted,
+            _ => self.precedes(&[Value::Int(key)], item, probe),
         }
     }
 }

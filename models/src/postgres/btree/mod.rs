@@ -30,6 +30,8 @@ mod scan;
 mod split;
 mod split_point;
 mod store;
+#[cfg(test)]
+mod tests;
 mod vacuum;
 
 use arrayvec::ArrayVec;

@@ -135,7 +135,7 @@ impl Layout {
     #[inline]
     fn count_before(&self, shape: &Shape, probe: Probe<'_>, item: impl Fn(u64) -> Item) -> u64 {
         let Recipe { rows, first_key, step, .. } = self.recipe;
-        let precedes = |row| shape.precedes(&[Value::Int(self.recipe.key(row))], &item(row), probe);
+        let precedes = |row| shape.integer_precedes(self.recipe.key(row), &item(row), probe);
         let &[Value::Int(key)] = probe.key else { return partition_point(0..rows, precedes) };
         if key < first_key {
             return 0;

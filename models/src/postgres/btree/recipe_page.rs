@@ -194,7 +194,7 @@ impl<'a> RecipePage<'a> {
         let rows = self.tuples();
         let before = self.layout.rows_before(shape, probe).clamp(rows.start, rows.end);
         let added = self.added().partition_point(|added| {
-            shape.precedes(&[Value::Int(added.key)], &Item::plain(added.tid, 0), probe)
+            shape.integer_precedes(added.key, &Item::plain(added.tid, 0), probe)
         });
         Place { rows: (before - rows.start) as usize, added }
     }

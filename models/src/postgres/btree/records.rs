@@ -72,18 +72,20 @@ impl BTree {
     pub(super) fn split_record(&self, split: &Split) -> Record {
         let Arrival { at, splits_posting, split_child } = split.arrival;
         let on_left = at < split.first_right;
-        let kind = match (on_left, self.is_root(split.left) && !self.rules.plain_root_splits) {
-            (true, false) => Kind::BtreeSplitLeft,
-            (false, false) => Kind::BtreeSplitRight,
-            (true, true) => Kind::BtreeSplitLeftRoot,
-            (false, true) => Kind::BtreeSplitRightRoot,
-        };
         let main = 4 + OFFSET * (2 + u32::from(self.rules.deduplication));
         // Replay needs the new tuple if it goes left, or if the posting list that it split does.
         let logs_new = on_left || (splits_posting && at == split.first_right);
         // A high key that is a copy of the right half's first tuple is not logged twice.
         let logs_high_key =
             split_child.is_some() || self.rules.heap_tid_key || self.shape.has_included_columns();
+        let [left, right] = if !self.rules.plain_root_splits && self.is_root(split.left) {
+            [Kind::BtreeSplitLeftRoot, Kind::BtreeSplitRightRoot]
+        } else if self.rules.plain_root_splits && !self.rules.heap_tid_key && logs_high_key {
+            [Kind::BtreeSplitLeftHighKey, Kind::BtreeSplitRightHighKey]
+        } else {
+            [Kind::BtreeSplitLeft, Kind::BtreeSplitRight]
+        };
+        let kind = if on_left { left } else { right };
         let left_bytes =
             u32::from(logs_new) * split.new_bytes + u32::from(logs_high_key) * split.high_key_bytes;
         let record = self.changing(Record::new(kind, main), split.left, left_bytes);

@@ -6,7 +6,8 @@
 pub struct Rules {
     /// 11: an insertion tries the rightmost leaf before it descends.
     pub fast_path: bool,
-    /// 11: a split of the root has the same record type as any other.
+    /// 11: a split of the root has the same record type as any other. Until 12, the types that this
+    /// freed mark the splits that log a high key.
     pub plain_root_splits: bool,
     /// 11: the metapage remembers deleted pages, so that a vacuum with nothing to delete can skip
     /// the index.
@@ -27,8 +28,8 @@ pub struct Rules {
     /// 13: the split points worth considering lie within some bytes of the most even one, where
     /// they used to be a fixed number.
     pub split_interval_by_space: bool,
-    /// 13: a deletion's offsets are block data, which a page image replaces, and vacuum writes no
-    /// closing record for standbys.
+    /// 13: a deletion's offsets are block data, which a page image replaces, and vacuum writes
+    /// neither a closing record for standbys nor the table's row count.
     pub lean_deletion_records: bool,
     /// 14: deleting killed entries also checks the others that point into the same heap pages.
     pub simple_deletion_extras: bool,

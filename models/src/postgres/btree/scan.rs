@@ -185,7 +185,10 @@ impl BTree {
                 let to = page.place(&self.shape, range.end());
                 page.for_each(from, to, |entry| {
                     if !entry.dead {
-                        out.push(&[Value::Int(entry.key)], entry.tid);
+                        out.tids.push(entry.tid);
+                        if out.want_keys {
+                            out.keys.push(Value::Int(entry.key));
+                        }
                     }
                 });
                 page.count(from)..page.count(to)

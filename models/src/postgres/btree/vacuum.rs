@@ -99,6 +99,8 @@ impl BTree {
 
     /// A vacuum that has no dead rows: `btvacuumcleanup` alone. Returns whether it read the index,
     /// which later releases do only for the sake of deleted pages.
+    ///
+    /// Left out: releases 11 and 12 also read it when the table has grown by a tenth.
     pub fn clean_up(&mut self, horizon: Horizon, log: &mut Vec<Record>) -> bool {
         let needed = if self.rules.full_xid_page_deletion {
             self.free_pages.recorded > self.pages() as usize / 20
@@ -128,7 +130,7 @@ impl BTree {
     fn record_waiting_pages(&mut self, log: &mut Vec<Record>) {
         let waiting = self.free_pages.waiting.len();
         let changed = std::mem::replace(&mut self.free_pages.recorded, waiting) != waiting;
-        if self.rules.cleanup_info && (changed || !self.rules.full_xid_page_deletion) {
+        if self.rules.cleanup_info && (changed || !self.rules.lean_deletion_records) {
             log.push(self.cleanup_record());
         }
     }

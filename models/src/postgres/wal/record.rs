@@ -56,6 +56,8 @@ kinds! {
     BtreeNewRoot = "Btree/NEWROOT",
     BtreeSplitLeftRoot = "Btree/SPLIT_L_ROOT",
     BtreeSplitRightRoot = "Btree/SPLIT_R_ROOT",
+    BtreeSplitLeftHighKey = "Btree/SPLIT_L_HIGHKEY",
+    BtreeSplitRightHighKey = "Btree/SPLIT_R_HIGHKEY",
     BtreeInsertMeta = "Btree/INSERT_META",
     BtreeInsertPost = "Btree/INSERT_POST",
     BtreeDedup = "Btree/DEDUP",
