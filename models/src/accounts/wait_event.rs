@@ -66,6 +66,7 @@ events! {
         ClientRead = [(10, "Client:ClientRead")],
         Idle = [(10, "Idle")],
         BufferIo = [(10, "LWLock:buffer_io"), (13, "LWLock:BufferIO"), (14, "IPC:BufferIO"), (17, "IPC:BufferIo")],
+        BufferPin = [(10, "BufferPin:BufferPin")],
         ClogGroupUpdate = [(10, "IPC:ClogGroupUpdate"), (13, "IPC:XactGroupUpdate")],
         ProcArrayGroupUpdate = [(10, "IPC:ProcArrayGroupUpdate"), (17, "IPC:ProcarrayGroupUpdate")],
         DataFileRead = [(10, "IO:DataFileRead")],
@@ -78,6 +79,7 @@ events! {
         CommitDelay = [(10, "Timeout:CommitDelay")],
         PgSleep = [(10, "Timeout:PgSleep")],
         SpinDelay = [(10, "Timeout:SpinDelay")],
+        VacuumTruncate = [(10, "Timeout:VacuumTruncate")],
     }
 }
 

@@ -54,8 +54,8 @@ pub struct Backend<'m> {
     pub(super) debts: RefCell<Debts>,
     /// A buffer is here once for each time it has been pinned.
     pub(super) pins: RefCell<Vec<Pin>>,
-    /// The page of each table that it last inserted into.
-    pub(super) insert_targets: RefCell<Vec<Option<Block>>>,
+    /// The page of each table that it last inserted into, and the table's invalidations then.
+    pub(super) insert_targets: RefCell<Vec<Option<(Block, u32)>>>,
     pub(super) sequences: RefCell<Vec<CachedValues>>,
     /// Room to lay out an old and a new row version.
     pub(super) tuple_bytes: RefCell<[Vec<u8>; 2]>,

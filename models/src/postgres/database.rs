@@ -42,6 +42,8 @@ pub struct Relation {
     pub pages: Vec<PageSlot>,
     pub counters: Counters,
     pub known_size: Option<KnownSize>,
+    /// How often backends have been told to forget what they had cached about it.
+    pub invalidations: u32,
 }
 
 #[derive(Clone)]
@@ -125,6 +127,7 @@ impl Database {
             pages: Vec::new(),
             counters,
             known_size: None,
+            invalidations: 0,
         });
         self.replace_contents(id, contents);
         id
@@ -136,6 +139,16 @@ impl Database {
         let relation = self.relation_mut(id);
         relation.pages = vec![PageSlot::default(); contents.pages() as usize];
         (relation.contents, relation.known_size) = (contents, None);
+    }
+
+    /// Follows `vac_update_relstats`. Returns whether the size is news, in which case plans are
+    /// made again and each backend forgets the page that it was inserting into.
+    pub fn set_known_size(&mut self, id: RelationId, size: KnownSize) -> bool {
+        let relation = self.relation_mut(id);
+        let is_news = relation.known_size.replace(size) != Some(size);
+        relation.invalidations += u32::from(is_news);
+        self.catalog.version += u64::from(is_news);
+        is_news
     }
 
     /// Forgets the pages from `keep` on, and frees their buffers.

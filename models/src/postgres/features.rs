@@ -67,6 +67,16 @@ group! {
         prune_record: PruneRecord = "feature.prune_record",
         /// Pruning gives back the unused line pointers at the end of a page's array.
         prune_truncates_line_pointers: bool = "feature.prune_truncates_line_pointers",
+        /// The visibility map has a second bit, which spares an aggressive vacuum the frozen pages.
+        all_frozen_bit: bool = "feature.all_frozen_bit",
+        /// Vacuum leaves the indexes alone when under 2% of the pages have dead line pointers.
+        vacuum_index_bypass: bool = "feature.vacuum_index_bypass",
+        /// Vacuum gives back the unused line pointers at the end of a page's array.
+        vacuum_truncates_line_pointers: bool = "feature.vacuum_truncates_line_pointers",
+        /// Vacuum freezes a page as a whole, and does so early if it logs the page's image anyway.
+        freeze_whole_pages: bool = "feature.freeze_whole_pages",
+        /// Vacuum keeps dead TIDs in a radix tree, which takes far less memory than an array.
+        vacuum_tid_store: bool = "feature.vacuum_tid_store",
         /// WAL records that can conflict with a standby say whether the table is a catalog.
         wal_catalog_flag: bool = "feature.wal_catalog_flag",
         /// A sequence's options live in a catalog, which shortens its WAL records.

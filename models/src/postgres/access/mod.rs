@@ -82,7 +82,7 @@ impl Backend<'_> {
 
     /// Charges for going through a page's tuples, whose addresses are all known from the start.
     #[inline]
-    fn read_page(&self, pin: Pin, tuples: u32) {
+    pub(super) fn read_page(&self, pin: Pin, tuples: u32) {
         const LINES_IN_A_PAGE: u32 = 128;
         self.read_lines(pin, false, 2);
         self.stream(super::server::region(pin.relation, false), tuples.min(LINES_IN_A_PAGE));

@@ -42,7 +42,9 @@ impl<'m> Backend<'m> {
             let free = self.db().relation(table.id).heap().with_page(pin.block, Page::free_space);
             self.read_lines(pin, false, 1);
             if free >= wanted {
-                self.insert_targets.borrow_mut()[table.id.index()] = Some(pin.block);
+                let invalidations = self.db().relation(table.id).invalidations;
+                self.insert_targets.borrow_mut()[table.id.index()] =
+                    Some((pin.block, invalidations));
                 return Ok(place);
             }
             self.leave(place).await;
@@ -62,12 +64,15 @@ impl<'m> Backend<'m> {
     #[inline]
     fn first_target(&self, table: RelationId, wanted: u32) -> Option<Block> {
         let blocks = self.db().relation(table).blocks();
+        let invalidations = self.db().relation(table).invalidations;
         let mut targets = self.insert_targets.borrow_mut();
         if targets.len() <= table.index() {
             targets.resize(table.index() + 1, None);
         }
-        let remembered = targets[table.index()].filter(|block| *block < blocks);
+        let remembered = targets[table.index()]
+            .filter(|(block, then)| *block < blocks && *then == invalidations);
         remembered
+            .map(|(block, _)| block)
             .or_else(|| self.ask_free_space_map(table, wanted, None))
             .or(blocks.checked_sub(1))
     }

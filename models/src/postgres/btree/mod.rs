@@ -119,6 +119,11 @@ impl BTree {
         self.store.inner_pages
     }
 
+    /// The number of tuples on a page other than the metapage.
+    pub fn entries_on(&self, block: Block) -> u32 {
+        self.store.view(block).len() as u32
+    }
+
     /// The length of an image of the page in the WAL, which leaves out its free space.
     pub fn image(&self, block: Block) -> u32 {
         if block == METAPAGE {

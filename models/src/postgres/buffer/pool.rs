@@ -196,6 +196,16 @@ impl Database {
         blocks: Range<Block>,
         mut ring: Option<Ring>,
     ) {
+        self.pass_through(relation, blocks, ring.as_mut());
+    }
+
+    /// [`pass_over`](Self::pass_over), for one of several stretches that share a ring.
+    pub fn pass_through(
+        &mut self,
+        relation: RelationId,
+        blocks: Range<Block>,
+        mut ring: Option<&mut Ring>,
+    ) {
         // Only the end of a long pass leaves a trace.
         let lasting = ring
             .as_ref()
@@ -203,7 +213,7 @@ impl Database {
         for block in blocks.start.max(blocks.end.saturating_sub(lasting))..blocks.end {
             if let Some(buffer) = self.buffer_of(relation, block) {
                 self.buffers.count_use(buffer, ring.is_some());
-            } else if let Some((buffer, _)) = self.buffers.victim(ring.as_mut()) {
+            } else if let Some((buffer, _)) = self.buffers.victim(ring.as_deref_mut()) {
                 self.assign_buffer(buffer, relation, block);
             }
         }

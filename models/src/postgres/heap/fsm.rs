@@ -5,12 +5,13 @@
 //! heap pages in turn, to spread concurrent inserters. A search from the top learns of more room in
 //! a map page only when the map is [vacuumed](FreeSpaceMap::vacuum).
 
+use std::ops::Range;
+
 use crate::postgres::database::PageSlot;
 use crate::postgres::ids::Block;
 
 const STEP: u32 = 32;
-/// Heap pages that one page of the map covers.
-const SLOTS: usize = 4069;
+const SLOTS: usize = FreeSpaceMap::BLOCKS_PER_PAGE as usize;
 
 #[derive(Clone, Default)]
 struct MapPage {
@@ -27,6 +28,8 @@ pub struct FreeSpaceMap {
     categories: Vec<u8>,
     pages: Vec<MapPage>,
     next_page: usize,
+    /// The page of the middle level, and the root.
+    upper: [PageSlot; 2],
 }
 
 fn category(free: u32) -> u8 {
@@ -38,6 +41,9 @@ fn category_needed(bytes: u32) -> u8 {
 }
 
 impl FreeSpaceMap {
+    /// Heap pages that one page of the map covers.
+    pub const BLOCKS_PER_PAGE: Block = 4069;
+
     /// Returns the map page's WAL state if its contents changed.
     pub fn record(&mut self, block: Block, free: u32) -> Option<&mut PageSlot> {
         let block = block as usize;
@@ -49,6 +55,12 @@ impl FreeSpaceMap {
         page.most = page.most.max(category(free));
         (std::mem::replace(&mut self.categories[block], category(free)) != category(free))
             .then_some(&mut page.wal)
+    }
+
+    /// Records the same for several blocks, which one map page covers.
+    pub fn record_all(&mut self, blocks: Range<Block>, free: u32) {
+        self.record(blocks.end - 1, free);
+        self.categories[blocks.start as usize..blocks.end as usize].fill(category(free));
     }
 
     /// Follows `GetPageWithFreeSpace`. With `near`, the map page that covers that block is tried
@@ -96,13 +108,19 @@ impl FreeSpaceMap {
     }
 
     /// Follows `FreeSpaceMapVacuumRange`, for the map pages from the one that covers `first`.
-    pub fn vacuum(&mut self, first: Block) {
+    /// Returns the WAL state of the upper pages that changed.
+    pub fn vacuum(&mut self, first: Block) -> &mut [PageSlot] {
+        let at_root = |map: &Self| map.pages.iter().map(|page| page.advertised).max();
+        let (root_before, mut has_changed) = (at_root(self), false);
         for index in first as usize / SLOTS..self.pages.len() {
             let most = self.most_in(index);
             let page = &mut self.pages[index];
+            has_changed |= page.advertised != most;
             (page.most, page.advertised, page.next_slot) = (most, most, 0);
         }
         self.next_page = 0;
+        let changed = usize::from(has_changed) + usize::from(at_root(self) != root_before);
+        &mut self.upper[..changed]
     }
 
     pub fn truncate(&mut self, blocks: u32) {

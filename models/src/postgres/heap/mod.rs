@@ -4,6 +4,7 @@
 //! A bulk load stays a [`Recipe`]: its pages exist only once something changes them, and then hold
 //! only the line pointers that changed. Memory follows the rows touched, not the rows declared.
 
+mod census;
 mod fsm;
 mod page;
 mod prune;
@@ -13,8 +14,10 @@ mod scan;
 mod tests;
 mod visibility;
 
+use std::ops::Range;
 use std::sync::Arc;
 
+pub use census::{Census, Frozen};
 use fixedbitset::FixedBitSet;
 pub use fsm::FreeSpaceMap;
 pub use page::{Item, MAX_LINE_POINTERS, MAX_TUPLE, Page, Pointer, flags};
@@ -24,6 +27,7 @@ use rows::Rows;
 pub use scan::{Chain, Equals};
 pub use visibility::{Claims, Fate, Standing, Viewer};
 
+use super::database::PageSlot;
 use super::datum::Value;
 use super::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, Tid, Xid, max_align};
 
@@ -91,6 +95,9 @@ pub struct Heap {
     /// The visibility map's two bits. The first is also each page's `PD_ALL_VISIBLE`.
     pub all_visible: FixedBitSet,
     pub all_frozen: FixedBitSet,
+    pub visibility_map_pages: Vec<PageSlot>,
+    /// `relfrozenxid`.
+    pub frozen_before: Xid,
 }
 
 impl Heap {
@@ -104,6 +111,8 @@ impl Heap {
             free_space: FreeSpaceMap::default(),
             all_visible: FixedBitSet::new(),
             all_frozen: FixedBitSet::new(),
+            visibility_map_pages: Vec::new(),
+            frozen_before: Xid::FIRST,
         }
     }
 
@@ -168,12 +177,15 @@ impl Heap {
         self.directory[block as usize].checked_sub(1).map(|index| &self.changed[index as usize])
     }
 
-    /// The page as it is before any change.
+    /// The page as it is before any change. Its bits in the visibility map stand for its hints.
     #[inline]
     fn pristine_page(&self, block: Block) -> Page {
         let Some(recipe) = &self.recipe else { return Page::default() };
         let line_pointers = recipe.rows_on(block);
+        let hint = |map: &FixedBitSet, hint| if map.contains(block as usize) { hint } else { 0 };
         Page {
+            recipe_hints: hint(&self.all_visible, flags::XMIN_COMMITTED)
+                | hint(&self.all_frozen, flags::XMIN_FROZEN),
             line_pointers,
             tuple_bytes: line_pointers * recipe.template.space(),
             ..Page::default()
@@ -269,6 +281,15 @@ impl Heap {
     #[inline]
     pub fn is_all_visible(&self, block: Block) -> bool {
         self.all_visible.contains(block as usize)
+    }
+
+    pub fn mark_all_visible(&mut self, blocks: Range<Block>, all_frozen: bool) {
+        let (bits, pages) = (blocks.start as usize..blocks.end as usize, self.directory.len());
+        let maps = [&mut self.all_visible, &mut self.all_frozen];
+        for map in maps.into_iter().take(1 + usize::from(all_frozen)) {
+            map.grow(pages);
+            map.insert_range(bits.clone());
+        }
     }
 
     #[inline]

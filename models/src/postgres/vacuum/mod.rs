@@ -1,13 +1,186 @@
-//! Lazy vacuum.
+//! Lazy vacuum, after `vacuumlazy.c`.
+//!
+//! 1. [Scan](scan) the heap, skipping long runs of pages that the visibility map vouches for. Prune
+//!    and freeze each page, and collect the TIDs of its dead stubs.
+//! 2. Take those TIDs out of every [index](indexes).
+//! 3. Go back to their pages and make the stubs unused. A table without indexes does so at once.
+//! 4. [Truncate](truncate) the empty pages at the end, and record the table's size.
+//!
+//! Each page's free space goes to the free space map when vacuum has finished with it.
+//!
+//! Left out: the wraparound failsafe, parallel index vacuum, and the eager scanning of 18, which
+//! begins only once a table has gone `vacuum_freeze_min_age` transactions unfrozen.
+
+mod indexes;
+mod maps;
+mod records;
+mod scan;
+#[cfg(test)]
+mod tests;
+mod truncate;
+mod untouched;
 
 use pgsim_workload::sql::Vacuum;
 
 use super::Backend;
+use super::buffer::{Pin, Ring};
 use super::catalog::Table;
 use super::datum::SqlError;
+use super::heap::Heap;
+use super::ids::{BLOCK_SIZE, Block, RelationId, Tid, Xid};
+use super::locks::LockMode;
+use super::statistics::KnownSize;
+
+/// The ring of the releases that have no `vacuum_buffer_usage_limit`.
+const RING_BYTES: u64 = 256 * 1024;
+/// A vacuum that reads less than this share of an unchanged table keeps the old row count.
+const FEW_PAGES: f64 = 0.02;
 
 /// Vacuums one table that has storage. The caller is in a statement and has taken no snapshot;
 /// `options.tables`, `full` and `analyze` are its business.
-pub async fn vacuum(_me: &Backend<'_>, _table: &Table, _options: &Vacuum) -> Result<(), SqlError> {
-    Ok(())
+pub async fn vacuum(me: &Backend<'_>, table: &Table, options: &Vacuum) -> Result<(), SqlError> {
+    me.lock_relation(table.id, LockMode::ShareUpdateExclusive).await?;
+    for index in &table.indexes {
+        me.lock_relation(index.id, LockMode::RowExclusive).await?;
+    }
+    me.server.proc_array.look_up(me).await;
+    Vacuuming::new(me, table, options).run().await
+}
+
+/// One vacuum of one table: `LVRelState`.
+struct Vacuuming<'a, 'm> {
+    me: &'a Backend<'m>,
+    table: &'a Table,
+    ring: Option<Ring>,
+    /// `OldestXmin`.
+    horizon: Xid,
+    /// XIDs before this must be frozen.
+    freeze_limit: Xid,
+    /// Whether it must visit every page that is not all frozen.
+    is_aggressive: bool,
+    skips_pages: bool,
+    /// `None` lets it leave a few dead stubs for the next vacuum.
+    cleans_indexes: Option<bool>,
+    truncates: bool,
+    /// Whether runs of [untouched] pages take their closed form.
+    takes_runs: bool,
+    memory: u64,
+
+    /// The table's size when the vacuum began.
+    pages: u32,
+    scanned_pages: u32,
+    /// One more than the last page that was seen to have tuples.
+    nonempty_pages: u32,
+    live_tuples: u64,
+    /// In order.
+    dead: Vec<Tid>,
+    pages_with_dead: u32,
+    /// Whether pruning removed a committed version, which a standby must be told.
+    has_conflict: bool,
+    /// How many rows of `pg_class` it has changed.
+    sizes_changed: u32,
+}
+
+/// The value of a table's switch, unless it is unset or `auto`.
+fn table_switch(table: &Table, name: &str) -> Option<bool> {
+    let (_, value) = table.options.iter().rfind(|(option, _)| option == name)?;
+    super::datum::Type::Bool.parse(value).ok()?.as_bool()
+}
+
+impl<'a, 'm> Vacuuming<'a, 'm> {
+    /// Follows `vacuum_get_cutoffs`.
+    fn new(me: &'a Backend<'m>, table: &'a Table, options: &Vacuum) -> Self {
+        let (db, settings) = (me.db(), me.settings());
+        let (horizon, heap) = (db.transactions.horizon(), db.relation(table.id).heap());
+        me.xact.borrow_mut().horizon = horizon;
+        let aged = |name| {
+            let age = if options.freeze { 0 } else { settings.integer(name).unwrap_or(0) as u32 };
+            Xid(db.transactions.next_xid().0.saturating_sub(age))
+        };
+        let ring_bytes = settings.bytes("vacuum_buffer_usage_limit").unwrap_or(RING_BYTES);
+        let ring_pages = (ring_bytes / u64::from(BLOCK_SIZE)) as u32;
+        let truncates = options.truncate.or(table_switch(table, "vacuum_truncate"));
+        Self {
+            me,
+            table,
+            ring: (ring_pages > 0).then(|| Ring::of_pages(&db.buffers, ring_pages)),
+            horizon,
+            freeze_limit: aged("vacuum_freeze_min_age").min(horizon),
+            is_aggressive: options.disable_page_skipping
+                || heap.frozen_before <= aged("vacuum_freeze_table_age"),
+            skips_pages: !options.disable_page_skipping,
+            cleans_indexes: (options.index_cleanup.or(table_switch(table, "vacuum_index_cleanup")))
+                .or((!me.features().vacuum_index_bypass).then_some(true)),
+            truncates: truncates.or(settings.bool("vacuum_truncate")).unwrap_or(true),
+            takes_runs: !me.clock_on(),
+            memory: settings.bytes("maintenance_work_mem").unwrap_or(u64::MAX),
+            pages: heap.pages(),
+            scanned_pages: 0,
+            nonempty_pages: 0,
+            live_tuples: 0,
+            dead: Vec::new(),
+            pages_with_dead: 0,
+            has_conflict: false,
+            sizes_changed: 0,
+        }
+    }
+
+    /// Follows `heap_vacuum_rel`.
+    async fn run(mut self) -> Result<(), SqlError> {
+        let mut has_read_indexes = self.scan_heap().await;
+        let tuples = self.estimate_tuples();
+        if self.is_worth_reading_indexes(has_read_indexes) {
+            self.remove_dead().await;
+            has_read_indexes = true;
+        }
+        self.vacuum_free_space_map().await;
+        if self.cleans_indexes != Some(false) {
+            self.clean_up_indexes(has_read_indexes, tuples).await;
+        }
+        let is_truncated = self.truncate().await?;
+        let (pages, all_visible) = self.with_heap(|heap| {
+            if self.is_aggressive {
+                heap.frozen_before = heap.frozen_before.max(self.freeze_limit);
+            }
+            (heap.pages(), heap.all_visible.count_ones(..) as u32)
+        });
+        self.record_size(self.table.id, KnownSize { pages, tuples, all_visible });
+        // Truncation takes an XID, whose commit record then carries the invalidations.
+        if self.sizes_changed > 0 && !is_truncated && self.me.server.config.standby_info {
+            self.me.log(None, &records::invalidations(self.sizes_changed)).await;
+        }
+        Ok(())
+    }
+
+    /// `vacuum_delay_point`, reached before each page of the heap or an index is read, with no page
+    /// locked. A cost-based delay belongs here.
+    async fn delay_point(&mut self) {
+        self.me.pause_point().await;
+    }
+
+    async fn read(&mut self, relation: RelationId, block: Block) -> Pin {
+        self.delay_point().await;
+        self.me.pin_through(relation, block, self.ring.as_mut()).await
+    }
+
+    fn with_heap<T>(&self, step: impl FnOnce(&mut Heap) -> T) -> T {
+        step(self.me.db_mut().relation_mut(self.table.id).heap_mut())
+    }
+
+    /// Follows `vac_estimate_reltuples`: the pages that were skipped are as full as they were.
+    fn estimate_tuples(&self) -> f64 {
+        let (seen, scanned, pages) =
+            (self.live_tuples as f64, f64::from(self.scanned_pages), f64::from(self.pages));
+        let known = self.me.db().relation(self.table.id).known_size.filter(|old| old.pages > 0);
+        match known {
+            _ if self.scanned_pages >= self.pages => seen,
+            Some(old) if old.pages == self.pages && scanned < pages * FEW_PAGES => old.tuples,
+            Some(old) => (old.tuples / f64::from(old.pages) * (pages - scanned) + seen).round(),
+            None => (seen / scanned.max(1.0) * pages).round(),
+        }
+    }
+
+    fn record_size(&mut self, relation: RelationId, size: KnownSize) {
+        self.sizes_changed += u32::from(self.me.db_mut().set_known_size(relation, size));
+    }
 }

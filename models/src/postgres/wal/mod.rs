@@ -69,6 +69,18 @@ impl WalState {
         page.logged_after = self.checkpoint;
     }
 
+    /// Appends the records that followed `earlier` so many times more.
+    pub fn repeat_since(&mut self, earlier: &Self, times: u64) {
+        let repeat = |now: &mut u64, then: u64| *now += (*now - then) * times;
+        repeat(&mut self.inserted.0, earlier.inserted.0);
+        for (now, then) in self.records.iter_mut().zip(&earlier.records) {
+            repeat(&mut now.count, then.count);
+            repeat(&mut now.record_bytes, then.record_bytes);
+            repeat(&mut now.fpi, then.fpi);
+            repeat(&mut now.fpi_bytes, then.fpi_bytes);
+        }
+    }
+
     pub fn reset_counters(&mut self) {
         self.records.fill(WalRecords::default());
         self.flushes = 0;

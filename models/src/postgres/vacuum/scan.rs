@@ -1,0 +1,243 @@
+//! Vacuum's two passes over the heap.
+
+use std::ops::Range;
+
+use super::{Vacuuming, records};
+use crate::accounts::{Op, WaitEvent};
+use crate::postgres::buffer::Pin;
+use crate::postgres::features::PruneRecord;
+use crate::postgres::heap::{Census, Frozen, Page, Pruned};
+use crate::postgres::ids::{Block, Tid};
+use crate::postgres::lwlock::Held;
+use crate::postgres::wal::record::{Kind, Record};
+use pgsim_core::Nanos;
+
+/// `SKIP_PAGES_THRESHOLD`: a shorter gap is read anyway, to keep the OS reading ahead.
+const PAGES_WORTH_SKIPPING: u32 = 32;
+/// What a dead TID takes in an array, and about what a page's TIDs take in a radix tree.
+const BYTES_PER_TID: u64 = 6;
+const BYTES_PER_PAGE_OF_TIDS: u64 = 48;
+/// How often a vacuum that waits for other backends' pins to go looks again.
+const PIN_POLL: Nanos = Nanos::from_micros(50);
+
+impl<'m> Vacuuming<'_, 'm> {
+    /// Follows `lazy_scan_heap`. Returns whether the dead TIDs outgrew their memory on the way, so
+    /// that the indexes have been read.
+    pub(super) async fn scan_heap(&mut self) -> bool {
+        let (mut next, mut has_read_indexes) = (0, false);
+        while next < self.pages {
+            let blocks = self.next_stretch(next);
+            next = blocks.start;
+            while next < blocks.end {
+                if self.dead_bytes() > self.memory {
+                    self.remove_dead().await;
+                    self.vacuum_free_space_map().await;
+                    has_read_indexes = true;
+                }
+                next = self.scan_from(next..blocks.end).await;
+            }
+        }
+        has_read_indexes
+    }
+
+    fn dead_bytes(&self) -> u64 {
+        if self.me.features().vacuum_tid_store {
+            u64::from(self.pages_with_dead) * BYTES_PER_PAGE_OF_TIDS
+        } else {
+            self.dead.len() as u64 * BYTES_PER_TID
+        }
+    }
+
+    /// Follows `heap_vac_scan_next_block`: the next pages to read, from `from` on. The last page is
+    /// always read, since it says whether truncation is worth a try.
+    fn next_stretch(&self, from: Block) -> Range<Block> {
+        if !self.skips_pages || self.is_aggressive && !self.me.features().all_frozen_bit {
+            return from..self.pages;
+        }
+        self.with_heap(|heap| {
+            let map = if self.is_aggressive { &heap.all_frozen } else { &heap.all_visible };
+            let next_with = |from: Block, bit: bool| {
+                (from..self.pages).find(|block| map.contains(*block as usize) == bit)
+            };
+            let needed = next_with(from, false).unwrap_or(self.pages - 1);
+            let start = if needed - from >= PAGES_WORTH_SKIPPING { needed } else { from };
+            start..next_with(needed + 1, true).unwrap_or(self.pages)
+        })
+    }
+
+    pub(super) async fn scan_page(&mut self, block: Block) {
+        let me = self.me;
+        let pin = self.read(self.table.id, block).await;
+        let (is_new, line_pointers) = self.with_heap(|heap| {
+            (heap.is_new(block), heap.with_page(block, |page| page.line_pointers))
+        });
+        me.work(Op::ScanPage);
+        me.read_page(pin, line_pointers.into());
+        let cleanup_lock = if is_new { None } else { self.lock_for_cleanup(pin).await };
+        let (held, census) = match cleanup_lock {
+            Some(held) => {
+                me.work_times(Op::PruneItem, line_pointers.into());
+                (held, self.prune_and_freeze(pin).await)
+            }
+            // Follows `lazy_scan_noprune`.
+            None => (
+                me.lock_shared(pin).await,
+                me.on_page(pin, |heap, viewer| heap.census(block, viewer)),
+            ),
+        };
+        self.scanned_pages += 1;
+        self.live_tuples += u64::from(census.live);
+        if census.has_tuples {
+            self.nonempty_pages = block + 1;
+        }
+        let comes_back =
+            !census.stubs.is_empty() && self.has_indexes() && self.cleans_indexes != Some(false);
+        if comes_back {
+            self.dead.extend(census.stubs.iter().map(|&offset| Tid { block, offset }));
+            self.pages_with_dead += 1;
+        }
+        self.leave(pin, held, !comes_back).await;
+    }
+
+    fn has_indexes(&self) -> bool {
+        !self.table.indexes.is_empty()
+    }
+
+    /// Only an aggressive vacuum waits for a page that somebody else has pinned.
+    async fn lock_for_cleanup(&self, pin: Pin) -> Option<Held<'m>> {
+        let me = self.me;
+        loop {
+            let held = me.try_lock_for_cleanup(pin).await;
+            if held.is_some() || !self.is_aggressive || !me.clock_on() {
+                return held;
+            }
+            me.block_until(WaitEvent::BufferPin, me.now() + PIN_POLL).await;
+        }
+    }
+
+    async fn leave(&self, pin: Pin, held: Held<'m>, records_free_space: bool) {
+        let free = self.with_heap(|heap| heap.with_page(pin.block, Page::free_space));
+        self.me.unlock(held).await;
+        self.me.unpin(pin).await;
+        if records_free_space {
+            self.me.record_free_space(pin.relation, pin.block, free).await;
+        }
+    }
+
+    /// Follows `lazy_scan_prune`. The caller holds the page's cleanup lock.
+    async fn prune_and_freeze(&mut self, pin: Pin) -> Census {
+        let (me, block, features) = (self.me, pin.block, self.me.features());
+        let is_unified = features.prune_record == PruneRecord::Unified;
+        let lacked_image = self.is_image_due(block);
+        let (mut pruned, mut census) = me.on_page(pin, |heap, viewer| {
+            heap.prune_and_count(block, viewer, features.prune_truncates_line_pointers)
+        });
+        me.settle().await;
+        self.has_conflict |= pruned.has_conflict;
+        if is_unified && !self.has_indexes() && !census.stubs.is_empty() {
+            self.with_heap(|heap| heap.free_stubs(block, &census.stubs, Some(0)));
+            (pruned.dead, pruned.unused) = (0, pruned.unused + census.stubs.len() as u32);
+            census.stubs.clear();
+        }
+        // A page that costs an image anyway might as well be frozen now.
+        let will_log =
+            pruned.changed_pointers() || pruned.header_changed && me.server.config.logs_hints;
+        let costs_image = lacked_image && (will_log || !self.is_image_due(block));
+        let frozen = self.freeze(block, &census, costs_image);
+        self.log_pruning(pin, pruned, frozen).await;
+        if !self.has_indexes() && !census.stubs.is_empty() {
+            self.free_stubs(pin, &std::mem::take(&mut census.stubs)).await;
+        } else if census.all_visible && census.stubs.is_empty() {
+            self.mark_all_visible(pin, frozen.is_complete).await;
+        }
+        census
+    }
+
+    fn is_image_due(&self, block: Block) -> bool {
+        let db = self.me.db();
+        let relation = db.relation(self.table.id);
+        relation.logged
+            && self.me.server.config.full_page_writes
+            && db.wal.is_unlogged_since_checkpoint(relation.pages[block as usize])
+    }
+
+    /// Older releases freeze just the tuples that are old enough. Newer ones freeze all they can of
+    /// a page or none of it.
+    fn freeze(&self, block: Block, census: &Census, costs_image: bool) -> Frozen {
+        let Some(oldest) = census.oldest_unfrozen else {
+            return Frozen { is_complete: true, ..Frozen::default() };
+        };
+        let by_page = self.me.features().freeze_whole_pages;
+        if oldest >= self.freeze_limit && !(by_page && census.all_visible && costs_image) {
+            return Frozen::default();
+        }
+        let cutoff = if by_page { self.horizon } else { self.freeze_limit };
+        let db = &mut *self.me.db_mut();
+        db.relations[self.table.id.index()].heap_mut().freeze(block, cutoff, &db.transactions)
+    }
+
+    async fn log_pruning(&self, pin: Pin, pruned: Pruned, frozen: Frozen) {
+        let (me, image) = (self.me, self.image(pin.block));
+        let is_unified = me.features().prune_record == PruneRecord::Unified;
+        if pruned.header_changed && !pruned.changed_pointers() && !(is_unified && frozen.tuples > 0)
+        {
+            me.dirty_by_hint(pin, image).await;
+        }
+        for record in records::pruning(pin.block, image, pruned, frozen, me.features()) {
+            self.log(pin, &record).await;
+        }
+    }
+
+    pub(super) fn image(&self, block: Block) -> u32 {
+        self.with_heap(|heap| heap.with_page(block, Page::used))
+    }
+
+    pub(super) async fn log(&self, pin: Pin, record: &Record) {
+        self.me.wrote(pin);
+        self.me.log(Some(pin.relation), record).await;
+    }
+
+    /// Follows `lazy_vacuum`: takes the dead TIDs out of the indexes, and then out of the heap.
+    pub(super) async fn remove_dead(&mut self) {
+        let (me, dead) = (self.me, std::mem::take(&mut self.dead));
+        self.pages_with_dead = 0;
+        let is_old = me.features().prune_record == PruneRecord::Clean;
+        if is_old && self.has_conflict && me.server.config.standby_info {
+            let record = Record::new(Kind::HeapCleanupInfo, records::CLEANUP_INFO_BYTES);
+            me.log(Some(self.table.id), &record).await;
+        }
+        self.remove_from_indexes(&dead).await;
+        for tids in dead.chunk_by(|a, b| a.block == b.block) {
+            let pin = self.read(self.table.id, tids[0].block).await;
+            // The oldest releases compact the page here, and leave it if somebody has it pinned.
+            let held = if is_old {
+                me.try_lock_for_cleanup(pin).await
+            } else {
+                Some(me.lock_exclusive(pin).await)
+            };
+            let Some(held) = held else {
+                me.unpin(pin).await;
+                continue;
+            };
+            self.free_stubs(pin, &tids.iter().map(|tid| tid.offset).collect::<Vec<_>>()).await;
+            self.leave(pin, held, true).await;
+        }
+    }
+
+    /// Follows `lazy_vacuum_heap_page`. The caller holds the page exclusively.
+    async fn free_stubs(&self, pin: Pin, offsets: &[u16]) {
+        let (me, block, features) = (self.me, pin.block, self.me.features());
+        let census = me.on_page(pin, |heap, viewer| {
+            heap.free_stubs(block, offsets, features.vacuum_truncates_line_pointers.then_some(1));
+            heap.census(block, viewer)
+        });
+        me.work(Op::ScanPage);
+        me.work_times(Op::ScanTuple, u64::from(census.live) + offsets.len() as u64);
+        me.read_page(pin, census.live);
+        let record = records::freeing(block, self.image(block), offsets.len() as u32, features);
+        self.log(pin, &record).await;
+        if census.all_visible && census.stubs.is_empty() {
+            self.mark_all_visible(pin, census.oldest_unfrozen.is_none()).await;
+        }
+    }
+}
