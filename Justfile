@@ -1,0 +1,67 @@
+set positional-arguments
+
+shell_scripts := ".ci/run validation/postgres-bindir"
+pgsim := "target/release/pgsim"
+
+[private]
+default:
+    @just --list
+
+# Run pgsim, as in `just run bench -c 8 -T 10`
+run *args:
+    cargo run --release --quiet --package pgsim -- "$@"
+
+# Run the tests, none of which needs PostgreSQL
+test *args:
+    cargo test --workspace "$@"
+
+# Check formatting, lints and types (needs ruff, mypy and shellcheck)
+lint:
+    cargo fmt --all --check
+    cargo clippy --workspace --all-targets -- -D warnings
+    ruff format --check
+    ruff check
+    mypy --strict --scripts-are-modules $(git ls-files '*.py') validation/score validation/measure
+    shellcheck {{ shell_scripts }}
+
+# Hold pgsim's speed, start-up time and memory to their targets, beside real PostgreSQL 18
+bench *args: release
+    bindir=$(validation/postgres-bindir 18) && cargo run --quiet --package pgsim-validation --example speed -- --pgsim {{ pgsim }} --bindir "$bindir" "$@"
+
+# Compare with real measurements, as in `just score wild` or `just score cases --only 'hot-*' -v`
+score suite="cases" *args: release
+    shift; validation/score validation/{{ suite }} --pgsim {{ pgsim }} "$@"
+
+# Measure models/data/costs.toml again on real PostgreSQL (needs Linux, root, perf and cc)
+costs *args:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    for release in 9.6 14 18; do
+        bindirs+=(--bindir "$(validation/postgres-bindir $release)")
+    done
+    python3 validation/costs/measure_costs.py "${bindirs[@]}" "$@"
+
+# Try everything that needs a real PostgreSQL, briefly and with no speed target
+smoke: (bench "--smoke")
+    #!/usr/bin/env bash
+    set -euo pipefail
+    PGSIM_POSTGRES_18=$(validation/postgres-bindir 18)
+    export PGSIM_POSTGRES_18
+    cargo test --workspace --test cluster -- --ignored
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    cp -r validation/cases/tpcb-like-18 "$scratch"
+    validation/measure "$scratch/tpcb-like-18" --bindir "$PGSIM_POSTGRES_18" --runs 1
+    validation/score "$scratch" --pgsim {{ pgsim }}
+    if [[ $EUID == 0 && -d /sys/bus/event_source/devices/uprobe ]]; then
+        python3 validation/costs/measure_costs.py --bindir "$PGSIM_POSTGRES_18" --smoke
+    else
+        echo "Skipping the cost measurement, which needs root and Linux uprobes."
+    fi
+
+# Everything that CI runs
+ci: lint test smoke
+
+[private]
+release:
+    cargo build --release --package pgsim
