@@ -37,6 +37,8 @@ pub struct Outcome {
     pub scripts: Vec<Script>,
     /// An entry for each `-P` interval.
     pub timeline: Vec<Interval>,
+    /// The checkpoints and autovacuums that were under way during the measured part.
+    pub background: Vec<Job>,
     /// What was accepted without effect, or approximated.
     pub notes: Vec<String>,
     pub run: Run,
@@ -109,6 +111,8 @@ pub struct Relation {
     pub n_tup_warm_upd: u64,
     pub n_tup_del: u64,
     pub autovacuum_count: u64,
+    /// At the end of the run.
+    pub n_dead_tup: u64,
     /// A table's updates that would have been HOT, had there been room on the page.
     pub not_hot_for_room: u64,
     /// The updates that were not HOT because they changed this index's columns.
@@ -161,4 +165,16 @@ pub struct Interval {
     pub tps: f64,
     pub latency_ms: f64,
     pub latency_stddev_ms: f64,
+}
+
+/// A checkpoint, or an autovacuum. Its times are in seconds from the start of the measured part.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    /// What set it off: `checkpoint_timeout`, `max_wal_size` or `autovacuum`.
+    pub cause: String,
+    /// Absent for a checkpoint.
+    pub table: Option<String>,
+    pub start: f64,
+    /// Absent if the run ended first.
+    pub end: Option<f64>,
 }

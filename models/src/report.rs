@@ -44,6 +44,7 @@ impl Measurement<'_, '_> {
             self.ledgers.iter().map(|ledger| ledger.operation_counts[*op as usize].get()).sum()
         };
         let clients = self.benchmark.outcome(self.length);
+        let background = self.server.background.jobs(parameters.options.warmup.0);
         Outcome {
             format: Outcome::FORMAT,
             wal: wal(&database, clients.transactions),
@@ -56,14 +57,9 @@ impl Measurement<'_, '_> {
             lwlocks: Tranche::ALL.iter().map(lock).collect(),
             cpu: ledger.cpu().filter(|(_, time)| *time > Nanos::ZERO).map(in_seconds).collect(),
             operations: Op::ALL.iter().map(|op| (op.name().to_owned(), charged(op))).collect(),
-            notes: self
-                .scenario
-                .notes
-                .iter()
-                .chain(&database.notes)
-                .cloned()
-                .chain(self.missing_background(&database))
-                .collect(),
+            notes: self.scenario.notes.iter().chain(&database.notes).cloned().collect(),
+            checkpoints: background.iter().filter(|job| job.table.is_none() && job.end.is_some()).count() as u64,
+            background,
             ..clients
         }
     }
@@ -87,6 +83,8 @@ impl Measurement<'_, '_> {
                 n_tup_upd: counters.n_tup_upd,
                 n_tup_hot_upd: counters.n_tup_hot_upd,
                 n_tup_del: counters.n_tup_del,
+                autovacuum_count: counters.autovacuum_count,
+                n_dead_tup: relation.activity.dead,
                 not_hot_for_room: counters.updates_without_room,
                 not_hot_for_index: counters.updates_of_key,
                 hot_percent: 100.0 * counters.n_tup_hot_upd as f64
@@ -96,35 +94,6 @@ impl Measurement<'_, '_> {
             (relation.name.clone(), described)
         };
         database.relations.iter().enumerate().filter(is_shown).map(describe).collect()
-    }
-
-    /// Says so if the real server would have started background work.
-    fn missing_background(&self, database: &Database) -> Vec<String> {
-        let (settings, options) = (&database.settings, &self.scenario.parameters.options);
-        let elapsed = self.length + options.warmup.0;
-        let outlasts = |name| {
-            settings.duration(name).is_some_and(|micros| elapsed > Nanos::from_micros(micros))
-        };
-        let writes = database
-            .relations
-            .iter()
-            .any(|relation| relation.counters.n_tup_upd + relation.counters.n_tup_del > 0);
-        let fills_wal = settings
-            .bytes("max_wal_size")
-            .is_some_and(|limit| database.wal.since_checkpoint() > limit / 2);
-        let notes = [
-            (
-                outlasts("checkpoint_timeout") || fills_wal,
-                "checkpoints are not modelled, and a real run this long would have had one",
-            ),
-            (
-                self.server.config.autovacuum
-                    && writes
-                    && (outlasts("autovacuum_naptime") || options.age > 0),
-                "autovacuum is not modelled, and might have run in a real run this long",
-            ),
-        ];
-        notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| (*note).to_owned()).collect()
     }
 }
 

@@ -153,7 +153,8 @@ impl Start {
         let threads: Vec<_> = (0..options.jobs.min(options.clients))
             .map(|n| Task::new(&machine, &other_ledger, format!("pgbench thread {n}")))
             .collect();
-        let wal_writer = connect(&other_ledger, "the WAL writer".into(), u32::MAX);
+        let roles = server.background.roles();
+        let helpers: Vec<_> = (1..).zip(&roles).map(|(n, role)| connect(&other_ledger, role.name().into(), u32::MAX - n)).collect();
         let observer = sim.process("the end of the warm-up");
         let benchmark = Benchmark::new(scenario, &self.pgbench, &backends, &reporter)?;
         let pages_before = RefCell::new(Vec::new());
@@ -164,10 +165,9 @@ impl Start {
             drop(pages_before.replace(reset_counters(&mut server.database.borrow_mut())))
         });
         benchmark.spawn(&mut executor, &threads);
-        executor.spawn(wal_writer.process(), async {
-            wal_writer.start().await;
-            wal_writer.run_wal_writer().await;
-        });
+        for (helper, role) in helpers.iter().zip(roles) {
+            executor.spawn_background(helper.process(), role.play(helper));
+        }
         finish(executor, &server, scenario.seed())?;
 
         // A client that finished early was idle until the last one did.
@@ -184,7 +184,7 @@ impl Start {
             length: end - options.warmup.0,
         }
         .outcome();
-        drop((benchmark, wal_writer));
+        drop((benchmark, helpers));
         drop(backends);
         Ok((outcome, server.database.into_inner()))
     }

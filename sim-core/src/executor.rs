@@ -6,7 +6,13 @@ use std::task::{Context, Waker};
 
 use crate::{Nanos, Process, ProcessId, Sim};
 
-type Body<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
+/// How long background processes may go on alone before the others are taken to be stuck.
+const PATIENCE: Nanos = Nanos::from_millis(24 * 3_600_000);
+
+struct Body<'a> {
+    code: Pin<Box<dyn Future<Output = ()> + 'a>>,
+    is_background: bool,
+}
 
 /// Owns the code of each process, which may borrow anything that outlives it.
 pub struct Executor<'a> {
@@ -20,39 +26,64 @@ impl<'a> Executor<'a> {
     }
 
     /// Gives `process` its code, which starts at the time on its clock.
-    pub fn spawn(&mut self, process: &Process<'_>, body: impl Future<Output = ()> + 'a) {
+    pub fn spawn(&mut self, process: &Process<'_>, code: impl Future<Output = ()> + 'a) {
+        self.add(process, Body { code: Box::pin(code), is_background: false });
+    }
+
+    /// As [`spawn`](Self::spawn), for a process that the run does not wait for.
+    pub fn spawn_background(&mut self, process: &Process<'_>, code: impl Future<Output = ()> + 'a) {
+        self.add(process, Body { code: Box::pin(code), is_background: true });
+    }
+
+    fn add(&mut self, process: &Process<'_>, body: Body<'a>) {
         let index = process.id().index();
         if self.bodies.len() <= index {
             self.bodies.resize_with(index + 1, || None);
         }
-        assert!(self.bodies[index].is_none(), "a process has one body");
-        self.bodies[index] = Some(Box::pin(body));
+        assert!(self.bodies[index].replace(body).is_none(), "a process has one body");
         self.sim.schedule(process.id(), process.now());
     }
 
-    /// Runs until every process has finished or one has [stopped](Sim::stop) the simulation.
+    /// Runs until all but the background processes have finished, or one has
+    /// [stopped](Sim::stop) the simulation.
     ///
     /// # Errors
-    /// When processes remain and nothing can ever wake them.
+    /// When processes remain and nothing wakes them.
     pub fn run(mut self) -> Result<(), Stalled> {
         let mut context = Context::from_waker(Waker::noop());
-        while let Some(process) = self.sim.next() {
+        let (mut unfinished, mut last_progress) = (self.awaited().count(), Nanos::ZERO);
+        while unfinished > 0 && !self.sim.is_stopped() {
+            let Some(process) = self.sim.next() else { return Err(self.stalled(last_progress)) };
             let slot = &mut self.bodies[process.index()];
             let body = slot.as_mut().expect("only a live process has events");
-            if body.as_mut().poll(&mut context).is_ready() {
+            let is_background = body.is_background;
+            if body.code.as_mut().poll(&mut context).is_ready() {
                 *slot = None;
+                unfinished -= usize::from(!is_background);
             }
-            if self.sim.is_stopped() {
-                return Ok(());
+            if !is_background {
+                last_progress = self.sim.now();
+            } else if self.sim.now() - last_progress > PATIENCE {
+                if self.awaited().all(|process| self.sim.endless_wait(process).is_some()) {
+                    return Err(self.stalled(last_progress));
+                }
+                last_progress = self.sim.now();
             }
         }
-        let live = (0..).map(ProcessId).zip(&self.bodies).filter(|(_, body)| body.is_some());
-        let stuck: Vec<Stuck> = live.map(|(process, _)| self.stuck(process)).collect();
-        if stuck.is_empty() { Ok(()) } else { Err(Stalled { time: self.sim.now(), stuck }) }
+        Ok(())
+    }
+
+    fn awaited(&self) -> impl Iterator<Item = ProcessId> {
+        let is_awaited = |body: &Option<Body<'_>>| body.as_ref().is_some_and(|body| !body.is_background);
+        (0..).map(ProcessId).zip(&self.bodies).filter(move |(_, body)| is_awaited(body)).map(|(process, _)| process)
+    }
+
+    fn stalled(&self, time: Nanos) -> Stalled {
+        Stalled { time, stuck: self.awaited().map(|process| self.stuck(process)).collect() }
     }
 
     fn stuck(&self, process: ProcessId) -> Stuck {
-        let wait = self.sim.wait_of(process).expect("a process without an event is parked");
+        let wait = self.sim.endless_wait(process).expect("a process without an event is parked");
         let holder = wait.holder.map(|holder| self.sim.name(holder));
         Stuck { process: self.sim.name(process), waits_for: wait.what, holder }
     }

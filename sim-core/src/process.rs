@@ -185,8 +185,10 @@ impl Sim {
         self.names.borrow()[process.index()].clone()
     }
 
-    pub(crate) fn wait_of(&self, process: ProcessId) -> Option<Wait> {
-        self.agenda.borrow().slots[process.index()].parked
+    /// What `process` is parked for, if neither a wake-up nor a deadline is on its way.
+    pub(crate) fn endless_wait(&self, process: ProcessId) -> Option<Wait> {
+        let slot = &self.agenda.borrow().slots[process.index()];
+        slot.parked.filter(|_| slot.wake_at.is_none() && slot.alarm.is_none())
     }
 }
 

@@ -73,6 +73,27 @@ fn a_stalled_run_says_who_waits_for_what() {
 }
 
 #[test]
+fn a_background_process_neither_keeps_a_run_going_nor_hides_a_stall() {
+    let outcome = |deadline| {
+        let sim = Sim::new();
+        let (client, ticker) = (sim.process("client"), sim.process("ticker"));
+        let mut executor = Executor::new(&sim);
+        executor.spawn(&client, async {
+            client.park_until(A_CALL, deadline).await;
+        });
+        executor.spawn_background(&ticker, async {
+            loop {
+                ticker.advance(Nanos::from_millis(60_000));
+                ticker.sync().await;
+            }
+        });
+        executor.run().map_err(|stalled| stalled.stuck[0].process.clone())
+    };
+    assert_eq!(outcome(Nanos::from_seconds(3.0 * 86_400.0)), Ok(()));
+    assert_eq!(outcome(Nanos::NEVER), Err("client".into()));
+}
+
+#[test]
 fn a_stream_depends_on_its_seed_purpose_and_index_alone() {
     let first = |seed, purpose, index| Seed(seed).stream(purpose, index).bits();
     assert_eq!(first(1, "keys", 0), first(1, "keys", 0));

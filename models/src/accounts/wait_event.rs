@@ -70,6 +70,8 @@ events! {
         ClogGroupUpdate = [(10, "IPC:ClogGroupUpdate"), (13, "IPC:XactGroupUpdate")],
         ProcArrayGroupUpdate = [(10, "IPC:ProcArrayGroupUpdate"), (17, "IPC:ProcarrayGroupUpdate")],
         DataFileRead = [(10, "IO:DataFileRead")],
+        DataFileSync = [(10, "IO:DataFileSync")],
+        DataFileWrite = [(10, "IO:DataFileWrite")],
         WalSync = [(10, "IO:WALSync"), (17, "IO:WalSync")],
         LockAdvisory = [(10, "Lock:advisory")],
         LockExtend = [(10, "Lock:extend")],
@@ -80,6 +82,7 @@ events! {
         PgSleep = [(10, "Timeout:PgSleep")],
         SpinDelay = [(10, "Timeout:SpinDelay")],
         VacuumTruncate = [(10, "Timeout:VacuumTruncate")],
+        VacuumDelay = [(10, "Timeout:VacuumDelay")],
     }
 }
 

@@ -8,8 +8,21 @@ use pgsim_core::{Nanos, Seed, Station, Stream};
 use super::Profile;
 use crate::params::Bytes;
 
+/// What a request asks of a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Read,
+    /// A read that goes on where the last one ended.
+    ReadOn,
+    /// A write that may stay in the device's cache.
+    Write,
+    /// A write that is made durable, with all those before it.
+    Flush,
+}
+
 pub struct Disk {
-    latency: Nanos,
+    /// By [`Request`].
+    latencies: [Nanos; 4],
     spread: f64,
     gap_per_request: Nanos,
     bytes_per_second: f64,
@@ -19,10 +32,10 @@ pub struct Disk {
 }
 
 impl Disk {
-    /// Its requests are writes that are made durable, one at a time.
+    /// It sees nothing but flushes, one at a time.
     pub(super) fn for_wal(profile: &Profile, seed: Seed) -> Self {
         Self {
-            latency: profile.wal_flush,
+            latencies: [profile.wal_flush; 4],
             spread: profile.wal_spread,
             gap_per_request: Nanos::ZERO,
             bytes_per_second: profile.wal_bandwidth.as_f64(),
@@ -34,7 +47,7 @@ impl Disk {
 
     pub(super) fn for_data(profile: &Profile, seed: Seed) -> Self {
         Self {
-            latency: profile.data_read,
+            latencies: [profile.data_read, profile.data_read_on, profile.data_write, profile.data_flush],
             spread: profile.data_spread,
             gap_per_request: Nanos::from_seconds(1.0 / profile.data_iops),
             bytes_per_second: profile.data_bandwidth.as_f64(),
@@ -45,13 +58,13 @@ impl Disk {
     }
 
     /// Books a request that arrives `now`, and returns when it is done.
-    pub fn request(&self, now: Nanos, size: Bytes) -> Nanos {
+    pub fn request(&self, now: Nanos, request: Request, size: Bytes) -> Nanos {
         let transfer = Nanos::from_seconds(size.as_f64() / self.bytes_per_second);
         let admitted = self.admits_at.get().max(now);
         self.admits_at.set(admitted + transfer.max(self.gap_per_request));
-        let varying = self.latency.scaled(self.spread);
-        let service =
-            self.latency - varying + self.random.borrow_mut().exponential(varying) + transfer;
+        let latency = self.latencies[request as usize];
+        let varying = latency.scaled(self.spread);
+        let service = latency - varying + self.random.borrow_mut().exponential(varying) + transfer;
         self.channels.borrow_mut().serve(admitted, service)
     }
 }
@@ -75,11 +88,26 @@ mod tests {
             let (mut now, mut total) = (Nanos::ZERO, Nanos::ZERO);
             for _ in 0..requests {
                 now += arrivals.exponential(service.scaled(1.0 / load));
-                total += disk.request(now, Bytes(8192)) - now;
+                total += disk.request(now, Request::Read, Bytes(8192)) - now;
             }
             let expected = 100.0 * (1.0 + load * (1.0 + spread * spread) / (2.0 * (1.0 - load)));
             let actual = (total / requests).micros();
             assert!((actual / expected - 1.0).abs() < 0.03, "{actual} µs against {expected}");
+        }
+    }
+
+    #[test]
+    fn a_saturated_disk_delivers_the_least_of_its_three_limits() {
+        let base = Profile { data_read: Nanos::from_millis(1), data_queue_depth: 8, ..bare_profile() };
+        let limits = [
+            (base.clone(), 8000.0),
+            (Profile { data_iops: 3000.0, ..base.clone() }, 3000.0),
+            (Profile { data_bandwidth: Bytes(8192 * 500), ..base }, 500.0),
+        ];
+        for (profile, expected) in limits {
+            let disk = Disk::for_data(&profile, Seed(7));
+            let end = (0..10_000).map(|_| disk.request(Nanos::ZERO, Request::Read, Bytes(8192))).max();
+            assert!((10_000.0 / end.unwrap().seconds() / expected - 1.0).abs() < 0.01, "{expected}");
         }
     }
 }

@@ -4,6 +4,7 @@
 //! it books every nanosecond to a [`Ledger`](crate::accounts::Ledger).
 
 mod disk;
+mod files;
 mod line;
 mod memory;
 mod page_cache;
@@ -15,10 +16,11 @@ pub mod testing;
 
 use std::cell::{Cell, RefCell};
 
-pub use disk::Disk;
+pub use disk::{Disk, Request};
+pub use files::Files;
 pub use line::{Copies, Line, SpinLock};
 pub use memory::{Memory, Region};
-pub use page_cache::{FilePage, PageCache};
+pub use page_cache::FilePage;
 use pgsim_core::{Nanos, Seed, Sim, Stream};
 pub use profile::{Footprint, Profile};
 pub use scheduler::Place;
@@ -46,7 +48,7 @@ pub struct Machine<'s> {
     pub profile: Profile,
     pub timing: Timing,
     pub memory: Memory,
-    pub wal_disk: Disk,
+    wal_disk: Disk,
     pub data_disk: Disk,
     costs: Costs,
     scheduler: Scheduler,
@@ -87,6 +89,10 @@ impl<'s> Machine<'s> {
             random: RefCell::new(seed.stream("cache lines", 0)),
             tasks_made: Cell::new(0),
         }
+    }
+
+    pub fn wal_disk(&self) -> &Disk {
+        if self.profile.wal_on_data_disk { &self.data_disk } else { &self.wal_disk }
     }
 
     /// What it takes to bring a line that `from` last wrote to `to`.

@@ -1,7 +1,7 @@
 //! The operating system's cache of file pages, evicting the least recently used.
 
 /// A page of a file. Files are numbered densely from 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FilePage {
     pub file: u32,
     pub page: u32,

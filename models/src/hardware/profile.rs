@@ -59,6 +59,8 @@ group! {
         deep_idle_exit: Nanos = "hardware.deep_idle_exit" in "0"..="10ms",
         /// How long a process may keep a CPU that another is queuing for.
         time_slice: Nanos = "hardware.time_slice" in "10us"..="10s",
+        /// The WAL lives on the data disk, and hardware.wal_disk's other figures go unused.
+        wal_on_data_disk: bool = "hardware.wal_disk.shared",
         /// Making a small write to the WAL disk durable.
         wal_flush: Nanos = "hardware.wal_disk.flush" in "0"..="10s",
         /// What the WAL disk writes in a second.
@@ -67,6 +69,12 @@ group! {
         wal_spread: f64 = "hardware.wal_disk.spread" in "0"..="1",
         /// Reading a page at random from the idle data disk.
         data_read: Nanos = "hardware.data_disk.read" in "0"..="10s",
+        /// Reading on from where the last read of the data disk ended.
+        data_read_on: Nanos = "hardware.data_disk.read_on" in "0"..="10s",
+        /// Writing a page back to the idle data disk, among others in sorted order.
+        data_write: Nanos = "hardware.data_disk.write" in "0"..="10s",
+        /// Making a small write to the data disk durable.
+        data_flush: Nanos = "hardware.data_disk.flush" in "0"..="10s",
         /// Most requests that the data disk completes in a second.
         data_iops: f64 = "hardware.data_disk.iops" in "1"..="1e9",
         /// What the data disk transfers in a second.
@@ -75,6 +83,14 @@ group! {
         data_queue_depth: u32 = "hardware.data_disk.queue_depth" in "1"..="65536",
         /// Share of the data disk's latency that varies from one request to the next.
         data_spread: f64 = "hardware.data_disk.spread" in "0"..="1",
+        /// Share of the OS cache that may be dirty before the kernel starts writing it back.
+        dirty_background_ratio: f64 = "hardware.dirty_background_ratio" in "0"..="1",
+        /// Share of the OS cache that may be dirty before writers are held to the disk's pace.
+        dirty_ratio: f64 = "hardware.dirty_ratio" in "0"..="1",
+        /// How long a page may stay dirty in the OS cache.
+        dirty_expire: Nanos = "hardware.dirty_expire" in "10ms"..="1d",
+        /// How much the OS reads at once when a file is being read in order.
+        read_ahead: Bytes = "hardware.read_ahead" in "0"..="64MB",
     }
 }
 

@@ -95,7 +95,11 @@ impl Parameters {
         [&mut self.options, &mut self.features, &mut self.profile, &mut self.footprint]
     }
 
-    fn assign(&mut self, Assignment { name, value, position }: &Assignment) -> Result<(), Refusal> {
+    fn assign(&mut self, assignment: &Assignment) -> Result<(), Refusal> {
+        let Assignment { name, value, position } = assignment;
+        if let Some(figures) = presets::disk(assignment) {
+            return figures?.iter().try_for_each(|figure| self.assign(&figure.assignment));
+        }
         if let Some(setting) = name.strip_prefix("conf.") {
             return self.settings.set(setting, value).map_err(|refusal| refusal.at(position));
         }
@@ -164,6 +168,9 @@ pub fn parameters() -> Vec<Parameter> {
         ),
         entry("var.NAME", "text", "", "A variable that the set-up and the scripts see as :NAME."),
     ];
+    for (name, meaning) in [("hardware.data_disk", "A preset of hardware.data_disk.*."), ("hardware.wal_disk", "A preset of hardware.wal_disk.*.")] {
+        all.push(entry(name, &presets::DISK_KINDS.join("|"), "nvme", meaning));
+    }
     for field in Parameters::blank(release, "").groups().iter().flat_map(|group| group.fields()) {
         let unit = (field.unit)();
         all.push(entry(

@@ -15,7 +15,8 @@ const MACHINES: &[(&str, &str)] = &[
     (DEFAULT_MACHINE, include_str!("../../data/machines/xeon-e5-2695-v3.toml")),
     ("xeon-e7-8-socket", include_str!("../../data/machines/xeon-e7-8-socket.toml")),
 ];
-const FOOTPRINT: &str = include_str!("../../data/footprint.toml");
+const COMMON: &str = include_str!("../../data/common.toml");
+const DISKS: &str = include_str!("../../data/disks.toml");
 
 /// A preset value, and where it comes from.
 #[derive(Clone, Debug)]
@@ -66,9 +67,29 @@ fn bundled(name: &str) -> Result<Vec<Figure>, Refusal> {
     let (_, text) = found.ok_or_else(|| {
         Refusal::unknown("machine", name, MACHINES.iter().map(|(known, _)| known))
     })?;
-    let mut figures = ProfileFile::read("footprint", FOOTPRINT)?.figures;
+    let mut figures = ProfileFile::read("common", COMMON)?.figures;
     figures.extend(ProfileFile::read(name, text)?.figures);
     Ok(figures)
+}
+
+pub const DISK_KINDS: [&str; 4] = ["hdd", "sata-ssd", "nvme", "cloud"];
+
+/// The figures that an assignment stands for, if it names a kind of storage for one of the disks.
+pub fn disk(Assignment { name, value, position }: &Assignment) -> Option<Result<Vec<Figure>, Refusal>> {
+    let has_figure: fn(&str) -> bool = match name.as_str() {
+        "hardware.data_disk" => |_| true,
+        "hardware.wal_disk" => |figure| ["flush", "bandwidth", "spread"].contains(&figure),
+        _ => return None,
+    };
+    if !DISK_KINDS.contains(&value.as_str()) {
+        return Some(Err(Refusal::unknown("kind of storage", value, DISK_KINDS).at(position)));
+    }
+    let rename = |mut figure: Figure| {
+        let own = figure.assignment.name.strip_prefix(&format!("hardware.{value}.")).filter(|own| has_figure(own))?;
+        figure.assignment.name = format!("{name}.{own}");
+        Some(figure)
+    };
+    Some(ProfileFile::read("disks", DISKS).map(|file| file.figures.into_iter().filter_map(rename).collect()))
 }
 
 /// A profile: dotted names, each with a value or with `{ value, source }`.
@@ -102,7 +123,10 @@ impl ProfileFile {
                 }
                 Some("description") => profile.description = figure.assignment.value,
                 Some("base") => profile.base = Some(figure.assignment),
-                Some("hardware" | "cost" | "footprint") => profile.figures.push(figure),
+                Some("hardware" | "cost" | "footprint") => match disk(&figure.assignment) {
+                    Some(figures) => profile.figures.extend(figures?),
+                    None => profile.figures.push(figure),
+                },
                 _ => {
                     let remedy = "a profile has format, description, base, and names under hardware, cost and footprint";
                     return Err(
@@ -139,6 +163,7 @@ fn flatten(
         let value = match value {
             DeValue::String(text) => text.to_string(),
             DeValue::Integer(number) => number.to_string(),
+            DeValue::Boolean(switch) => switch.to_string(),
             DeValue::Float(number) => number.to_string(),
             _ => {
                 return Err(Refusal::new(
@@ -213,7 +238,7 @@ mod tests {
         for Machine { name, .. } in machines() {
             let figures: Vec<_> =
                 bundled(&name).unwrap().into_iter().chain(costs(Release::LATEST)).collect();
-            for needed in needed.iter().filter(|name| {
+            for needed in needed.iter().filter(|name| !name.ends_with("_disk")).filter(|name| {
                 ["hardware.", "footprint.", "cost."].iter().any(|it| name.starts_with(it))
             }) {
                 let figure = figures.iter().find(|figure| figure.assignment.name == *needed);

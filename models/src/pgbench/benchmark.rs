@@ -44,7 +44,6 @@ pub struct Benchmark<'a, 'm> {
     sockets: Vec<Socket>,
     inboxes: Vec<Inbox>,
     tally: RefCell<Tally>,
-    connected: Cell<usize>,
     ended: Cell<u64>,
     report: Box<dyn Fn(&'static str, f64) + 'a>,
 }
@@ -71,7 +70,6 @@ impl<'a, 'm> Benchmark<'a, 'm> {
             inboxes: (0..options.jobs.min(options.clients)).map(inbox).collect(),
             tally: RefCell::new(Tally::new(&program, options.progress.0)),
             program,
-            connected: Cell::new(backends.len()),
             ended: Cell::new(0),
             report: Box::new(|phase, fraction| reporter.report(phase, fraction)),
         })
@@ -81,7 +79,6 @@ impl<'a, 'm> Benchmark<'a, 'm> {
         &self.scenario.parameters.options
     }
 
-    /// The simulation stops when the last backend has gone.
     pub fn spawn<'e>(&'e self, executor: &mut Executor<'e>, threads: &'e [Task<'m>]) {
         for (client, backend) in self.backends.iter().enumerate() {
             executor.spawn(backend.process(), self.serve(backend, client));
@@ -117,10 +114,6 @@ impl<'a, 'm> Benchmark<'a, 'm> {
         }
         Box::pin(me.disconnect()).await;
         me.exit().await;
-        self.connected.set(self.connected.get() - 1);
-        if self.connected.get() == 0 {
-            me.machine.sim.stop();
-        }
     }
 
     fn report_progress(&self, now: Nanos) {

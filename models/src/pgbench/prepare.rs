@@ -18,6 +18,9 @@ use crate::postgres::session::{self, Fault};
 use crate::run::Reporter;
 use crate::{Failure, Scenario};
 
+/// With the clock off, this stands for `autovacuum_naptime`.
+const TRANSACTIONS_BETWEEN_AUTOVACUUMS: u64 = 1 << 15;
+
 /// What pgbench takes from the preparation into the run.
 #[derive(Clone, Debug)]
 pub struct Prepared {
@@ -63,6 +66,7 @@ pub async fn prepare(
         run_setup(me, setup, &parameters.variables).await?;
     }
     reconnect(me).await;
+    me.db_mut().wal.skip_to_mid_segment();
     me.db_mut().checkpoint_at_once();
     let scale =
         if workload.has_builtin_script() { count_branches(me).await? } else { options.scale };
@@ -204,6 +208,10 @@ async fn age(
                 Need::Done | Need::Failed(_) => break,
             }
         }
+        if (done + 1).is_multiple_of(TRANSACTIONS_BETWEEN_AUTOVACUUMS) || done + 1 == options.age {
+            Box::pin(me.autovacuum_pass()).await;
+        }
+        me.server.background.checkpoint_at_once_if_due(me);
     }
     Ok(clients.into_iter().filter_map(|client| Some(client.exchange?.variables)).collect())
 }

@@ -5,9 +5,28 @@ use pgsim_workload::Settings;
 use pgsim_workload::sql::Isolation;
 
 use super::Features;
+use super::ids::BLOCK_SIZE;
+use super::wal::SEGMENT;
 
 /// Settings that some mechanism reads. Changing any other earns a note.
 pub const MODELLED: &[&str] = &[
+    "autovacuum",
+    "autovacuum_analyze_scale_factor",
+    "autovacuum_analyze_threshold",
+    "autovacuum_max_workers",
+    "autovacuum_naptime",
+    "autovacuum_vacuum_insert_scale_factor",
+    "autovacuum_vacuum_insert_threshold",
+    "autovacuum_vacuum_max_threshold",
+    "autovacuum_vacuum_scale_factor",
+    "autovacuum_vacuum_threshold",
+    "bgwriter_delay",
+    "bgwriter_flush_after",
+    "bgwriter_lru_maxpages",
+    "bgwriter_lru_multiplier",
+    "checkpoint_completion_target",
+    "checkpoint_flush_after",
+    "checkpoint_timeout",
     "commit_delay",
     "commit_siblings",
     "data_checksums",
@@ -18,6 +37,7 @@ pub const MODELLED: &[&str] = &[
     "lock_timeout",
     "maintenance_work_mem",
     "max_connections",
+    "max_wal_size",
     "shared_buffers",
     "statement_timeout",
     "synchronous_commit",
@@ -26,9 +46,11 @@ pub const MODELLED: &[&str] = &[
     "vacuum_freeze_min_age",
     "vacuum_freeze_table_age",
     "vacuum_truncate",
+    "wal_buffers",
     "wal_level",
     "wal_log_hints",
     "wal_writer_delay",
+    "wal_writer_flush_after",
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +67,9 @@ pub struct Config {
     pub logs_hints: bool,
     /// `wal_level` is above `minimal`.
     pub standby_info: bool,
+    /// In bytes, as is the next.
+    pub wal_buffers: u64,
+    pub wal_writer_flush_after: u64,
     pub wal_writer_delay: Nanos,
     pub commit_delay: Nanos,
     pub commit_siblings: u32,
@@ -62,6 +87,7 @@ impl Config {
         let time = |name| Nanos::from_micros(settings.duration(name).unwrap_or(0));
         let timeout =
             |name| Some(time(name)).filter(|limit| *limit > Nanos::ZERO).unwrap_or(Nanos::NEVER);
+        let shared_bytes = settings.bytes("shared_buffers").unwrap_or(0);
         let is_chosen = settings.changed().any(|name| name == "data_checksums");
         let checksums = if is_chosen { switch("data_checksums") } else { features.data_checksums };
         Self {
@@ -74,6 +100,8 @@ impl Config {
             logs_hints: checksums || switch("wal_log_hints"),
             checksums,
             standby_info: settings.text("wal_level") != Some("minimal"),
+            wal_buffers: settings.bytes("wal_buffers").unwrap_or((shared_bytes / 32).clamp(64 << 10, SEGMENT)),
+            wal_writer_flush_after: settings.bytes("wal_writer_flush_after").unwrap_or(BLOCK_SIZE.into()),
             wal_writer_delay: time("wal_writer_delay"),
             commit_delay: Nanos::from_micros(count("commit_delay").into()),
             commit_siblings: count("commit_siblings"),

@@ -2,6 +2,7 @@
 
 use pgsim_workload::Settings;
 
+use super::background::Activity;
 use super::btree::BTree;
 use super::buffer::{BufferId, BufferPool};
 use super::catalog::Catalog;
@@ -41,6 +42,7 @@ pub struct Relation {
     /// One for each page of the main fork.
     pub pages: Vec<PageSlot>,
     pub counters: Counters,
+    pub activity: Activity,
     pub known_size: Option<KnownSize>,
     /// How often backends have been told to forget what they had cached about it.
     pub invalidations: u32,
@@ -73,6 +75,7 @@ pub struct Counters {
     pub n_tup_upd: u64,
     pub n_tup_hot_upd: u64,
     pub n_tup_del: u64,
+    pub autovacuum_count: u64,
     /// On a table: updates that would have been HOT, had there been room on the page.
     pub updates_without_room: u64,
     /// On an index: updates that changed its columns, and so could not be HOT.
@@ -126,6 +129,7 @@ impl Database {
             contents: Contents::Nothing,
             pages: Vec::new(),
             counters,
+            activity: Activity::default(),
             known_size: None,
             invalidations: 0,
         });
@@ -138,6 +142,7 @@ impl Database {
         self.truncate_pages(id, 0);
         let relation = self.relation_mut(id);
         relation.pages = vec![PageSlot::default(); contents.pages() as usize];
+        relation.activity = Activity::default();
         (relation.contents, relation.known_size) = (contents, None);
     }
 

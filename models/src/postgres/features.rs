@@ -59,6 +59,12 @@ group! {
         fast_path_slots: u32 = "feature.fast_path_slots" in "0"..="65536",
         /// How many pages are added at once when backends queue to extend a relation.
         bulk_extension: BulkExtension = "feature.bulk_extension",
+        /// A checkpoint writes its pages in the order of the files.
+        sorted_checkpoints: bool = "feature.sorted_checkpoints",
+        /// WAL is kept for one checkpoint, not two, so max_wal_size lasts longer.
+        single_checkpoint_wal: bool = "feature.single_checkpoint_wal",
+        /// A checkpoint marks its redo point with a record.
+        checkpoint_redo_record: bool = "feature.checkpoint_redo_record",
         /// Pages carry checksums, so setting a hint bit can log a page image.
         data_checksums: bool = "feature.data_checksums",
         /// What an UPDATE's WAL record leaves out because the old version has it.

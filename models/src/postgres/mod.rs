@@ -5,6 +5,7 @@
 
 pub mod access;
 pub mod backend;
+pub mod background;
 pub mod btree;
 pub mod buffer;
 pub mod catalog;

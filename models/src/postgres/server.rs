@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use super::background::Background;
 use super::buffer::BufferLocks;
 use super::database::Contents;
 use super::ids::{BLOCK_SIZE, RelationId};
@@ -33,6 +34,7 @@ pub struct Server<'m> {
     pub config: Config,
     pub database: RefCell<Database>,
     pub lwlocks: LwLocks,
+    pub background: Background,
     pub(super) buffers: BufferLocks,
     pub(super) wal: Wal,
     pub(super) clog: Clog,
@@ -56,6 +58,7 @@ impl<'m> Server<'m> {
             config: Config::new(&database.settings, features),
             lwlocks: LwLocks::new(features.lwlock_dequeue_walks),
             buffers: BufferLocks::new(&database, features, machine, os_cache_is_warm),
+            background: Background::new(&database.settings, features),
             wal: Wal::new(features),
             clog: Clog::new(&database.clog),
             proc_array: ProcArray::new(features, &machine.profile, connections),

@@ -74,6 +74,7 @@ impl Backend<'_> {
             self.settle().await;
             if pruned.changed_pointers() {
                 self.wrote(pin);
+                self.db_mut().relation_mut(table.id).count_pruning(&pruned);
                 self.log(Some(table.id), &pruned.record(pin.block, image, features)).await;
             }
         }

@@ -85,7 +85,7 @@ impl Backend<'_> {
         self.wrote(place.pin);
         self.log(Some(table.id), &record).await;
         self.leave(place).await;
-        self.db_mut().relation_mut(table.id).counters.n_tup_ins += 1;
+        self.db_mut().relation_mut(table.id).count_inserts(1);
         Ok(tid)
     }
 
@@ -116,7 +116,7 @@ impl Backend<'_> {
                 self.log(Some(table.id), &record).await;
                 self.unlock(won.held).await;
                 self.leave_queue(won.queue_place).await;
-                self.db_mut().relation_mut(table.id).counters.n_tup_del += 1;
+                self.db_mut().relation_mut(table.id).count_delete();
                 Attempt::Done(())
             }
             lost => lost.without_value(),
@@ -223,8 +223,8 @@ impl Backend<'_> {
         self.leave_queue(won.queue_place).await;
 
         let db = &mut *self.db_mut();
+        db.relation_mut(table.id).count_update();
         let counters = &mut db.relation_mut(table.id).counters;
-        counters.n_tup_upd += 1;
         counters.n_tup_hot_upd += u64::from(version.is_hot);
         counters.updates_without_room += u64::from(keeps_indexed_columns && !version.is_hot);
         if !keeps_indexed_columns {

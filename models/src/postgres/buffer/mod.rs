@@ -11,7 +11,7 @@
 
 mod pool;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, OnceCell};
 
 use pgsim_core::Nanos;
 pub use pool::{BufferId, BufferPool, Ring};
@@ -23,8 +23,7 @@ use super::server::{BUFFER_TABLE, region};
 use super::wal::record::{Kind, Record};
 use super::{Backend, Database, Features};
 use crate::accounts::{Op, Tranche, WaitEvent};
-use crate::hardware::{Copies, FilePage, Line, Machine, PageCache};
-use crate::params::Bytes;
+use crate::hardware::{Copies, FilePage, Files, Line, Machine};
 
 /// Buffers whose locks are made together, when the first of them is used.
 const CHUNK: usize = 256;
@@ -51,7 +50,7 @@ pub struct BufferLocks {
     mapping: Vec<LwLock>,
     headers: Vec<OnceCell<Box<[Header]>>>,
     clock_hand: Line,
-    os_cache: RefCell<PageCache>,
+    pub files: Files,
 }
 
 impl BufferLocks {
@@ -67,13 +66,9 @@ impl BufferLocks {
         let ram_pages =
             (machine.profile.ram.as_f64() * RAM_FOR_CACHES) as u64 / u64::from(BLOCK_SIZE);
         // Shared buffers take memory only as they are used.
-        let mut os_cache = PageCache::new(ram_pages.saturating_sub(all_pages.min(capacity.into())));
+        let files = Files::new(ram_pages.saturating_sub(all_pages.min(capacity.into())), &machine.profile);
         if os_cache_is_warm {
-            for (file, relation) in (0..).zip(&database.relations) {
-                for page in 0..relation.blocks() {
-                    os_cache.touch(FilePage { file, page });
-                }
-            }
+            files.warm(database.relations.iter().map(|relation| relation.blocks()).collect());
         }
         Self {
             mapping: (0..features.buffer_partitions)
@@ -81,7 +76,7 @@ impl BufferLocks {
                 .collect(),
             headers: (0..(capacity as usize).div_ceil(CHUNK)).map(|_| OnceCell::new()).collect(),
             clock_hand: Line::default(),
-            os_cache: RefCell::new(os_cache),
+            files,
         }
     }
 
@@ -103,11 +98,10 @@ impl BufferLocks {
             >> 32;
         &self.mapping[((hash * self.mapping.len() as u64) >> 32) as usize]
     }
+}
 
-    /// Returns whether the OS had the page.
-    fn through_os(&self, relation: RelationId, block: Block) -> bool {
-        self.os_cache.borrow_mut().touch(FilePage { file: relation.0, page: block })
-    }
+fn file_page((relation, page): (RelationId, Block)) -> FilePage {
+    FilePage { file: relation.0, page }
 }
 
 impl<'m> Backend<'m> {
@@ -248,7 +242,6 @@ impl<'m> Backend<'m> {
         if !self.clock_on() {
             return pin;
         }
-        let needs_disk = !locks.through_os(relation, block) && exists;
         for (relation, block) in evicted.into_iter().chain([(relation, block)]) {
             let held =
                 locks.partition(relation, block).acquire(self.locker(), Mode::Exclusive).await;
@@ -256,12 +249,11 @@ impl<'m> Backend<'m> {
             self.touch(BUFFER_TABLE, 2);
             held.release(self.locker()).await;
         }
-        if needs_disk {
-            let done = self.machine.data_disk.request(self.now(), Bytes(BLOCK_SIZE.into()));
+        if exists {
+            let blocks = self.db().relation(relation).blocks();
+            let done = locks.files.read(self, file_page((relation, block)), blocks);
             locks.header(buffer).ready_at.set(done);
             self.block_until(WaitEvent::DataFileRead, done).await;
-        }
-        if exists {
             self.work(Op::BufferRead);
             self.work_times(Op::PageChecksum, self.server.config.checksums.into());
         }
@@ -298,8 +290,20 @@ impl<'m> Backend<'m> {
         self.sync().await;
     }
 
+    /// Follows `SyncOneBuffer`: writes a buffer out if it is dirty, and returns its page if so.
+    pub async fn sync_buffer(&self, buffer: BufferId) -> Option<FilePage> {
+        let descriptor = *self.db().buffers.get(buffer);
+        let page = descriptor.page.filter(|_| descriptor.dirty)?;
+        self.db_mut().buffers.get_mut(buffer).pins += 1;
+        let held = self.lock_shared(Pin { relation: page.0, block: page.1, buffer }).await;
+        self.write_buffer(buffer).await;
+        self.unlock(held).await;
+        self.db_mut().buffers.get_mut(buffer).pins -= 1;
+        Some(file_page(page))
+    }
+
     /// Follows `FlushBuffer`. The caller has pinned the buffer.
-    pub async fn write_buffer(&self, buffer: BufferId) {
+    async fn write_buffer(&self, buffer: BufferId) {
         let descriptor = *self.db().buffers.get(buffer);
         self.db_mut().buffers.get_mut(buffer).dirty = false;
         self.flush_wal(descriptor.lsn).await;
@@ -307,10 +311,10 @@ impl<'m> Backend<'m> {
             self.db().wal.flushed >= descriptor.lsn,
             "WAL is flushed before the page it covers"
         );
-        if let Some((relation, block)) = descriptor.page.filter(|_| self.clock_on()) {
+        if let Some(page) = descriptor.page.filter(|_| self.clock_on()) {
             self.work_times(Op::PageChecksum, self.server.config.checksums.into());
             self.work(Op::BufferWrite);
-            self.server.buffers.through_os(relation, block);
+            self.server.buffers.files.write(self, file_page(page)).await;
         }
     }
 

@@ -72,11 +72,14 @@ pub struct BufferPool {
     descriptors: Vec<Descriptor>,
     freed: Vec<BufferId>,
     hand: usize,
+    /// How far the clock hand has moved, and how many buffers have been given out, in all.
+    pub ticks: u64,
+    pub allocations: u64,
 }
 
 impl BufferPool {
     pub fn new(capacity: u32) -> Self {
-        Self { capacity, descriptors: Vec::new(), freed: Vec::new(), hand: 0 }
+        Self { capacity, descriptors: Vec::new(), freed: Vec::new(), hand: 0, ticks: 0, allocations: 0 }
     }
 
     pub fn capacity(&self) -> u32 {
@@ -138,7 +141,19 @@ impl BufferPool {
         Some(victim)
     }
 
+    /// The buffer that the clock hand is at after so many ticks.
+    pub fn at_tick(&self, tick: u64) -> BufferId {
+        BufferId::new((tick % self.descriptors.len() as u64) as usize)
+    }
+
+    /// The dirty buffers, in the order of the pool.
+    pub fn dirty(&self) -> impl Iterator<Item = (BufferId, (RelationId, Block))> {
+        let dirty = self.descriptors.iter().enumerate().filter(|(_, descriptor)| descriptor.dirty);
+        dirty.filter_map(|(index, descriptor)| Some((BufferId::new(index), descriptor.page?)))
+    }
+
     fn sweep(&mut self) -> Option<(BufferId, u32)> {
+        self.allocations += 1;
         while let Some(buffer) = self.freed.pop() {
             if self.get(buffer).page.is_none() && self.get(buffer).pins == 0 {
                 return Some((buffer, 0));
@@ -151,6 +166,7 @@ impl BufferPool {
         let mut pinned_in_a_row = 0;
         for ticks in 1.. {
             let index = self.hand;
+            self.ticks += 1;
             self.hand = if index + 1 == self.descriptors.len() { 0 } else { index + 1 };
             let descriptor = &mut self.descriptors[index];
             pinned_in_a_row = if descriptor.pins > 0 { pinned_in_a_row + 1 } else { 0 };

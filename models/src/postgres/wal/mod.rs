@@ -6,7 +6,7 @@
 //! Group commit is not a mechanism of its own: whoever gets WALWriteLock flushes everything inserted
 //! so far, and those who waited meanwhile find that their commit has been flushed for them.
 //!
-//! Left out: WAL page headers, segment switches, and the extra content of `wal_level = logical`.
+//! Left out: WAL page headers, the making of new segments, `wal_compression`, and the extra content of `wal_level = logical`.
 
 pub mod record;
 
@@ -20,10 +20,12 @@ use super::ids::{BLOCK_SIZE, Lsn, RelationId, max_align};
 use super::lwlock::{LwLock, Mode};
 use super::{Backend, Features};
 use crate::accounts::{Op, Tranche, WaitEvent};
-use crate::hardware::Line;
+use crate::hardware::{Line, Request};
 use crate::outcome::WalRecords;
 use crate::params::Bytes;
 
+/// Bytes in a file of the log.
+pub const SEGMENT: u64 = 16 << 20;
 /// `cost.wal_record` and `cost.wal_copy` cover a record of up to this many bytes.
 const SMALL_RECORD: u32 = 128;
 
@@ -53,9 +55,16 @@ impl WalState {
         self.redo = self.inserted;
     }
 
-    /// Bytes of WAL since the redo point.
-    pub fn since_checkpoint(&self) -> u64 {
-        self.inserted.0 - self.redo.0
+    /// How many segments have been completed since the one with the redo point began.
+    #[inline]
+    pub fn segments_since_checkpoint(&self) -> u64 {
+        self.inserted.0 / SEGMENT - self.redo.0 / SEGMENT
+    }
+
+    /// Puts the end of the log in the middle of a segment. Where a real set-up leaves it depends on
+    /// records that are not counted, and the middle is never wrong by more than half.
+    pub fn skip_to_mid_segment(&mut self) {
+        self.inserted = Lsn(self.inserted.0.next_multiple_of(SEGMENT) + SEGMENT / 2);
     }
 
     /// Whether the page's LSN is no later than the redo point.
@@ -140,9 +149,12 @@ pub struct Wal {
     /// `info_lck`, and how far the log has been written.
     progress: Line,
     write_lock: LwLock,
+    /// How far the log has been handed to the OS, which frees its buffers.
+    written: Cell<Lsn>,
     /// The end of the latest commit that did not wait for a flush.
     async_commit: Cell<Lsn>,
-    hibernating_writer: Cell<Option<ProcessId>>,
+    /// The WAL writer while it sleeps, and how many unflushed bytes are worth waking it for.
+    sleeping_writer: Cell<Option<(ProcessId, u64)>>,
     /// Backends in a transaction that has an XID, for `commit_siblings`.
     pub(super) writers: Cell<u32>,
 }
@@ -156,8 +168,9 @@ impl Wal {
             position: Line::default(),
             progress: Line::default(),
             write_lock: LwLock::new(Tranche::WalWriteLock),
+            written: Cell::default(),
             async_commit: Cell::default(),
-            hibernating_writer: Cell::default(),
+            sleeping_writer: Cell::default(),
             writers: Cell::new(0),
         }
     }
@@ -187,8 +200,31 @@ impl Backend<'_> {
             self.wal_insert_lock.set(choice + 1); // Backends drift towards the locks that are free.
         }
         self.count_on(&wal.position).await;
+        if self.unwritten_wal() > self.server.config.wal_buffers {
+            Box::pin(self.make_room_in_wal_buffers()).await;
+        }
         self.work(Op::WalCopy);
         self.work_part(Op::WalKilobyte, half_of_the_rest, (length / 1024).into());
+        held.release(self.locker()).await;
+        self.server.background.note_wal(self);
+    }
+
+    #[inline]
+    fn unwritten_wal(&self) -> u64 {
+        let state = &self.db().wal;
+        state.inserted.0 - state.flushed.max(self.server.wal.written.get()).0
+    }
+
+    /// Follows `AdvanceXLInsertBuffer`: with every buffer full, the inserter itself must write.
+    async fn make_room_in_wal_buffers(&self) {
+        let held = self.server.wal.write_lock.acquire(self.locker(), Mode::Exclusive).await;
+        let excess = self.unwritten_wal().saturating_sub(self.server.config.wal_buffers);
+        if excess > 0 {
+            let start = self.db().wal.inserted.0 - self.unwritten_wal();
+            let end = (start + excess).next_multiple_of(BLOCK_SIZE.into());
+            // A segment is made durable as soon as it is complete.
+            self.write_wal(Lsn(end), end / SEGMENT > start / SEGMENT).await;
+        }
         held.release(self.locker()).await;
     }
 
@@ -211,15 +247,16 @@ impl Backend<'_> {
             wal.insert_locks.iter().for_each(|lock| self.read_line(&lock.line));
             if let Some(held) = wal.write_lock.acquire_or_wait(self.locker()).await {
                 if self.db().wal.flushed < lsn {
-                    Box::pin(self.write_wal()).await;
+                    Box::pin(self.flush_for_all()).await;
                 }
                 held.release(self.locker()).await;
             }
         }
     }
 
-    /// Follows `XLogWrite`. The caller holds WALWriteLock.
-    async fn write_wal(&self) {
+    /// Flushes all that has been inserted, perhaps after waiting for more. The caller holds
+    /// WALWriteLock.
+    async fn flush_for_all(&self) {
         let config = self.config();
         if config.fsync
             && config.commit_delay > Nanos::ZERO
@@ -227,41 +264,59 @@ impl Backend<'_> {
         {
             self.block_until(WaitEvent::CommitDelay, self.now() + config.commit_delay).await;
         }
-        let (start, end) = (self.db().wal.flushed, self.db().wal.inserted);
-        // Whole pages are written, so the one that the last flush ended in is written again.
+        let end = self.db().wal.inserted;
+        self.write_wal(end, true).await;
+    }
+
+    /// Follows `XLogWrite`. The caller holds WALWriteLock.
+    async fn write_wal(&self, end: Lsn, flushes: bool) {
+        // Whole pages are written, so the one that the last write ended in is written again.
         let page = u64::from(BLOCK_SIZE);
-        let pages = end.0.div_ceil(page) - start.0 / page;
-        self.work_times(Op::WalWrite, pages);
+        let pages_since = |start: Lsn| end.0.div_ceil(page).saturating_sub(start.0 / page);
+        let (wal, flushed) = (&self.server.wal, self.db().wal.flushed);
+        self.work_times(Op::WalWrite, pages_since(flushed.max(wal.written.get())));
         self.sync().await;
-        if config.fsync {
-            let done = self.machine.wal_disk.request(self.now(), Bytes(pages * page));
+        if flushes && self.server.config.fsync {
+            let size = Bytes(pages_since(flushed) * page);
+            let done = self.machine.wal_disk().request(self.now(), Request::Flush, size);
             self.block_until(WaitEvent::WalSync, done).await;
             self.sync().await;
         }
-        self.write_line(&self.server.wal.progress);
-        let wal = &mut self.db_mut().wal;
-        wal.flushed = end;
-        wal.flushes += 1;
+        self.write_line(&wal.progress);
+        wal.written.set(wal.written.get().max(end));
+        if flushes {
+            let state = &mut self.db_mut().wal;
+            state.flushed = end;
+            state.flushes += 1;
+        }
     }
 
     /// Follows `XLogSetAsyncXactLSN`.
     pub(super) fn leave_flush_to_wal_writer(&self, commit: Lsn) {
         let wal = &self.server.wal;
         wal.async_commit.set(wal.async_commit.get().max(commit));
-        wal.hibernating_writer.take().into_iter().for_each(|writer| self.wake(writer));
+        let unflushed = commit.0.saturating_sub(self.db().wal.flushed.0);
+        if let Some((writer, _)) = wal.sleeping_writer.get().filter(|(_, wake_after)| unflushed >= *wake_after) {
+            wal.sleeping_writer.set(None);
+            self.wake(writer);
+        }
     }
 
-    /// The WAL writer: every `wal_writer_delay` it flushes the commits that did not wait, and while
-    /// there are none it hibernates.
+    /// The WAL writer flushes the commits that did not wait: every `wal_writer_delay`, or sooner
+    /// if they come to `wal_writer_flush_after`. While there are none it hibernates.
     pub async fn run_wal_writer(&self) {
-        let wal = &self.server.wal;
+        let (wal, config) = (&self.server.wal, self.server.config);
         loop {
-            if wal.async_commit.get() <= self.db().wal.flushed {
-                wal.hibernating_writer.set(Some(self.id()));
-                self.sleep(WaitEvent::Idle, None).await;
-            }
+            let has_work = wal.async_commit.get() > self.db().wal.flushed;
             self.flush_wal(wal.async_commit.get()).await;
-            self.block_until(WaitEvent::Idle, self.now() + self.config().wal_writer_delay).await;
+            let (wake_after, deadline) = match has_work {
+                true => (config.wal_writer_flush_after, self.now() + config.wal_writer_delay),
+                false => (0, Nanos::NEVER),
+            };
+            self.sync().await;
+            wal.sleeping_writer.set(Some((self.id(), wake_after)));
+            self.sleep_until(WaitEvent::Idle, None, deadline).await;
+            wal.sleeping_writer.set(None);
         }
     }
 }

@@ -56,6 +56,8 @@ kinds! {
     Assignment = "Transaction/ASSIGNMENT",
     MultiXactCreate = "MultiXact/CREATE_ID",
     ClogZeroPage = "CLOG/ZEROPAGE",
+    CheckpointRedo = "XLOG/CHECKPOINT_REDO",
+    CheckpointOnline = "XLOG/CHECKPOINT_ONLINE",
     ImageForHint = "XLOG/FPI_FOR_HINT",
     SequenceLog = "Sequence/LOG",
 

@@ -1,0 +1,172 @@
+//! Autovacuum, after `autovacuum.c`.
+//!
+//! Every `autovacuum_naptime` the launcher starts a worker, if one is free. The worker goes through
+//! the tables and vacuums or analyzes each whose counts have passed its thresholds.
+//!
+//! Rows are counted when they are written, where PostgreSQL counts them at the commit and reports
+//! them up to a second later. Left out: vacuums against wraparound, and a worker's giving way to a
+//! statement that wants its table's lock.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use pgsim_core::{Nanos, ProcessId};
+use pgsim_workload::Settings;
+use pgsim_workload::sql::Vacuum;
+
+use crate::accounts::WaitEvent;
+use crate::postgres::catalog::Table;
+use crate::postgres::database::{Contents, Relation};
+use crate::postgres::datum::SqlError;
+use crate::postgres::heap::Pruned;
+use crate::postgres::ids::RelationId;
+use crate::postgres::locks::{LockMode, Tag};
+use crate::postgres::{Backend, statistics, vacuum};
+
+/// More workers than this would have no tables to work on in any schema that people bring.
+const MOST_WORKERS: i64 = 64;
+
+/// What has happened to a table since it was last vacuumed or analyzed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Activity {
+    /// `n_dead_tup`.
+    pub dead: u64,
+    /// `n_ins_since_vacuum`.
+    pub inserted: u64,
+    /// `n_mod_since_analyze`.
+    pub changed: u64,
+}
+
+impl Relation {
+    #[inline]
+    pub fn count_inserts(&mut self, rows: u64) {
+        self.counters.n_tup_ins += rows;
+        self.activity.inserted += rows;
+        self.activity.changed += rows;
+    }
+
+    #[inline]
+    pub fn count_update(&mut self) {
+        self.counters.n_tup_upd += 1;
+        self.activity.dead += 1;
+        self.activity.changed += 1;
+    }
+
+    #[inline]
+    pub fn count_delete(&mut self) {
+        self.counters.n_tup_del += 1;
+        self.activity.dead += 1;
+        self.activity.changed += 1;
+    }
+
+    /// A version that leaves a dead stub behind still needs a vacuum.
+    #[inline]
+    pub fn count_pruning(&mut self, pruned: &Pruned) {
+        self.activity.dead = self.activity.dead.saturating_sub(pruned.removed.saturating_sub(pruned.dead).into());
+    }
+}
+
+pub struct Autovacuum {
+    /// 0 if autovacuum is off.
+    pub workers: usize,
+    naptime: Nanos,
+    idle_workers: RefCell<Vec<ProcessId>>,
+    /// The tables being worked on.
+    busy: RefCell<Vec<RelationId>>,
+}
+
+impl Autovacuum {
+    pub fn new(settings: &Settings) -> Self {
+        let workers = settings.integer("autovacuum_max_workers").filter(|_| settings.bool("autovacuum") == Some(true));
+        Self {
+            workers: workers.unwrap_or(0).min(MOST_WORKERS) as usize,
+            naptime: Nanos::from_micros(settings.duration("autovacuum_naptime").unwrap_or(0)),
+            idle_workers: RefCell::default(),
+            busy: RefCell::default(),
+        }
+    }
+
+    pub async fn run_launcher(&self, me: &Backend<'_>) {
+        loop {
+            me.block_until(WaitEvent::Idle, me.now() + self.naptime).await;
+            me.sync().await;
+            let worker = self.idle_workers.borrow_mut().pop();
+            worker.into_iter().for_each(|worker| me.wake(worker));
+        }
+    }
+
+    pub async fn run_worker(&self, me: &Backend<'_>) {
+        loop {
+            me.sync().await;
+            self.idle_workers.borrow_mut().push(me.id());
+            me.sleep(WaitEvent::Idle, None).await;
+            me.autovacuum_pass().await;
+        }
+    }
+}
+
+/// A table's own value of an `autovacuum_*` setting, or else the server's.
+fn option(table: &Table, settings: &Settings, name: &str) -> Option<f64> {
+    let own = table.options.iter().rfind(|(option, _)| option == name).and_then(|(_, value)| value.parse().ok());
+    own.or_else(|| settings.real(name))
+}
+
+fn is_switched_off(table: &Table) -> bool {
+    let enabled = table.options.iter().rfind(|(option, _)| option == "autovacuum_enabled");
+    enabled.is_some_and(|(_, value)| ["off", "false", "no", "0", "f", "n"].contains(&value.to_lowercase().as_str()))
+}
+
+/// Follows `relation_needs_vacanalyze`: whether to vacuum, and whether to analyze.
+fn needs(table: &Table, relation: &Relation, settings: &Settings) -> (bool, bool) {
+    let rows = relation.known_size.map_or(0.0, |size| size.tuples);
+    let setting = |name: &str| option(table, settings, &format!("autovacuum_{name}")).filter(|value| *value >= 0.0);
+    let threshold = |kind: &str, rows: f64| Some(setting(&format!("{kind}_threshold"))? + setting(&format!("{kind}_scale_factor"))? * rows);
+    let passes = |count: u64, threshold: Option<f64>| threshold.is_some_and(|threshold| count as f64 > threshold);
+    let activity = relation.activity;
+    let for_dead = passes(activity.dead, threshold("vacuum", rows)) || passes(activity.dead, setting("vacuum_max_threshold"));
+    (for_dead || passes(activity.inserted, threshold("vacuum_insert", rows)), passes(activity.changed, threshold("analyze", rows)))
+}
+
+impl Backend<'_> {
+    /// Follows `do_autovacuum`: one worker's visit to the database.
+    pub async fn autovacuum_pass(&self) {
+        let autovacuum = &self.server.background.autovacuum;
+        let tables: Vec<RelationId> = self.db().catalog.tables.keys().copied().filter(|_| autovacuum.workers > 0).collect();
+        for id in tables {
+            let Some((table, (vacuums, analyzes))) = self.due(id) else { continue };
+            autovacuum.busy.borrow_mut().push(id);
+            self.begin_statement();
+            let result = self.maintain(&table, vacuums, analyzes).await;
+            // A worker that fails, in a deadlock say, leaves the table to the next.
+            let _ = self.end_statement(result).await;
+            self.end_message().await;
+            autovacuum.busy.borrow_mut().retain(|busy| *busy != id);
+        }
+    }
+
+    fn due(&self, id: RelationId) -> Option<(Arc<Table>, (bool, bool))> {
+        let db = self.db();
+        let (table, relation) = (db.catalog.tables.get(&id)?, db.relation(id));
+        let is_taken = self.server.background.autovacuum.busy.borrow().contains(&id);
+        let is_eligible = matches!(relation.contents, Contents::Heap(_)) && !is_taken && !is_switched_off(table);
+        let work = needs(table, relation, &db.settings);
+        (is_eligible && (work.0 || work.1)).then(|| (table.clone(), work))
+    }
+
+    async fn maintain(&self, table: &Table, vacuums: bool, analyzes: bool) -> Result<(), SqlError> {
+        if !self.lock(Tag::Relation(table.id), LockMode::ShareUpdateExclusive, false).await? {
+            return Ok(());
+        }
+        if vacuums {
+            let options = Vacuum { tables: Vec::new(), full: false, freeze: false, analyze: false, disable_page_skipping: false, index_cleanup: None, truncate: None };
+            let work = vacuum::vacuum(self, table, &options);
+            self.server.background.record(self, "autovacuum", Some(table.name.clone()), work).await?;
+            self.db_mut().relation_mut(table.id).counters.autovacuum_count += 1;
+        }
+        if analyzes {
+            self.take_snapshot(1).await;
+            statistics::analyze(self, table).await;
+        }
+        Ok(())
+    }
+}
