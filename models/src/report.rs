@@ -58,7 +58,10 @@ impl Measurement<'_, '_> {
             cpu: ledger.cpu().filter(|(_, time)| *time > Nanos::ZERO).map(in_seconds).collect(),
             operations: Op::ALL.iter().map(|op| (op.name().to_owned(), charged(op))).collect(),
             notes: self.scenario.notes.iter().chain(&database.notes).cloned().collect(),
-            checkpoints: background.iter().filter(|job| job.table.is_none() && job.end.is_some()).count() as u64,
+            checkpoints: background
+                .iter()
+                .filter(|job| job.table.is_none() && job.end.is_some())
+                .count() as u64,
             background,
             ..clients
         }

@@ -154,7 +154,10 @@ impl Start {
             .map(|n| Task::new(&machine, &other_ledger, format!("pgbench thread {n}")))
             .collect();
         let roles = server.background.roles();
-        let helpers: Vec<_> = (1..).zip(&roles).map(|(n, role)| connect(&other_ledger, role.name().into(), u32::MAX - n)).collect();
+        let helpers: Vec<_> = (1..)
+            .zip(&roles)
+            .map(|(n, role)| connect(&other_ledger, role.name().into(), u32::MAX - n))
+            .collect();
         let observer = sim.process("the end of the warm-up");
         let benchmark = Benchmark::new(scenario, &self.pgbench, &backends, &reporter)?;
         let pages_before = RefCell::new(Vec::new());

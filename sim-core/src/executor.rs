@@ -74,8 +74,13 @@ impl<'a> Executor<'a> {
     }
 
     fn awaited(&self) -> impl Iterator<Item = ProcessId> {
-        let is_awaited = |body: &Option<Body<'_>>| body.as_ref().is_some_and(|body| !body.is_background);
-        (0..).map(ProcessId).zip(&self.bodies).filter(move |(_, body)| is_awaited(body)).map(|(process, _)| process)
+        let is_awaited =
+            |body: &Option<Body<'_>>| body.as_ref().is_some_and(|body| !body.is_background);
+        (0..)
+            .map(ProcessId)
+            .zip(&self.bodies)
+            .filter(move |(_, body)| is_awaited(body))
+            .map(|(process, _)| process)
     }
 
     fn stalled(&self, time: Nanos) -> Stalled {

@@ -47,7 +47,12 @@ impl Disk {
 
     pub(super) fn for_data(profile: &Profile, seed: Seed) -> Self {
         Self {
-            latencies: [profile.data_read, profile.data_read_on, profile.data_write, profile.data_flush],
+            latencies: [
+                profile.data_read,
+                profile.data_read_on,
+                profile.data_write,
+                profile.data_flush,
+            ],
             spread: profile.data_spread,
             gap_per_request: Nanos::from_seconds(1.0 / profile.data_iops),
             bytes_per_second: profile.data_bandwidth.as_f64(),
@@ -98,7 +103,8 @@ mod tests {
 
     #[test]
     fn a_saturated_disk_delivers_the_least_of_its_three_limits() {
-        let base = Profile { data_read: Nanos::from_millis(1), data_queue_depth: 8, ..bare_profile() };
+        let base =
+            Profile { data_read: Nanos::from_millis(1), data_queue_depth: 8, ..bare_profile() };
         let limits = [
             (base.clone(), 8000.0),
             (Profile { data_iops: 3000.0, ..base.clone() }, 3000.0),
@@ -106,8 +112,12 @@ mod tests {
         ];
         for (profile, expected) in limits {
             let disk = Disk::for_data(&profile, Seed(7));
-            let end = (0..10_000).map(|_| disk.request(Nanos::ZERO, Request::Read, Bytes(8192))).max();
-            assert!((10_000.0 / end.unwrap().seconds() / expected - 1.0).abs() < 0.01, "{expected}");
+            let end =
+                (0..10_000).map(|_| disk.request(Nanos::ZERO, Request::Read, Bytes(8192))).max();
+            assert!(
+                (10_000.0 / end.unwrap().seconds() / expected - 1.0).abs() < 0.01,
+                "{expected}"
+            );
         }
     }
 }

@@ -53,7 +53,9 @@ impl Files {
     /// Fills the cache as writing files of these lengths, one after another, would have.
     pub fn warm(&self, lengths: Vec<u32>) {
         let total: u64 = lengths.iter().copied().map(u64::from).sum();
-        let pages = (0..).zip(lengths).flat_map(|(file, length)| (0..length).map(move |page| FilePage { file, page }));
+        let pages = (0..)
+            .zip(lengths)
+            .flat_map(|(file, length)| (0..length).map(move |page| FilePage { file, page }));
         let mut cache = self.cache.borrow_mut();
         for page in pages.skip(total.saturating_sub(self.capacity) as usize) {
             cache.touch(page);
@@ -66,14 +68,21 @@ impl Files {
         if expected.len() <= page.file as usize {
             expected.resize(page.file as usize + 1, u32::MAX);
         }
-        let is_in_order = std::mem::replace(&mut expected[page.file as usize], page.page + 1) == page.page;
+        let is_in_order =
+            std::mem::replace(&mut expected[page.file as usize], page.page + 1) == page.page;
         if cache.touch(page) {
             return me.now();
         }
-        let window = if is_in_order { (me.machine.profile.read_ahead.0 / PAGE_BYTES) as u32 } else { 0 };
-        let ahead = (page.page + 1..length.min(page.page + window)).take_while(|next| !cache.touch(FilePage { page: *next, ..page }));
+        let window =
+            if is_in_order { (me.machine.profile.read_ahead.0 / PAGE_BYTES) as u32 } else { 0 };
+        let ahead = (page.page + 1..length.min(page.page + window))
+            .take_while(|next| !cache.touch(FilePage { page: *next, ..page }));
         let size = Bytes((1 + ahead.count() as u64) * PAGE_BYTES);
-        me.machine.data_disk.request(me.now(), if is_in_order { Request::ReadOn } else { Request::Read }, size)
+        me.machine.data_disk.request(
+            me.now(),
+            if is_in_order { Request::ReadOn } else { Request::Read },
+            size,
+        )
     }
 
     pub async fn write(&self, me: &Task<'_>, page: FilePage) {
@@ -95,7 +104,10 @@ impl Files {
     pub async fn write_back(&self, me: &Task<'_>, pages: &mut Vec<FilePage>) {
         pages.sort_unstable();
         pages.retain(|page| self.dirty.borrow_mut().remove(page));
-        let runs: Vec<u32> = pages.chunk_by(|a, b| (a.file, a.page + 1) == (b.file, b.page)).map(|run| run.len() as u32).collect();
+        let runs: Vec<u32> = pages
+            .chunk_by(|a, b| (a.file, a.page + 1) == (b.file, b.page))
+            .map(|run| run.len() as u32)
+            .collect();
         pages.clear();
         for batch in runs.chunks(batch_size(me)) {
             send(me, batch, WaitEvent::DataFileWrite).await;
@@ -157,7 +169,13 @@ fn batch_size(me: &Task<'_>) -> usize {
 
 async fn send(me: &Task<'_>, runs: &[u32], event: WaitEvent) {
     me.sync().await;
-    let write = |pages: &u32| me.machine.data_disk.request(me.now(), Request::Write, Bytes(u64::from(*pages) * PAGE_BYTES));
+    let write = |pages: &u32| {
+        me.machine.data_disk.request(
+            me.now(),
+            Request::Write,
+            Bytes(u64::from(*pages) * PAGE_BYTES),
+        )
+    };
     let done = runs.iter().map(write).max();
     me.block_until(event, done.unwrap_or_default()).await;
 }
@@ -169,7 +187,14 @@ mod tests {
 
     fn profile() -> Profile {
         let latency = Nanos::from_millis(1);
-        Profile { data_read: latency, data_read_on: latency, data_write: latency, read_ahead: Bytes(16 * PAGE_BYTES), dirty_ratio: 0.2, ..bare_profile() }
+        Profile {
+            data_read: latency,
+            data_read_on: latency,
+            data_write: latency,
+            read_ahead: Bytes(16 * PAGE_BYTES),
+            dirty_ratio: 0.2,
+            ..bare_profile()
+        }
     }
 
     #[test]
@@ -177,7 +202,11 @@ mod tests {
         let milliseconds = |stride: u32| {
             let end = run_tasks(&profile(), 1, &Files::new(1000, &profile()), async |me, files| {
                 for page in (0..161).map(|n| n * stride) {
-                    me.block_until(WaitEvent::DataFileRead, files.read(me, FilePage { file: 0, page }, 1000)).await;
+                    me.block_until(
+                        WaitEvent::DataFileRead,
+                        files.read(me, FilePage { file: 0, page }, 1000),
+                    )
+                    .await;
                 }
             });
             end.millis().round()

@@ -168,7 +168,10 @@ pub fn parameters() -> Vec<Parameter> {
         ),
         entry("var.NAME", "text", "", "A variable that the set-up and the scripts see as :NAME."),
     ];
-    for (name, meaning) in [("hardware.data_disk", "A preset of hardware.data_disk.*."), ("hardware.wal_disk", "A preset of hardware.wal_disk.*.")] {
+    for (name, meaning) in [
+        ("hardware.data_disk", "A preset of hardware.data_disk.*."),
+        ("hardware.wal_disk", "A preset of hardware.wal_disk.*."),
+    ] {
         all.push(entry(name, &presets::DISK_KINDS.join("|"), "nvme", meaning));
     }
     for field in Parameters::blank(release, "").groups().iter().flat_map(|group| group.fields()) {

@@ -75,7 +75,9 @@ fn bundled(name: &str) -> Result<Vec<Figure>, Refusal> {
 pub const DISK_KINDS: [&str; 4] = ["hdd", "sata-ssd", "nvme", "cloud"];
 
 /// The figures that an assignment stands for, if it names a kind of storage for one of the disks.
-pub fn disk(Assignment { name, value, position }: &Assignment) -> Option<Result<Vec<Figure>, Refusal>> {
+pub fn disk(
+    Assignment { name, value, position }: &Assignment,
+) -> Option<Result<Vec<Figure>, Refusal>> {
     let has_figure: fn(&str) -> bool = match name.as_str() {
         "hardware.data_disk" => |_| true,
         "hardware.wal_disk" => |figure| ["flush", "bandwidth", "spread"].contains(&figure),
@@ -85,11 +87,18 @@ pub fn disk(Assignment { name, value, position }: &Assignment) -> Option<Result<
         return Some(Err(Refusal::unknown("kind of storage", value, DISK_KINDS).at(position)));
     }
     let rename = |mut figure: Figure| {
-        let own = figure.assignment.name.strip_prefix(&format!("hardware.{value}.")).filter(|own| has_figure(own))?;
+        let own = figure
+            .assignment
+            .name
+            .strip_prefix(&format!("hardware.{value}."))
+            .filter(|own| has_figure(own))?;
         figure.assignment.name = format!("{name}.{own}");
         Some(figure)
     };
-    Some(ProfileFile::read("disks", DISKS).map(|file| file.figures.into_iter().filter_map(rename).collect()))
+    Some(
+        ProfileFile::read("disks", DISKS)
+            .map(|file| file.figures.into_iter().filter_map(rename).collect()),
+    )
 }
 
 /// A profile: dotted names, each with a value or with `{ value, source }`.

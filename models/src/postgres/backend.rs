@@ -10,6 +10,7 @@ use std::ops::Deref;
 use pgsim_core::{Nanos, Stream};
 use pgsim_workload::Settings;
 
+use super::background::Throttle;
 use super::buffer::Pin;
 use super::ids::{Block, RelationId, Xid};
 use super::lwlock::Locker;
@@ -59,6 +60,7 @@ pub struct Backend<'m> {
     pub(super) sequences: RefCell<Vec<CachedValues>>,
     /// Room to lay out an old and a new row version.
     pub(super) tuple_bytes: RefCell<[Vec<u8>; 2]>,
+    pub(super) throttle: Throttle,
     pub(super) wal_insert_lock: Cell<usize>,
     pub(super) ends_at_last_snapshot: Cell<u64>,
 }
@@ -87,6 +89,7 @@ impl<'m> Backend<'m> {
             insert_targets: RefCell::default(),
             sequences: RefCell::default(),
             tuple_bytes: RefCell::default(),
+            throttle: Throttle::default(),
             wal_insert_lock: Cell::new(task.id().index()),
             ends_at_last_snapshot: Cell::new(u64::MAX),
             task,

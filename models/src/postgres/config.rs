@@ -15,6 +15,8 @@ pub const MODELLED: &[&str] = &[
     "autovacuum_analyze_threshold",
     "autovacuum_max_workers",
     "autovacuum_naptime",
+    "autovacuum_vacuum_cost_delay",
+    "autovacuum_vacuum_cost_limit",
     "autovacuum_vacuum_insert_scale_factor",
     "autovacuum_vacuum_insert_threshold",
     "autovacuum_vacuum_max_threshold",
@@ -43,6 +45,10 @@ pub const MODELLED: &[&str] = &[
     "synchronous_commit",
     "transaction_buffers",
     "vacuum_buffer_usage_limit",
+    "vacuum_cost_limit",
+    "vacuum_cost_page_dirty",
+    "vacuum_cost_page_hit",
+    "vacuum_cost_page_miss",
     "vacuum_freeze_min_age",
     "vacuum_freeze_table_age",
     "vacuum_truncate",
@@ -100,8 +106,12 @@ impl Config {
             logs_hints: checksums || switch("wal_log_hints"),
             checksums,
             standby_info: settings.text("wal_level") != Some("minimal"),
-            wal_buffers: settings.bytes("wal_buffers").unwrap_or((shared_bytes / 32).clamp(64 << 10, SEGMENT)),
-            wal_writer_flush_after: settings.bytes("wal_writer_flush_after").unwrap_or(BLOCK_SIZE.into()),
+            wal_buffers: settings
+                .bytes("wal_buffers")
+                .unwrap_or((shared_bytes / 32).clamp(64 << 10, SEGMENT)),
+            wal_writer_flush_after: settings
+                .bytes("wal_writer_flush_after")
+                .unwrap_or(BLOCK_SIZE.into()),
             wal_writer_delay: time("wal_writer_delay"),
             commit_delay: Nanos::from_micros(count("commit_delay").into()),
             commit_siblings: count("commit_siblings"),

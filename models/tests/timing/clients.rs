@@ -11,17 +11,22 @@ fn each_client_runs_its_number_of_transactions_after_the_warm_up() {
 
 #[test]
 fn preparing_saves_parsing_and_planning_but_no_round_trip() {
-    let [simple, extended, prepared] = ["simple", "extended", "prepared"].map(|mode| run(&format!("-t 100 -M {mode}")));
+    let [simple, extended, prepared] =
+        ["simple", "extended", "prepared"].map(|mode| run(&format!("-t 100 -M {mode}")));
     for outcome in [&simple, &extended, &prepared] {
         assert_eq!(outcome.operations["socket_send"], 700);
     }
-    assert_eq!([simple.operations["parse"], extended.operations["parse"], prepared.operations["parse"]], [500, 500, 0]);
+    assert_eq!(
+        [simple.operations["parse"], extended.operations["parse"], prepared.operations["parse"]],
+        [500, 500, 0]
+    );
     assert!(prepared.tps > simple.tps && simple.tps > extended.tps);
 }
 
 #[test]
 fn a_pipeline_is_one_round_trip_and_one_transaction() {
-    let update = "\\set id random(1, 100000)\nUPDATE pgbench_accounts SET abalance = 1 WHERE aid = :id;\n";
+    let update =
+        "\\set id random(1, 100000)\nUPDATE pgbench_accounts SET abalance = 1 WHERE aid = :id;\n";
     let script = format!("\\startpipeline\n{}\\endpipeline\n", update.repeat(3));
     let outcome = try_script("-M prepared -t 100", &script).unwrap();
     assert_eq!(outcome.operations["socket_send"], 100);
@@ -47,7 +52,9 @@ fn scripts_are_chosen_by_weight_and_the_timeline_adds_up() {
 
 #[test]
 fn two_clients_in_a_deadlock_lose_one_transaction_after_the_timeout() {
-    let update = |tid| format!("UPDATE pgbench_tellers SET tbalance = 1 WHERE tid = {tid};\n\\sleep 10 ms\n");
+    let update = |tid| {
+        format!("UPDATE pgbench_tellers SET tbalance = 1 WHERE tid = {tid};\n\\sleep 10 ms\n")
+    };
     let script = format!("BEGIN;\n{}{}END;", update("1 + :client_id"), update("2 - :client_id"));
     let outcome = try_script("-c 2 -t 1", &script).unwrap();
     assert_eq!((outcome.transactions, outcome.deadlock_failures), (1, 1));
@@ -63,6 +70,9 @@ fn an_error_aborts_the_run_and_names_the_line() {
         Err(Failure::Failed(reason)) => reason,
         other => panic!("{other:?}"),
     };
-    assert!(failure("\\set n 0\nSELECT 1 / :n;").starts_with("script.sql:2: client 0 aborted: ERROR: division by zero"));
+    assert!(
+        failure("\\set n 0\nSELECT 1 / :n;")
+            .starts_with("script.sql:2: client 0 aborted: ERROR: division by zero")
+    );
     assert!(failure("BEGIN;\nSELECT 1;").contains("without completing"));
 }

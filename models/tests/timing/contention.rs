@@ -43,7 +43,8 @@ fn the_commit_log_misses_only_once_it_outgrows_its_buffers() {
 #[test]
 fn the_group_update_does_the_same_commits_under_fewer_holds() {
     let line = "--postgres 9.6 --hardware xeon-e7-8-socket -s 100 -M prepared -c 96 -j 96 -t 100";
-    let [plain, grouped] = ["off", "on"].map(|on| run(&format!("{line} --set feature.clog_group_update={on}")));
+    let [plain, grouped] =
+        ["off", "on"].map(|on| run(&format!("{line} --set feature.clog_group_update={on}")));
     assert_eq!([plain.operations["clog_set"], grouped.operations["clog_set"]], [9600, 9600]);
     assert_eq!(plain.lwlocks["CLogControlLock"].exclusive, 9600);
     assert!(grouped.lwlocks["CLogControlLock"].exclusive < 9600 / 2);
@@ -52,8 +53,11 @@ fn the_group_update_does_the_same_commits_under_fewer_holds() {
 
 #[test]
 fn a_cold_start_reads_from_the_disk_and_a_warm_one_reads_nothing() {
-    let [setup, warm, cold] = ["setup", "warm", "cold"].map(|start| run(&format!("-s 5 -S -t 2000 --set cache.start={start}")));
-    let reads = |outcome: &pgsim_models::Outcome| outcome.relations.values().map(|it| it.blks_read).sum::<u64>();
+    let [setup, warm, cold] = ["setup", "warm", "cold"]
+        .map(|start| run(&format!("-s 5 -S -t 2000 --set cache.start={start}")));
+    let reads = |outcome: &pgsim_models::Outcome| {
+        outcome.relations.values().map(|it| it.blks_read).sum::<u64>()
+    };
     assert_eq!(reads(&warm), 0);
     assert!(reads(&setup) > 0 && !setup.wait_events.contains_key("IO:DataFileRead"));
     assert_close(cold.wait_events["IO:DataFileRead"] / reads(&cold) as f64, 104e-6, 3.0);
@@ -61,7 +65,9 @@ fn a_cold_start_reads_from_the_disk_and_a_warm_one_reads_nothing() {
 
 #[test]
 fn wait_events_have_each_releases_names() {
-    for (release, name) in [("9.6", "CLogControlLock"), ("12", "CLogControlLock"), ("13", "XactSLRU")] {
+    for (release, name) in
+        [("9.6", "CLogControlLock"), ("12", "CLogControlLock"), ("13", "XactSLRU")]
+    {
         assert!(run(&format!("--postgres {release} -t 10")).lwlocks[name].shared > 0);
     }
 }

@@ -44,7 +44,8 @@ fn what_could_not_run_is_refused_by_name() {
 fn a_profile_is_its_base_with_the_figures_it_gives() {
     let profile = "format = 1\nbase = \"xeon-e7-8-socket\"\n[hardware]\nghz = 3\nwal_disk.flush = { value = \"2ms\", source = \"measured\" }";
     let from_file = try_run("--hardware my.toml", &[("my.toml", profile)]).unwrap();
-    let from_flags = run("--hardware xeon-e7-8-socket --set hardware.ghz=3 --set hardware.wal_disk.flush=2ms");
+    let from_flags =
+        run("--hardware xeon-e7-8-socket --set hardware.ghz=3 --set hardware.wal_disk.flush=2ms");
     assert_eq!(from_file.tps, from_flags.tps);
 
     let slip = refusal("--hardware my.toml", &[("my.toml", "[hardware]\n\nghzz = 3")]);
@@ -59,7 +60,9 @@ fn a_shared_start_gives_what_a_start_of_its_own_would() {
         Scenario::new(&Workload::read(&words, &MemoryFiles::new()).unwrap(), &[]).unwrap()
     };
     let first = scenario("");
-    let other = scenario("-c 8 -j 2 --hardware xeon-e7-8-socket --set feature.clog_group_update=off --warmup 0.01");
+    let other = scenario(
+        "-c 8 -j 2 --hardware xeon-e7-8-socket --set feature.clog_group_update=off --warmup 0.01",
+    );
     assert_eq!(first.start_key(), other.start_key());
     assert_ne!(first.start_key(), scenario("--set init.fillfactor=90").start_key());
     let shared = Start::prepare(&first, &mut |_| {}).unwrap();

@@ -14,6 +14,7 @@ use pgsim_core::{Nanos, ProcessId};
 use pgsim_workload::Settings;
 use pgsim_workload::sql::Vacuum;
 
+use super::throttle::Tariff;
 use crate::accounts::WaitEvent;
 use crate::postgres::catalog::Table;
 use crate::postgres::database::{Contents, Relation};
@@ -62,7 +63,8 @@ impl Relation {
     /// A version that leaves a dead stub behind still needs a vacuum.
     #[inline]
     pub fn count_pruning(&mut self, pruned: &Pruned) {
-        self.activity.dead = self.activity.dead.saturating_sub(pruned.removed.saturating_sub(pruned.dead).into());
+        self.activity.dead =
+            self.activity.dead.saturating_sub(pruned.removed.saturating_sub(pruned.dead).into());
     }
 }
 
@@ -77,13 +79,19 @@ pub struct Autovacuum {
 
 impl Autovacuum {
     pub fn new(settings: &Settings) -> Self {
-        let workers = settings.integer("autovacuum_max_workers").filter(|_| settings.bool("autovacuum") == Some(true));
+        let workers = settings
+            .integer("autovacuum_max_workers")
+            .filter(|_| settings.bool("autovacuum") == Some(true));
         Self {
             workers: workers.unwrap_or(0).min(MOST_WORKERS) as usize,
             naptime: Nanos::from_micros(settings.duration("autovacuum_naptime").unwrap_or(0)),
             idle_workers: RefCell::default(),
             busy: RefCell::default(),
         }
+    }
+
+    pub fn busy_workers(&self) -> usize {
+        self.busy.borrow().len()
     }
 
     pub async fn run_launcher(&self, me: &Backend<'_>) {
@@ -107,31 +115,57 @@ impl Autovacuum {
 
 /// A table's own value of an `autovacuum_*` setting, or else the server's.
 fn option(table: &Table, settings: &Settings, name: &str) -> Option<f64> {
-    let own = table.options.iter().rfind(|(option, _)| option == name).and_then(|(_, value)| value.parse().ok());
+    let own = table
+        .options
+        .iter()
+        .rfind(|(option, _)| option == name)
+        .and_then(|(_, value)| value.parse().ok());
     own.or_else(|| settings.real(name))
 }
 
-fn is_switched_off(table: &Table) -> bool {
-    let enabled = table.options.iter().rfind(|(option, _)| option == "autovacuum_enabled");
-    enabled.is_some_and(|(_, value)| ["off", "false", "no", "0", "f", "n"].contains(&value.to_lowercase().as_str()))
+/// The `autovacuum_` settings fall back on those for VACUUM when they are -1.
+fn tariff(table: &Table, settings: &Settings) -> Tariff {
+    let setting = |name: &str| {
+        let own = option(table, settings, &format!("auto{name}")).filter(|value| *value >= 0.0);
+        own.or(settings.real(name)).unwrap_or(0.0)
+    };
+    Tariff {
+        prices: ["hit", "miss", "dirty"].map(|kind| setting(&format!("vacuum_cost_page_{kind}"))),
+        limit: setting("vacuum_cost_limit"),
+        delay: Nanos::from_seconds(setting("vacuum_cost_delay") / 1000.0),
+    }
 }
 
 /// Follows `relation_needs_vacanalyze`: whether to vacuum, and whether to analyze.
 fn needs(table: &Table, relation: &Relation, settings: &Settings) -> (bool, bool) {
     let rows = relation.known_size.map_or(0.0, |size| size.tuples);
-    let setting = |name: &str| option(table, settings, &format!("autovacuum_{name}")).filter(|value| *value >= 0.0);
-    let threshold = |kind: &str, rows: f64| Some(setting(&format!("{kind}_threshold"))? + setting(&format!("{kind}_scale_factor"))? * rows);
-    let passes = |count: u64, threshold: Option<f64>| threshold.is_some_and(|threshold| count as f64 > threshold);
+    let setting = |name: &str| {
+        option(table, settings, &format!("autovacuum_{name}")).filter(|value| *value >= 0.0)
+    };
+    let threshold = |kind: &str, rows: f64| {
+        Some(
+            setting(&format!("{kind}_threshold"))?
+                + setting(&format!("{kind}_scale_factor"))? * rows,
+        )
+    };
+    let passes = |count: u64, threshold: Option<f64>| {
+        threshold.is_some_and(|threshold| count as f64 > threshold)
+    };
     let activity = relation.activity;
-    let for_dead = passes(activity.dead, threshold("vacuum", rows)) || passes(activity.dead, setting("vacuum_max_threshold"));
-    (for_dead || passes(activity.inserted, threshold("vacuum_insert", rows)), passes(activity.changed, threshold("analyze", rows)))
+    let for_dead = passes(activity.dead, threshold("vacuum", rows))
+        || passes(activity.dead, setting("vacuum_max_threshold"));
+    (
+        for_dead || passes(activity.inserted, threshold("vacuum_insert", rows)),
+        passes(activity.changed, threshold("analyze", rows)),
+    )
 }
 
 impl Backend<'_> {
     /// Follows `do_autovacuum`: one worker's visit to the database.
     pub async fn autovacuum_pass(&self) {
         let autovacuum = &self.server.background.autovacuum;
-        let tables: Vec<RelationId> = self.db().catalog.tables.keys().copied().filter(|_| autovacuum.workers > 0).collect();
+        let tables: Vec<RelationId> =
+            self.db().catalog.tables.keys().copied().filter(|_| autovacuum.workers > 0).collect();
         for id in tables {
             let Some((table, (vacuums, analyzes))) = self.due(id) else { continue };
             autovacuum.busy.borrow_mut().push(id);
@@ -148,7 +182,9 @@ impl Backend<'_> {
         let db = self.db();
         let (table, relation) = (db.catalog.tables.get(&id)?, db.relation(id));
         let is_taken = self.server.background.autovacuum.busy.borrow().contains(&id);
-        let is_eligible = matches!(relation.contents, Contents::Heap(_)) && !is_taken && !is_switched_off(table);
+        let is_eligible = matches!(relation.contents, Contents::Heap(_))
+            && !is_taken
+            && vacuum::table_switch(table, "autovacuum_enabled") != Some(false);
         let work = needs(table, relation, &db.settings);
         (is_eligible && (work.0 || work.1)).then(|| (table.clone(), work))
     }
@@ -157,10 +193,22 @@ impl Backend<'_> {
         if !self.lock(Tag::Relation(table.id), LockMode::ShareUpdateExclusive, false).await? {
             return Ok(());
         }
+        self.throttle.start(tariff(table, &self.settings()));
         if vacuums {
-            let options = Vacuum { tables: Vec::new(), full: false, freeze: false, analyze: false, disable_page_skipping: false, index_cleanup: None, truncate: None };
+            let options = Vacuum {
+                tables: Vec::new(),
+                full: false,
+                freeze: false,
+                analyze: false,
+                disable_page_skipping: false,
+                index_cleanup: None,
+                truncate: None,
+            };
             let work = vacuum::vacuum(self, table, &options);
-            self.server.background.record(self, "autovacuum", Some(table.name.clone()), work).await?;
+            self.server
+                .background
+                .record(self, "autovacuum", Some(table.name.clone()), work)
+                .await?;
             self.db_mut().relation_mut(table.id).counters.autovacuum_count += 1;
         }
         if analyzes {

@@ -24,7 +24,11 @@ pub async fn run(me: &Backend<'_>) {
     let (delay, most_pages, multiplier) = {
         let settings = me.settings();
         let delay = Nanos::from_micros(settings.duration("bgwriter_delay").unwrap_or(0));
-        (delay, settings.integer("bgwriter_lru_maxpages").unwrap_or(0), settings.real("bgwriter_lru_multiplier").unwrap_or(0.0))
+        (
+            delay,
+            settings.integer("bgwriter_lru_maxpages").unwrap_or(0),
+            settings.real("bgwriter_lru_multiplier").unwrap_or(0.0),
+        )
     };
     let capacity = u64::from(me.db().buffers.capacity());
     let counters = || (me.db().buffers.ticks, me.db().buffers.allocations);
@@ -40,7 +44,11 @@ pub async fn run(me: &Backend<'_>) {
         let (ticks, wanted) = ((hand - last_hand) as f64, (allocations - last_allocations) as f64);
         next = next.max(hand);
         let has_nothing_to_do = most_pages == 0 || me.db().buffers.has_free();
-        rest = if wanted == 0.0 && (has_nothing_to_do || next == hand + capacity) { delay * HIBERNATION } else { delay };
+        rest = if wanted == 0.0 && (has_nothing_to_do || next == hand + capacity) {
+            delay * HIBERNATION
+        } else {
+            delay
+        };
         if has_nothing_to_do {
             continue;
         }
@@ -51,7 +59,8 @@ pub async fn run(me: &Backend<'_>) {
         demand = demand.max(wanted);
 
         let ready = (next - hand) as f64 / density;
-        let to_find = (demand * multiplier - ready).max(capacity as f64 * delay.seconds() / SLOWEST_LAP.seconds());
+        let to_find = (demand * multiplier - ready)
+            .max(capacity as f64 * delay.seconds() / SLOWEST_LAP.seconds());
         let (first, mut found, mut written) = (next, 0.0, 0);
         while next < hand + capacity && found < to_find && written < most_pages {
             let buffer = me.db().buffers.at_tick(next);

@@ -34,7 +34,8 @@ pub struct Checkpointer {
 impl Checkpointer {
     pub fn new(settings: &Settings, features: &Features) -> Self {
         let completion_target = settings.real("checkpoint_completion_target").unwrap_or(0.9);
-        let cycles_kept = completion_target + if features.single_checkpoint_wal { 1.0 } else { 2.0 };
+        let cycles_kept =
+            completion_target + if features.single_checkpoint_wal { 1.0 } else { 2.0 };
         let limit = settings.bytes("max_wal_size").unwrap_or(0) / SEGMENT;
         Self {
             timeout: Nanos::from_micros(settings.duration("checkpoint_timeout").unwrap_or(0)),
@@ -68,7 +69,8 @@ impl Checkpointer {
             due_at = me.now() + self.timeout;
             // An idle server is spared its timed checkpoints.
             if me.db().wal.inserted > last_end {
-                let cause = if self.is_due_by_size(me) { "max_wal_size" } else { "checkpoint_timeout" };
+                let cause =
+                    if self.is_due_by_size(me) { "max_wal_size" } else { "checkpoint_timeout" };
                 last_end = me.server.background.record(me, cause, None, self.checkpoint(me)).await;
             }
         }
@@ -82,7 +84,8 @@ impl Checkpointer {
         }
         let (started, redo) = (me.now(), me.db().wal.inserted);
         me.db_mut().clog.clean();
-        let mut dirty: Vec<_> = me.db().buffers.dirty().filter(|(_, page)| me.db().relation(page.0).logged).collect();
+        let mut dirty: Vec<_> =
+            me.db().buffers.dirty().filter(|(_, page)| me.db().relation(page.0).logged).collect();
         if me.features().sorted_checkpoints {
             dirty.sort_unstable_by_key(|(_, page)| *page);
         }
@@ -92,8 +95,10 @@ impl Checkpointer {
                 writeback.write(me, *buffer).await;
             }
             let by_time = (me.now() - started).seconds() / self.timeout.seconds();
-            let by_wal = (me.db().wal.inserted.0 - redo.0) as f64 / (self.segments * SEGMENT) as f64;
-            if f64::from(done) / dirty.len() as f64 * self.completion_target >= by_time.max(by_wal) {
+            let by_wal =
+                (me.db().wal.inserted.0 - redo.0) as f64 / (self.segments * SEGMENT) as f64;
+            if f64::from(done) / dirty.len() as f64 * self.completion_target >= by_time.max(by_wal)
+            {
                 me.block_until(WaitEvent::Idle, me.now() + NAP).await;
             }
         }

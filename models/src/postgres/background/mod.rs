@@ -4,6 +4,7 @@
 mod autovacuum;
 mod bgwriter;
 mod checkpointer;
+mod throttle;
 
 use std::cell::RefCell;
 
@@ -12,6 +13,7 @@ use autovacuum::Autovacuum;
 use checkpointer::Checkpointer;
 use pgsim_core::Nanos;
 use pgsim_workload::Settings;
+pub use throttle::{PageUse, Throttle};
 
 use super::{Backend, Features};
 use crate::outcome;
@@ -69,12 +71,17 @@ pub struct Background {
 
 impl Background {
     pub fn new(settings: &Settings, features: &Features) -> Self {
-        Self { checkpointer: Checkpointer::new(settings, features), autovacuum: Autovacuum::new(settings), jobs: RefCell::default() }
+        Self {
+            checkpointer: Checkpointer::new(settings, features),
+            autovacuum: Autovacuum::new(settings),
+            jobs: RefCell::default(),
+        }
     }
 
     /// One for each process to start.
     pub fn roles(&self) -> Vec<Role> {
-        let mut roles = vec![Role::WalWriter, Role::Checkpointer, Role::BackgroundWriter, Role::Flusher];
+        let mut roles =
+            vec![Role::WalWriter, Role::Checkpointer, Role::BackgroundWriter, Role::Flusher];
         roles.extend((self.autovacuum.workers > 0).then_some(Role::AutovacuumLauncher));
         roles.extend(std::iter::repeat_n(Role::AutovacuumWorker, self.autovacuum.workers));
         roles
@@ -95,7 +102,13 @@ impl Background {
     }
 
     /// Does `work`, and remembers when.
-    async fn record<T>(&self, me: &Backend<'_>, cause: &'static str, table: Option<String>, work: impl Future<Output = T>) -> T {
+    async fn record<T>(
+        &self,
+        me: &Backend<'_>,
+        cause: &'static str,
+        table: Option<String>,
+        work: impl Future<Output = T>,
+    ) -> T {
         let index = self.jobs.borrow().len();
         self.jobs.borrow_mut().push(Job { cause, table, start: me.now(), end: None });
         let result = work.await;
@@ -106,8 +119,18 @@ impl Background {
     /// The jobs that had not ended by `start`, timed from then.
     pub fn jobs(&self, start: Nanos) -> Vec<outcome::Job> {
         let seconds = |time: Nanos| time.seconds() - start.seconds();
-        let describe = |job: &Job| outcome::Job { cause: job.cause.to_owned(), table: job.table.clone(), start: seconds(job.start), end: job.end.map(seconds) };
-        self.jobs.borrow().iter().filter(|job| job.end.is_none_or(|end| end >= start)).map(describe).collect()
+        let describe = |job: &Job| outcome::Job {
+            cause: job.cause.to_owned(),
+            table: job.table.clone(),
+            start: seconds(job.start),
+            end: job.end.map(seconds),
+        };
+        self.jobs
+            .borrow()
+            .iter()
+            .filter(|job| job.end.is_none_or(|end| end >= start))
+            .map(describe)
+            .collect()
     }
 }
 

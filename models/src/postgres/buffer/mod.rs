@@ -16,6 +16,7 @@ use std::cell::{Cell, OnceCell};
 use pgsim_core::Nanos;
 pub use pool::{BufferId, BufferPool, Ring};
 
+use super::background::PageUse;
 use super::database::PageSlot;
 use super::ids::{BLOCK_SIZE, Block, RelationId};
 use super::lwlock::{Held, LwLock, Mode};
@@ -66,7 +67,8 @@ impl BufferLocks {
         let ram_pages =
             (machine.profile.ram.as_f64() * RAM_FOR_CACHES) as u64 / u64::from(BLOCK_SIZE);
         // Shared buffers take memory only as they are used.
-        let files = Files::new(ram_pages.saturating_sub(all_pages.min(capacity.into())), &machine.profile);
+        let files =
+            Files::new(ram_pages.saturating_sub(all_pages.min(capacity.into())), &machine.profile);
         if os_cache_is_warm {
             files.warm(database.relations.iter().map(|relation| relation.blocks()).collect());
         }
@@ -136,6 +138,7 @@ impl<'m> Backend<'m> {
             return Box::pin(self.read_in(relation, block, ring, true)).await;
         };
         self.db_mut().relation_mut(relation).counters.blks_hit += 1;
+        self.throttle.count(PageUse::Hit, 1);
         if self.clock_on() && locks.header(pin.buffer).ready_at.get() > self.now() {
             Box::pin(
                 self.block_until(WaitEvent::BufferIo, locks.header(pin.buffer).ready_at.get()),
@@ -250,6 +253,7 @@ impl<'m> Backend<'m> {
             held.release(self.locker()).await;
         }
         if exists {
+            self.throttle.count(PageUse::Miss, 1);
             let blocks = self.db().relation(relation).blocks();
             let done = locks.files.read(self, file_page((relation, block)), blocks);
             locks.header(buffer).ready_at.set(done);
@@ -379,6 +383,7 @@ impl<'m> Backend<'m> {
         let must_log = {
             let db = &mut *self.db_mut();
             let was_dirty = std::mem::replace(&mut db.buffers.get_mut(pin.buffer).dirty, true);
+            self.throttle.count(PageUse::Dirty, (!was_dirty).into());
             let page = db.relation(pin.relation).pages[pin.block as usize];
             !was_dirty && self.server.config.logs_hints && db.wal.is_unlogged_since_checkpoint(page)
         };

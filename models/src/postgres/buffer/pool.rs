@@ -75,11 +75,21 @@ pub struct BufferPool {
     /// How far the clock hand has moved, and how many buffers have been given out, in all.
     pub ticks: u64,
     pub allocations: u64,
+    /// How many times a clean buffer has been [marked dirty](Self::mark_dirty).
+    pub dirtied: u64,
 }
 
 impl BufferPool {
     pub fn new(capacity: u32) -> Self {
-        Self { capacity, descriptors: Vec::new(), freed: Vec::new(), hand: 0, ticks: 0, allocations: 0 }
+        Self {
+            capacity,
+            descriptors: Vec::new(),
+            freed: Vec::new(),
+            hand: 0,
+            ticks: 0,
+            allocations: 0,
+            dirtied: 0,
+        }
     }
 
     pub fn capacity(&self) -> u32 {
@@ -102,7 +112,7 @@ impl BufferPool {
 
     #[inline]
     pub fn mark_dirty(&mut self, buffer: BufferId) {
-        self.get_mut(buffer).dirty = true;
+        self.dirtied += u64::from(!std::mem::replace(&mut self.get_mut(buffer).dirty, true));
     }
 
     #[inline]

@@ -13,6 +13,8 @@ use crate::postgres::xact::Transactions;
 #[derive(Clone, Debug, Default)]
 pub struct Census {
     pub live: u32,
+    /// Deleted, but some snapshot may still see them.
+    pub recently_dead: u32,
     /// The offsets of the dead stubs.
     pub stubs: SmallVec<[u16; 16]>,
     /// Whether anything but stubs keeps the page from being truncated away.
@@ -70,6 +72,7 @@ impl Census {
         let deleter = viewer.updater(item).filter(|xid| !transactions.is_aborted(*xid));
         let is_live = has_committed(item.xmin) && !deleter.is_some_and(has_committed);
         self.live += times * u32::from(is_live);
+        self.recently_dead += times * u32::from(deleter.is_some_and(has_committed));
         self.has_tuples = true;
         self.all_visible &=
             item.has(XMIN_COMMITTED) && item.xmin < viewer.horizon && deleter.is_none();

@@ -16,7 +16,9 @@ impl Bench {
         let mut bench = Self { heap: Heap::new(1), transactions: Transactions::default() };
         bench.heap.extend();
         let xid = bench.transactions.assign(None);
-        (0..rows).for_each(|n| drop(bench.heap.add(0, &[Value::Int(n)], 28, xid, 0)));
+        for n in 0..rows {
+            bench.heap.add(0, &[Value::Int(n)], 28, xid, 0);
+        }
         bench.transactions.end(&[xid], true);
         bench
     }

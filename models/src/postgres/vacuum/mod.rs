@@ -72,6 +72,8 @@ struct Vacuuming<'a, 'm> {
     /// One more than the last page that was seen to have tuples.
     nonempty_pages: u32,
     live_tuples: u64,
+    /// Deleted versions that some snapshot still needs.
+    recently_dead: u64,
     /// In order.
     dead: Vec<Tid>,
     pages_with_dead: u32,
@@ -82,7 +84,7 @@ struct Vacuuming<'a, 'm> {
 }
 
 /// The value of a table's switch, unless it is unset or `auto`.
-fn table_switch(table: &Table, name: &str) -> Option<bool> {
+pub fn table_switch(table: &Table, name: &str) -> Option<bool> {
     let (_, value) = table.options.iter().rfind(|(option, _)| option == name)?;
     super::datum::Type::Bool.parse(value).ok()?.as_bool()
 }
@@ -118,6 +120,7 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
             scanned_pages: 0,
             nonempty_pages: 0,
             live_tuples: 0,
+            recently_dead: 0,
             dead: Vec::new(),
             pages_with_dead: 0,
             has_conflict: false,
@@ -145,6 +148,7 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
             (heap.pages(), heap.all_visible.count_ones(..) as u32)
         });
         self.record_size(self.table.id, KnownSize { pages, tuples, all_visible });
+        self.record_activity();
         // Truncation takes an XID, whose commit record then carries the invalidations.
         if self.sizes_changed > 0 && !is_truncated && self.me.server.config.standby_info {
             self.me.log(None, &records::invalidations(self.sizes_changed)).await;
@@ -153,9 +157,9 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
     }
 
     /// `vacuum_delay_point`, reached before each page of the heap or an index is read, with no page
-    /// locked. A cost-based delay belongs here.
+    /// locked.
     async fn delay_point(&mut self) {
-        self.me.pause_point().await;
+        self.me.vacuum_delay_point().await;
     }
 
     async fn read(&mut self, relation: RelationId, block: Block) -> Pin {
@@ -178,6 +182,13 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
             Some(old) => (old.tuples / f64::from(old.pages) * (pages - scanned) + seen).round(),
             None => (seen / scanned.max(1.0) * pages).round(),
         }
+    }
+
+    /// Follows `pgstat_report_vacuum`: what died while it ran is forgotten with the rest.
+    fn record_activity(&self) {
+        let mut db = self.me.db_mut();
+        let activity = &mut db.relation_mut(self.table.id).activity;
+        (activity.dead, activity.inserted) = (self.recently_dead, 0);
     }
 
     fn record_size(&mut self, relation: RelationId, size: KnownSize) {

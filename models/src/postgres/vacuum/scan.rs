@@ -87,6 +87,7 @@ impl<'m> Vacuuming<'_, 'm> {
         };
         self.scanned_pages += 1;
         self.live_tuples += u64::from(census.live);
+        self.recently_dead += u64::from(census.recently_dead);
         if census.has_tuples {
             self.nonempty_pages = block + 1;
         }

@@ -15,6 +15,7 @@ use std::cell::Cell;
 use pgsim_core::{Nanos, ProcessId};
 use record::{Kind, Record};
 
+use super::background::PageUse;
 use super::database::{Database, PageSlot};
 use super::ids::{BLOCK_SIZE, Lsn, RelationId, max_align};
 use super::lwlock::{LwLock, Mode};
@@ -179,7 +180,9 @@ impl Wal {
 impl Backend<'_> {
     /// Follows `XLogInsert`. The caller has changed the record's pages, and holds their locks.
     pub async fn log(&self, relation: Option<RelationId>, record: &Record) {
+        let dirtied = self.db().buffers.dirtied;
         let length = self.db_mut().append(relation, record, self.server.config.full_page_writes);
+        self.throttle.count(PageUse::Dirty, self.db().buffers.dirtied - dirtied);
         if length == 0 {
             return;
         }
@@ -296,7 +299,9 @@ impl Backend<'_> {
         let wal = &self.server.wal;
         wal.async_commit.set(wal.async_commit.get().max(commit));
         let unflushed = commit.0.saturating_sub(self.db().wal.flushed.0);
-        if let Some((writer, _)) = wal.sleeping_writer.get().filter(|(_, wake_after)| unflushed >= *wake_after) {
+        if let Some((writer, _)) =
+            wal.sleeping_writer.get().filter(|(_, wake_after)| unflushed >= *wake_after)
+        {
             wal.sleeping_writer.set(None);
             self.wake(writer);
         }
