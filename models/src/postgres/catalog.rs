@@ -3,25 +3,47 @@
 //! A definition never changes in place: a command replaces the whole [`Table`] and bumps
 //! [`Catalog::version`], so a plan can keep its `Arc<Table>` across an `.await`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use pgsim_workload::sql::{Name, Options, ReferentialAction};
+use pgsim_workload::sql::{CreateDomain, Name, Options, PartitionStrategy, ReferentialAction};
 
 use super::btree::Shape;
 use super::datum::{Type, Value};
 use super::expr::Expr;
 use super::ids::RelationId;
 
-#[derive(Clone, Debug, Default)]
+/// The schema of temporary tables, which is searched before all others.
+pub const TEMPORARY_SCHEMA: &str = "pg_temp";
+
+/// A schema, and a name within it.
+pub type Key = (String, String);
+
+#[derive(Clone, Debug)]
 pub struct Catalog {
     /// Changes whenever a plan should be made again.
     pub version: u64,
     pub tables: BTreeMap<RelationId, Arc<Table>>,
     /// Tables, indexes and sequences, by schema and name.
-    pub relations: BTreeMap<(String, String), RelationId>,
+    pub relations: BTreeMap<Key, RelationId>,
     /// Enums and domains, by schema and name.
-    pub types: BTreeMap<(String, String), Type>,
+    pub types: BTreeMap<Key, Type>,
+    /// What each domain adds to the type beneath, and hands to the columns that have it.
+    pub domains: BTreeMap<Key, CreateDomain>,
+    pub schemas: BTreeSet<String>,
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Self {
+            version: 0,
+            tables: BTreeMap::new(),
+            relations: BTreeMap::new(),
+            types: BTreeMap::new(),
+            domains: BTreeMap::new(),
+            schemas: ["public", TEMPORARY_SCHEMA].map(String::from).into(),
+        }
+    }
 }
 
 impl Catalog {
@@ -36,15 +58,38 @@ impl Catalog {
     pub fn named_type(&self, name: &Name, search_path: &[String]) -> Option<&Type> {
         find(&self.types, name, search_path)
     }
+
+    pub fn domain(&self, name: &Name, search_path: &[String]) -> Option<&CreateDomain> {
+        find(&self.domains, name, search_path)
+    }
+
+    pub fn key_of(&self, id: RelationId) -> Option<&Key> {
+        self.relations.iter().find_map(|(key, named)| (*named == id).then_some(key))
+    }
+
+    /// The table that has this index.
+    pub fn indexed_by(&self, index: RelationId) -> Option<&Arc<Table>> {
+        self.tables.values().find(|table| table.indexes.iter().any(|own| own.id == index))
+    }
+
+    /// A table and then its partitions, each before its own.
+    pub fn family(&self, id: RelationId) -> Vec<Arc<Table>> {
+        let mut family: Vec<_> = self.tables.get(&id).into_iter().cloned().collect();
+        let mut next = 0;
+        while let Some(table) = family.get(next).cloned() {
+            family.extend(table.partitions().map(|id| self.tables[&id].clone()));
+            next += 1;
+        }
+        family
+    }
 }
 
-fn find<'c, T>(
-    named: &'c BTreeMap<(String, String), T>,
-    name: &Name,
-    search_path: &[String],
-) -> Option<&'c T> {
-    let schemas = name.schema.as_ref().map_or(search_path, std::slice::from_ref);
-    schemas.iter().find_map(|schema| named.get(&(schema.clone(), name.name.clone())))
+fn find<'c, T>(named: &'c BTreeMap<Key, T>, name: &Name, search_path: &[String]) -> Option<&'c T> {
+    let within = |schema: &str| named.get(&(schema.to_owned(), name.name.clone()));
+    match &name.schema {
+        Some(schema) => within(schema),
+        None => within(TEMPORARY_SCHEMA).or_else(|| search_path.iter().find_map(|it| within(it))),
+    }
 }
 
 /// Its expressions read a row of the table as `Expr::Column`s.
@@ -67,6 +112,21 @@ pub struct Table {
     /// Set on a partitioned table, which has no rows of its own.
     pub partitioning: Option<Partitioning>,
     pub parent: Option<RelationId>,
+    /// The sequences that go when a column does, each after that column.
+    pub sequences: Vec<(usize, RelationId)>,
+    /// The index that a `CLUSTER` without `USING` follows.
+    pub clustered_on: Option<RelationId>,
+}
+
+impl Table {
+    pub fn partitions(&self) -> impl Iterator<Item = RelationId> {
+        self.partitioning.iter().flat_map(|it| &it.partitions).map(|(id, _)| *id)
+    }
+
+    /// The positions of the columns that have not been dropped.
+    pub fn live_columns(&self) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(|position| !self.columns[*position].dropped)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -76,6 +136,7 @@ pub struct Column {
     pub default: Option<Expr>,
     /// `default` is computed from the row, on every insert and update.
     pub generated: bool,
+    pub identity: bool,
     /// `GENERATED ALWAYS AS IDENTITY`.
     pub identity_always: bool,
     /// A dropped column keeps its place, and is NULL in new rows.
@@ -97,6 +158,10 @@ pub struct Index {
     pub primary: bool,
     /// An index of another kind has no contents and no cost here, but rules out HOT all the same.
     pub is_btree: bool,
+    /// It was made by a constraint, and goes only with it.
+    pub is_constraint: bool,
+    /// The partitioned table's index that this is a part of.
+    pub parent: Option<RelationId>,
 }
 
 impl Index {
@@ -128,6 +193,7 @@ pub struct ForeignKey {
 /// Partitions have their parent's columns, in its order.
 #[derive(Clone, Debug)]
 pub struct Partitioning {
+    pub strategy: PartitionStrategy,
     pub keys: Vec<Expr>,
     pub partitions: Vec<(RelationId, PartitionBound)>,
 }

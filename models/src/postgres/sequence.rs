@@ -69,9 +69,9 @@ impl Sequence {
 
 /// What one backend has taken from one sequence.
 pub struct CachedValues {
-    sequence: RelationId,
+    pub(super) sequence: RelationId,
     last: i64,
-    left: i64,
+    pub(super) left: i64,
 }
 
 impl Backend<'_> {

@@ -32,7 +32,7 @@ use super::datum::Value;
 use super::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, Tid, Xid, max_align};
 
 /// Makes the rows of a bulk load again, as often as they are needed.
-pub trait RowSource: Send + Sync {
+pub trait RowSource: std::any::Any + Send + Sync {
     /// A column of the row that was loaded `ordinal`-th, from 0.
     fn value(&self, ordinal: u64, column: usize) -> Value;
 }
@@ -314,6 +314,15 @@ impl Heap {
         }
         for (column, value) in out[..self.width()].iter_mut().enumerate() {
             *value = self.recipe_value(Tid { block, offset: item.offset }, column);
+        }
+    }
+
+    /// One of the values of `item`, which is on `block`.
+    #[inline]
+    pub fn value(&self, block: Block, item: &Item, column: usize) -> Value {
+        match item.row {
+            RowId::FROM_RECIPE => self.recipe_value(Tid { block, offset: item.offset }, column),
+            row => self.rows.get(row)[column].clone(),
         }
     }
 

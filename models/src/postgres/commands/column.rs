@@ -1,0 +1,131 @@
+//! A column's definition: its type, its collation and its default.
+
+use pgsim_workload::Refusal;
+use pgsim_workload::sql::{self, ColumnDefault, ConstraintKind, SequenceOptions};
+
+use super::scope::{Definitions, immutable};
+use super::{constraint, names, sequence};
+use crate::postgres::Backend;
+use crate::postgres::catalog::{Check, Column, Table};
+use crate::postgres::datum::{Coercion, Type};
+use crate::postgres::expr::{Expr, SequenceOp, bind_as, bind_condition, coerce, resolve_type};
+use crate::postgres::ids::RelationId;
+
+const MAX_COLUMNS: usize = 1600;
+
+/// Adds a column at the end, and returns its position.
+pub fn push(table: &mut Table, column: Column, ty: Type) -> Result<usize, Refusal> {
+    if names::column(table, &column.name).is_ok() {
+        return Err(names::repeated_column(&column.name));
+    } else if table.columns.len() == MAX_COLUMNS {
+        let message = format!("a table can have at most {MAX_COLUMNS} columns");
+        return Err(Refusal::new(message, "split the table"));
+    }
+    table.columns.push(column);
+    table.types.push(ty);
+    Ok(table.columns.len() - 1)
+}
+
+/// Adds a column with all but its own default, which may read the columns after it.
+pub fn add(me: &Backend<'_>, table: &mut Table, written: &sql::Column) -> Result<usize, Refusal> {
+    let ty = resolve_type(&written.data_type, &mut Definitions::new(me))?;
+    let collated = is_collated(me, &ty, written.collation.as_deref());
+    let column =
+        Column { name: written.name.clone(), not_null: written.not_null, collated, ..Column::default() };
+    let position = push(table, column, ty)?;
+    inherit_domain(me, table, position, &written.data_type)?;
+    Ok(position)
+}
+
+pub fn is_collated(me: &Backend<'_>, ty: &Type, collation: Option<&str>) -> bool {
+    let settings = me.settings();
+    let collation = collation.filter(|name| *name != "default").or(settings.text("lc_collate"));
+    let is_bytewise = |name: &str| ["", "C", "POSIX", "ucs_basic", "pg_c_utf8"].contains(&name);
+    ty.is_string() && !collation.is_none_or(is_bytewise)
+}
+
+/// A column of a domain's type takes its default and its constraints as its own.
+pub fn inherit_domain(
+    me: &Backend<'_>,
+    table: &mut Table,
+    position: usize,
+    written: &sql::Type,
+) -> Result<(), Refusal> {
+    let sql::Type::Named(name) = written else { return Ok(()) };
+    let Some(domain) = me.db().catalog.domain(name, &me.search_path()).cloned() else {
+        return Ok(());
+    };
+    let (ty, column) = (&table.types[position], &mut table.columns[position]);
+    column.not_null |= domain.not_null;
+    column.collated |= is_collated(me, ty, domain.collation.as_deref());
+    if let Some(default) = domain.default.as_ref().filter(|_| column.default.is_none()) {
+        column.default = Some(bind_as(default, ty, &mut Definitions::new(me))?);
+    }
+    for (name, condition) in domain_checks(me, &domain, ty)? {
+        let name = name.unwrap_or_else(|| constraint::choose_name(table, &domain.name.name, "check"));
+        table.checks.push(Check { name, condition: condition.remap(&|_| position) });
+    }
+    Ok(())
+}
+
+/// A domain's checks, each of which reads the value as column 0.
+pub fn domain_checks(
+    me: &Backend<'_>,
+    domain: &sql::CreateDomain,
+    ty: &Type,
+) -> Result<Vec<(Option<String>, Expr)>, Refusal> {
+    let mut value = Table { name: domain.name.name.clone(), ..Table::default() };
+    push(&mut value, Column { name: "value".into(), ..Column::default() }, ty.clone())?;
+    let bind = |constraint: &sql::Constraint| match &constraint.kind {
+        ConstraintKind::Check(test) => {
+            Ok((constraint.name.clone(), bind_condition(test, &mut Definitions::of(me, &value))?))
+        }
+        _ => Err(Refusal::new("a domain can have no keys", "put the constraint on a table")),
+    };
+    domain.constraints.iter().map(bind).collect()
+}
+
+pub fn set_default(
+    me: &Backend<'_>,
+    table: &mut Table,
+    position: usize,
+    default: &ColumnDefault,
+) -> Result<(), Refusal> {
+    let ty = table.types[position].clone();
+    let expr = match default {
+        ColumnDefault::Expr(expr) => bind_as(expr, &ty, &mut Definitions::new(me))?,
+        ColumnDefault::Serial => {
+            let options = SequenceOptions::default();
+            next_value(sequence::create_for_column(me, table, position, &options)?, &ty)?
+        }
+        ColumnDefault::Identity { always, sequence } => {
+            let column = &mut table.columns[position];
+            (column.identity, column.identity_always, column.not_null) = (true, *always, true);
+            next_value(sequence::create_for_column(me, table, position, sequence)?, &ty)?
+        }
+        ColumnDefault::Generated { expr, stored } => {
+            if !stored {
+                me.db_mut().note("a virtual generated column is stored, and so takes room");
+            }
+            table.columns[position].generated = true;
+            immutable(bind_as(expr, &ty, &mut Definitions::of(me, table))?, "a generated column")?
+        }
+    };
+    table.columns[position].default = Some(expr);
+    check_generated(table)
+}
+
+fn check_generated(table: &Table) -> Result<(), Refusal> {
+    let generated = table.columns.iter().filter(|column| column.generated);
+    let mut read = generated.flat_map(|column| column.default.iter().flat_map(Expr::columns));
+    read.find(|position| table.columns[*position].generated).map_or(Ok(()), |position| {
+        let name = &table.columns[position].name;
+        let message = format!("the generated column \"{name}\" cannot be used in another");
+        Err(Refusal::new(message, "write its expression out"))
+    })
+}
+
+fn next_value(sequence: RelationId, ty: &Type) -> Result<Expr, Refusal> {
+    let call = Expr::Sequence { op: SequenceOp::Next, sequence, args: Vec::new() };
+    coerce((call, Type::Int8), ty, Coercion::Assignment)
+}
