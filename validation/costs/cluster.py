@@ -13,8 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-BACKENDS = """SELECT pid FROM pg_stat_activity
-WHERE application_name = 'pgbench' ORDER BY backend_start"""
+BACKENDS = "SELECT pid FROM pg_stat_activity WHERE application_name = 'pgbench'"
+# Neither an idle connection nor the one that pgbench opens and closes at its start has a query.
+BUSY, IDLE = f"{BACKENDS} AND query <> ''", f"{BACKENDS} AND query = ''"
 
 
 def server_identity() -> dict[str, Any]:
@@ -44,10 +45,10 @@ class Cluster:
     def sql(self, statement: str) -> str:
         return self.run("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-c", statement).strip()
 
-    def await_clients(self, count: int) -> list[int]:
-        """Waits until pgbench has `count` connections, and lists their backends, oldest first."""
+    def await_backends(self, which: str, count: int) -> list[int]:
+        """Waits until pgbench has `count` backends that are `BUSY` or `IDLE`, and lists them."""
         deadline = time.monotonic() + 60
-        while len(backends := self.sql(BACKENDS).split()) != count:
+        while len(backends := self.sql(which).split()) != count:
             if time.monotonic() > deadline:
                 raise RuntimeError((self.home / "pgbench.log").read_text())
             time.sleep(0.05)

@@ -21,7 +21,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
 
-from cluster import Cluster, new_cluster
+from cluster import BUSY, IDLE, Cluster, new_cluster
 from probes import count_calls
 from stacks import COUNTED_FUNCTIONS, TRANSACTION_MARK
 from workloads import SETTINGS, TABLES, WORKLOADS, Server, Workload
@@ -159,9 +159,9 @@ class Recorder:
 
     def record(self, workload: Workload, timing: Timing, seconds: float) -> Recording:
         cluster, perf_data = self.cluster, self.cluster.home / "perf.data"
-        cluster.await_clients(workload.server.idle_connections)
+        cluster.await_backends(BUSY, 0)
         with cluster.background("pgbench", [*self.prepare(workload), "-T", "600"]) as pgbench:
-            backend = cluster.await_clients(workload.server.idle_connections + 1)[-1]
+            (backend,) = cluster.await_backends(BUSY, 1)
             sample(perf_data, seconds)
             calls = count_calls(cluster.bindir / "postgres", backend, COUNTED_FUNCTIONS, 0.5)
         per_transaction = {name: count / calls[TRANSACTION_MARK] for name, count in calls.items()}
@@ -184,7 +184,7 @@ def recording_on(bindir: Path, server: Server) -> Iterator[Recorder]:
             (cluster.home / "idle.sql").write_text("\\sleep 2000 s\n")
             args = ["-n", "-f", "idle.sql", "-c", str(server.idle_connections), "-t", "10"]
             running.enter_context(cluster.background("pgbench", args))
-            cluster.await_clients(server.idle_connections)
+            cluster.await_backends(IDLE, server.idle_connections)
         yield Recorder(cluster)
 
 
