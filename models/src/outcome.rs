@@ -27,6 +27,7 @@ pub struct Outcome {
     pub latency_ms: Latency,
     pub wal: Wal,
     pub relations: BTreeMap<String, Relation>,
+    pub sort: Sort,
     /// Client-seconds by wait event, under the release's own names. They add up to clients × `seconds`.
     pub wait_events: BTreeMap<String, f64>,
     pub lwlocks: BTreeMap<String, LwLock>,
@@ -119,6 +120,15 @@ pub struct Relation {
     pub not_hot_for_index: u64,
     /// `n_tup_hot_upd` as a percentage of `n_tup_upd`; 0 without updates.
     pub hot_percent: f64,
+}
+
+/// The last sort that ran, or zeros if none did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sort {
+    /// The `Memory:` or `Disk:` figure of `EXPLAIN ANALYZE`.
+    pub space_kb: u64,
+    /// 1 if it spilled, and otherwise 0.
+    pub on_disk: u64,
 }
 
 /// One LWLock, or all the locks of a tranche. Counted as an `LWLOCK_STATS` build does, which

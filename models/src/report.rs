@@ -49,6 +49,7 @@ impl Measurement<'_, '_> {
             format: Outcome::FORMAT,
             wal: wal(&database, clients.transactions),
             relations: self.relations(&database),
+            sort: database.last_sort,
             wait_events: events
                 .map(|event| (event.name(release), waited(*event)))
                 .chain([("CPU", on_cpu)])

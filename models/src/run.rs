@@ -207,6 +207,7 @@ fn check_connections(database: &Database, clients: u32) -> Result<(), Failure> {
 /// Starts the measured part, and returns each relation's size.
 fn reset_counters(database: &mut Database) -> Vec<u32> {
     database.wal.reset_counters();
+    database.last_sort = Default::default();
     database.relations.iter_mut().for_each(|relation| relation.counters = Counters::default());
     database.relations.iter().map(|relation| relation.blocks()).collect()
 }

@@ -56,6 +56,7 @@ pub const MODELLED: &[&str] = &[
     "wal_level",
     "wal_log_hints",
     "wal_writer_delay",
+    "work_mem",
     "wal_writer_flush_after",
 ];
 
@@ -84,6 +85,8 @@ pub struct Config {
     pub lock_timeout: Nanos,
     pub statement_timeout: Nanos,
     pub isolation: Isolation,
+    /// In bytes.
+    pub work_mem: u64,
 }
 
 impl Config {
@@ -118,6 +121,7 @@ impl Config {
             deadlock_timeout: time("deadlock_timeout"),
             lock_timeout: timeout("lock_timeout"),
             statement_timeout: timeout("statement_timeout"),
+            work_mem: settings.bytes("work_mem").unwrap_or(0),
             isolation: match settings.text("default_transaction_isolation") {
                 Some("serializable") => Isolation::Serializable,
                 Some("repeatable read") => Isolation::RepeatableRead,

@@ -29,6 +29,7 @@ pub struct Database {
     pub wal: WalState,
     /// The timestamp of simulated time zero. With the clock off, each statement nudges it forward.
     pub epoch_micros: i64,
+    pub last_sort: crate::outcome::Sort,
     /// What was accepted without effect, or approximated.
     pub notes: Vec<String>,
 }
@@ -100,6 +101,7 @@ impl Database {
             ),
             wal: WalState::default(),
             epoch_micros: FIRST_MOMENT,
+            last_sort: crate::outcome::Sort::default(),
             notes: Vec::new(),
         }
     }

@@ -30,6 +30,26 @@ choice! {
     }
 }
 
+choice! {
+    /// The kind of memory context that a sort copies its tuples into.
+    SortAllocator {
+        /// Rounds each tuple up to a power of two, and gives it a header.
+        Aset = "aset",
+        /// Gives each tuple a header.
+        Generation = "generation",
+        Bump = "bump",
+    }
+}
+
+choice! {
+    /// Which sorts of a single column do without tuples.
+    DatumSorts {
+        None = "none",
+        ByValue = "by_value",
+        All = "all",
+    }
+}
+
 group! {
     /// Mechanisms ask about these, never about a version number.
     Features {
@@ -87,6 +107,18 @@ group! {
         wal_catalog_flag: bool = "feature.wal_catalog_flag",
         /// A sequence's options live in a catalog, which shortens its WAL records.
         sequence_catalog: bool = "feature.sequence_catalog",
+        /// The memory context for a sort's tuples. A sort with a LIMIT always uses aset.
+        sort_allocator: SortAllocator = "feature.sort_allocator",
+        /// A chunk of memory has a header of 8 bytes, in place of 16 or 24.
+        compact_chunk_headers: bool = "feature.compact_chunk_headers",
+        /// Which sorts of a single column sort bare values.
+        datum_sorts: DatumSorts = "feature.datum_sorts",
+        /// The copies that a sort of bare values makes count against work_mem.
+        sort_counts_datums: bool = "feature.sort_counts_datums",
+        /// A top-N sort does not free the tuples that are displaced while it first builds its heap.
+        top_n_keeps_displaced: bool = "feature.top_n_keeps_displaced",
+        /// Each block of a sort's temporary file links to the next one of its tape.
+        chained_tape_blocks: bool = "feature.chained_tape_blocks",
         /// A B-tree insertion tries the rightmost leaf before it descends.
         btree_fast_path: bool = "feature.btree_fast_path",
         /// A split of a B-tree's root is logged like any other split.

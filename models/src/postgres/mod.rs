@@ -23,7 +23,10 @@ pub mod query;
 pub mod sequence;
 pub mod server;
 pub mod session;
+pub mod sort;
 pub mod statistics;
+#[cfg(test)]
+mod testing;
 pub mod vacuum;
 pub mod wal;
 pub mod xact;

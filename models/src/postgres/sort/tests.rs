@@ -1,0 +1,98 @@
+//! Holds the account to what EXPLAIN ANALYZE says on real servers.
+
+use std::collections::BinaryHeap;
+
+use super::*;
+use crate::postgres::testing::parameters;
+
+#[derive(Clone, Copy)]
+struct Case {
+    rows: i64,
+    bigints: usize,
+    /// The length of a last column of text, if there is one.
+    text: usize,
+    work_mem_kb: u64,
+    limit: Option<u64>,
+}
+
+impl Case {
+    /// The keys are those of `measure_sorts.py`.
+    fn run(self, features: &Features) -> Summary {
+        let (mut types, mut row) = (vec![Type::Int8; self.bigints], vec![0.into(); self.bigints]);
+        if self.text > 0 {
+            types.push(Type::Text);
+            row.push("x".repeat(self.text).into());
+        }
+        let mut sort = Sort::new(features, self.work_mem_kb * 1024, &types, self.limit);
+        let (length, mut best) = (sort.length_of(&types, &row), BinaryHeap::new());
+        for key in (1..=self.rows).map(|n| n * 7919 % 10007) {
+            if self.limit.is_none_or(|limit| best.len() < limit as usize) {
+                best.extend(self.limit.map(|_| key));
+                sort.put(length);
+            } else {
+                best.push(key);
+                sort.put_beyond_bound(length, (best.pop() != Some(key)).then_some(length));
+            }
+        }
+        sort.finish()
+    }
+}
+
+/// Memory is exact. A file is within 2%, or a block for each of six tapes.
+#[test]
+fn every_release_reports_what_its_server_does() {
+    let lines: Vec<Vec<&str>> = include_str!("measured.tsv")
+        .lines()
+        .skip(1)
+        .map(|line| line.split('\t').collect())
+        .collect();
+    let mut misses = Vec::new();
+    for release in lines.chunk_by(|a, b| a[0] == b[0]) {
+        let features = parameters(release[0][0], &[]).features;
+        for fields in release {
+            let number = |field: usize| fields[field].parse::<u64>().unwrap();
+            let case = Case {
+                rows: number(1) as i64,
+                bigints: number(2) as usize,
+                text: number(3) as usize,
+                work_mem_kb: number(4),
+                limit: Some(number(5)).filter(|limit| *limit > 0),
+            };
+            let (summary, on_disk) = (case.run(&features), fields[6] == "Disk");
+            let slack = if on_disk { (number(7) / 50).max(48) } else { 0 };
+            if summary.on_disk != on_disk || summary.space_kb.abs_diff(number(7)) > slack {
+                misses.push(format!("{}: {summary:?}", fields.join(" ")));
+            }
+        }
+    }
+    assert!(misses.is_empty(), "{}", misses.join("\n"));
+}
+
+#[test]
+fn the_reference_cases_have_their_measured_figures() {
+    let cases = [
+        ("18", 1_000_000, 1, 1024, 24_577),
+        ("15", 10_000, 2, 64, 931),
+        ("14", 1_000_000, 8, 1024, 165_202),
+        ("18", 1_000_000, 16, 16, 135_040),
+        ("14", 10_000, 32, 64, 5541),
+        ("15", 10_000, 32, 64, 3275),
+        ("17", 10_000, 32, 64, 3041),
+    ];
+    for (release, rows, bigints, work_mem_mb, space_kb) in cases {
+        let case = Case { rows, bigints, text: 0, work_mem_kb: work_mem_mb * 1024, limit: None };
+        assert_eq!(case.run(&parameters(release, &[]).features).space_kb, space_kb, "{release}");
+    }
+}
+
+#[test]
+fn runs_beyond_the_merge_order_take_further_passes() {
+    let features = parameters("18", &[]).features;
+    let passes = |work_mem_kb| {
+        let summary =
+            Case { rows: 100_000, bigints: 1, text: 0, work_mem_kb, limit: None }.run(&features);
+        (summary.runs, summary.merge_passes)
+    };
+    // 24 bytes a value, and six runs to a merge.
+    assert_eq!([4096, 1024, 128, 64].map(passes), [(0, 0), (3, 1), (19, 2), (37, 3)]);
+}
