@@ -61,6 +61,8 @@ pub struct Backend<'m> {
     /// Room to lay out an old and a new row version.
     pub(super) tuple_bytes: RefCell<[Vec<u8>; 2]>,
     pub(super) throttle: Throttle,
+    /// The transaction that ran its latest `CREATE`, `ALTER`, `DROP` or `TRUNCATE`.
+    pub(super) last_definition: Cell<Xid>,
     pub(super) wal_insert_lock: Cell<usize>,
     pub(super) ends_at_last_snapshot: Cell<u64>,
 }
@@ -90,6 +92,7 @@ impl<'m> Backend<'m> {
             sequences: RefCell::default(),
             tuple_bytes: RefCell::default(),
             throttle: Throttle::default(),
+            last_definition: Cell::default(),
             wal_insert_lock: Cell::new(task.id().index()),
             ends_at_last_snapshot: Cell::new(u64::MAX),
             task,

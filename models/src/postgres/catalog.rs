@@ -195,6 +195,7 @@ pub struct ForeignKey {
 pub struct Partitioning {
     pub strategy: PartitionStrategy,
     pub keys: Vec<Expr>,
+    pub types: Vec<Type>,
     pub partitions: Vec<(RelationId, PartitionBound)>,
 }
 
@@ -213,7 +214,7 @@ pub enum PartitionBound {
     Default,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RangeEdge {
     Min,
     Value(Value),

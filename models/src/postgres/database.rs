@@ -21,6 +21,10 @@ const FIRST_MOMENT: i64 = 9132 * 86_400_000_000;
 pub struct Database {
     /// What a new session starts with.
     pub settings: Settings,
+    /// What the configuration gave, before any `ALTER SYSTEM` or `ALTER DATABASE`.
+    pub configured: Settings,
+    /// What `ALTER SYSTEM` has written, until a reload.
+    pub altered: Option<Settings>,
     pub catalog: Catalog,
     pub relations: Vec<Relation>,
     pub buffers: BufferPool,
@@ -90,6 +94,8 @@ impl Database {
             settings.integer("transaction_buffers").filter(|count| *count > 0);
         Self {
             settings: settings.clone(),
+            configured: settings.clone(),
+            altered: None,
             catalog: Catalog::default(),
             relations: Vec::new(),
             buffers: BufferPool::new(config.shared_buffers),

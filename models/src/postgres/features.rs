@@ -119,6 +119,12 @@ group! {
         top_n_keeps_displaced: bool = "feature.top_n_keeps_displaced",
         /// Each block of a sort's temporary file links to the next one of its tape.
         chained_tape_blocks: bool = "feature.chained_tape_blocks",
+        /// Tables can be partitioned.
+        partitioning: bool = "feature.partitioning",
+        /// Adding a column with a constant default does not rewrite the table.
+        fast_default: bool = "feature.fast_default",
+        /// COPY FREEZE sets the visibility map.
+        copy_freeze_sets_map: bool = "feature.copy_freeze_sets_map",
         /// A B-tree insertion tries the rightmost leaf before it descends.
         btree_fast_path: bool = "feature.btree_fast_path",
         /// A split of a B-tree's root is logged like any other split.

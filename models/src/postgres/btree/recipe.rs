@@ -10,18 +10,17 @@ use super::page::{Item, Page, partition_point};
 use super::store::{Slot, Store};
 use super::{BTree, Roots, Rules, build, split_point};
 use crate::postgres::datum::Value;
+use crate::postgres::heap::Packing;
 use crate::postgres::ids::{Block, Tid};
 
-/// A bulk load. Row `i` has the key `first_key + i * step`, and lives in block
-/// `first_block + i / rows_per_page` at offset `1 + i % rows_per_page`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// A bulk load. Row `i` has the key `first_key + i * step`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Recipe {
     pub rows: u64,
     pub first_key: i64,
     /// At least 1.
     pub step: i64,
-    pub first_block: Block,
-    pub rows_per_page: u16,
+    pub packing: Packing,
 }
 
 impl Recipe {
@@ -37,16 +36,7 @@ impl Recipe {
 
     #[inline]
     pub fn tid(&self, row: u64) -> Tid {
-        let per_page = u64::from(self.rows_per_page);
-        let block = self.first_block + (row / per_page) as Block;
-        Tid { block, offset: 1 + (row % per_page) as u16 }
-    }
-
-    /// The row that the load would have put at `tid`, had it been long enough.
-    pub(super) fn row_at(&self, tid: Tid) -> Option<u64> {
-        let page = tid.block.checked_sub(self.first_block)?;
-        let within = tid.offset.checked_sub(1).filter(|within| *within < self.rows_per_page)?;
-        Some(u64::from(page) * u64::from(self.rows_per_page) + u64::from(within))
+        self.packing.tid(row)
     }
 }
 
@@ -211,19 +201,20 @@ impl BTree {
         if recipe.rows == 0 {
             return self;
         }
-        assert!(recipe.step > 0 && recipe.rows_per_page > 0, "keys and TIDs ascend");
+        assert!(recipe.step > 0, "keys ascend");
+        let (rows, first_key) = (recipe.rows, recipe.first_key);
         let mut layout = Layout {
             recipe,
             levels: Vec::new(),
-            tuple_bytes: self.shape.tuple_bytes(&[Value::Int(recipe.first_key)]),
+            tuple_bytes: self.shape.tuple_bytes(&[Value::Int(first_key)]),
             truncated: self.rules.heap_tid_key,
         };
         let [leaf, inner] = [0, 1].map(|level| self.measure_fill(&layout, level, origin));
-        let mut slots = Vec::with_capacity((recipe.rows / leaf.kept * 51 / 50) as usize + 8);
+        let mut slots = Vec::with_capacity((rows / leaf.kept * 51 / 50) as usize + 8);
         slots.push(Slot::Metapage);
         let mut planner = Planner { origin, inner, levels: Vec::new(), slots };
         planner.add_level(leaf, 0);
-        planner.add_tuples(0, recipe.rows);
+        planner.add_tuples(0, rows);
         if origin == Origin::Build {
             planner.link_last_pages();
         }

@@ -81,7 +81,7 @@ impl Patch {
             return true;
         }
         let rows = layout.levels[0].tuples(self.index);
-        let Some(row) = layout.recipe.row_at(tid).filter(|row| rows.contains(row)) else {
+        let Some(row) = layout.recipe.packing.row_at(tid).filter(|row| rows.contains(row)) else {
             return false;
         };
         let row = (row - rows.start) as usize;

@@ -4,7 +4,7 @@
 //! past them, so none of its pages is there. Left out: a unique index gets no entries for versions
 //! that are deleted but still visible to some snapshot.
 
-use super::load::Formula;
+use super::load::{self, Loaded};
 use super::names;
 use crate::accounts::Op;
 use crate::postgres::backend::Debts;
@@ -72,6 +72,7 @@ pub fn each_version(
     with_heap(me, id, |heap, viewer| {
         let mut roots = Vec::new();
         for block in 0..heap.pages() {
+            me.server.host.progress("reading a table", block.into(), heap.pages().into());
             find_roots(heap, block, &mut roots);
             me.work_times(Op::ScanTuple, roots.len() as u64);
             for (offset, root) in (1..).zip(roots.iter().copied()) {
@@ -117,15 +118,18 @@ pub fn build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(), Fault
     if !index.is_btree || table.partitioning.is_some() {
         return Ok(());
     }
-    let recipe = pass_over(me, table.id)
-        .then(|| me.db().relation(table.id).heap().recipe().cloned())
-        .flatten();
-    let closed_form = recipe.and_then(|recipe| Formula::of(&recipe)?.index_recipe(index, &recipe));
-    let (tree, rows, entries) = match closed_form {
-        Some(keys) => (BTree::from_recipe(index.shape.clone(), rules(me), keys), keys.rows, keys.rows),
-        None => sort_and_build(me, table, index)?,
+    let loaded = Loaded::scan(me, table);
+    let (tree, rows, entries) = match loaded.as_ref().and_then(|loaded| loaded.index_recipe(index)) {
+        Some(keys) => {
+            let rows = keys.rows;
+            (BTree::from_recipe(index.shape.clone(), rules(me), keys), rows, rows)
+        }
+        None => {
+            load::check_index_fits(me, table, index)?;
+            sort_and_build(me, table, index)?
+        }
     };
-    me.work_times(Op::SortCompare, entries * u64::from(entries.max(1).ilog2()));
+    me.work_times(Op::SortCompare, comparisons(entries));
     names::replace_contents(me, index.id, Contents::BTree(tree));
     if rows > 0 {
         record_size(me, table.id, rows);
@@ -134,15 +138,21 @@ pub fn build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(), Fault
     Ok(())
 }
 
+/// About how many a sort of so many rows makes.
+pub fn comparisons(rows: u64) -> u64 {
+    rows * u64::from(rows.max(1).ilog2())
+}
+
 /// Follows `index_update_stats`.
 pub fn record_size(me: &Backend<'_>, id: RelationId, tuples: u64) {
     let mut db = me.db_mut();
-    let relation = db.relation_mut(id);
+    let relation = db.relation(id);
     let all_visible = match &relation.contents {
         Contents::Heap(heap) => heap.all_visible.count_ones(..) as u32,
         _ => 0,
     };
-    relation.known_size = Some(KnownSize { pages: relation.blocks(), tuples: tuples as f64, all_visible });
+    let size = KnownSize { pages: relation.blocks(), tuples: tuples as f64, all_visible };
+    db.set_known_size(id, size);
 }
 
 /// Also returns how many rows the table has, and how many entries the index.

@@ -4,9 +4,10 @@ use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, Constraint, ConstraintKind, Name};
 
 use super::scope::Definitions;
-use super::{index, names};
+use super::{alter, drop as dropping, index, names, verify};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Check, ForeignKey, Index, Table};
+use crate::postgres::datum::Type;
 use crate::postgres::expr::{Expr, bind_condition};
 use crate::postgres::ids::RelationId;
 use crate::postgres::locks::LockMode;
@@ -67,7 +68,7 @@ pub fn add(me: &Backend<'_>, id: RelationId, written: &Constraint, only: bool) -
             let bound = index::bind(me, &table, index, name)?;
             index::add(me, id, Index { is_constraint: true, ..bound }, only)
         }
-        ConstraintKind::KeyUsingIndex { .. } => Ok(()),
+        ConstraintKind::KeyUsingIndex { primary, index } => adopt(me, &table, index, *primary, name),
         ConstraintKind::Check(test) => {
             let condition = bind_condition(test, &mut Definitions::of(me, &table))?;
             let name = name.unwrap_or_else(|| match condition.columns()[..] {
@@ -75,6 +76,9 @@ pub fn add(me: &Backend<'_>, id: RelationId, written: &Constraint, only: bool) -
                 _ => choose_name(&table, "", "check"),
             });
             let check = Check { name, condition };
+            if !written.not_valid {
+                verify::check(me, &table, &check)?;
+            }
             for member in names::family(me, id) {
                 names::edit(me, member.id, |table| table.checks.push(check.clone()));
             }
@@ -82,15 +86,76 @@ pub fn add(me: &Backend<'_>, id: RelationId, written: &Constraint, only: bool) -
         }
         ConstraintKind::ForeignKey(key) => {
             let key = bind_foreign_key(me, &table, key, written)?;
-            names::family(me, id).iter().for_each(|member| enter_foreign_key(me, member.id, &key));
-            Ok(())
+            add_foreign_key(me, &table, &key, !written.not_valid)
         }
     }
 }
 
-pub fn enter_foreign_key(me: &Backend<'_>, id: RelationId, key: &ForeignKey) {
-    names::edit(me, id, |table| table.foreign_keys.push(key.clone()));
+pub fn add_foreign_key(me: &Backend<'_>, table: &Table, key: &ForeignKey, verifies: bool) -> Result<(), Fault> {
+    if verifies {
+        verify::foreign_key(me, table, key)?;
+    }
+    for member in names::family(me, table.id) {
+        names::edit(me, member.id, |table| table.foreign_keys.push(key.clone()));
+    }
     link_references(me, key.table);
+    Ok(())
+}
+
+/// `USING INDEX`: an index that is there becomes a constraint's, and takes its name.
+fn adopt(me: &Backend<'_>, table: &Table, index: &str, primary: bool, name: Option<String>) -> Result<(), Fault> {
+    let at = table.indexes.iter().position(|own| own.name == index && own.is_key() && !own.is_constraint);
+    let at = at.ok_or_else(|| {
+        let message = format!("\"{}\" has no plain unique index \"{index}\"", table.name);
+        Refusal::new(message, "make one with CREATE UNIQUE INDEX")
+    })?;
+    let adopted = Index { primary, is_constraint: true, ..table.indexes[at].clone() };
+    index::check_key(table, &adopted)?;
+    if primary {
+        index::make_not_null(me, table.id, &key_columns(&adopted))?;
+    }
+    names::edit(me, table.id, |table| table.indexes[at] = adopted);
+    match name.filter(|name| name != index) {
+        Some(name) => Ok(rename(me, &names::current(me, table.id), index, &name)?),
+        None => Ok(()),
+    }
+}
+
+/// The constraint's index, if it has one.
+fn find<'t>(table: &'t Table, name: &str) -> Result<Option<&'t Index>, Refusal> {
+    if names_on(table).all(|known| known != name) {
+        return Err(Refusal::unknown(&format!("constraint of {}", table.name), name, names_on(table)));
+    }
+    Ok(table.indexes.iter().find(|index| index.is_constraint && index.name == name))
+}
+
+/// The foreign keys that rest on a key go with it.
+pub fn drop(me: &Backend<'_>, table: &Table, name: &str, if_exists: bool) -> Result<(), Refusal> {
+    match find(table, name) {
+        Ok(Some(index)) => dropping::index(me, table, index, true),
+        Ok(None) => names::family(me, table.id).iter().try_for_each(|member| {
+            names::edit(me, member.id, |table| table.checks.retain(|check| check.name != name));
+            dropping::foreign_keys(me, name, true, |own, key| own.id == member.id && key.name == name)
+        }),
+        Err(_) if if_exists => Ok(()),
+        Err(refusal) => Err(refusal),
+    }
+}
+
+pub fn rename(me: &Backend<'_>, table: &Table, from: &str, to: &str) -> Result<(), Refusal> {
+    if find(table, to).is_ok() {
+        return Err(names::exists("constraint", to));
+    } else if let Some(index) = find(table, from)? {
+        return alter::rename(me, index.id, &Name { schema: Some(names::schema_of(me, index.id)), name: to.into() });
+    }
+    for member in names::family(me, table.id) {
+        names::edit(me, member.id, |table| {
+            let keys = table.foreign_keys.iter_mut().map(|key| &mut key.name);
+            let names = table.checks.iter_mut().map(|check| &mut check.name).chain(keys);
+            names.filter(|name| *name == from).for_each(|name| to.clone_into(name));
+        });
+    }
+    Ok(())
 }
 
 /// Works out again which tables refer to this one and its partitions.
@@ -135,9 +200,9 @@ fn bind_foreign_key(
         let (ours, theirs) = (&table.types[*ours], &target.types[*theirs]);
         let are_both = |test: fn(&_) -> bool| test(ours) && test(theirs);
         ours.unmodified() == theirs.unmodified()
-            || are_both(crate::postgres::datum::Type::is_number)
-            || are_both(crate::postgres::datum::Type::is_string)
-            || are_both(crate::postgres::datum::Type::is_timestamp)
+            || are_both(Type::is_number)
+            || are_both(Type::is_string)
+            || are_both(Type::is_timestamp)
     };
     if columns.len() != referenced.len() || !columns.iter().zip(&referenced).all(is_comparable) {
         let message = format!("the foreign key's columns do not match those of \"{}\"", target.name);

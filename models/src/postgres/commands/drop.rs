@@ -6,7 +6,7 @@ use pgsim_workload::Refusal;
 use pgsim_workload::sql::{Name, ObjectKind};
 
 use super::scope::Definitions;
-use super::{constraint, names, sequence};
+use super::{constraint, names, sequence, types};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{ForeignKey, Index, Table};
 use crate::postgres::expr::{Expr, Scope};
@@ -33,7 +33,7 @@ pub async fn drop(
             ObjectKind::Table => doomed.push(names::lock(me, name, LockMode::AccessExclusive).await?.id),
             ObjectKind::Index => named_index(me, name, cascade).await?,
             ObjectKind::Sequence => sequence(me, Definitions::new(me).sequence(name)?, cascade)?,
-            ObjectKind::Type => {}
+            ObjectKind::Type => types::drop_type(me, name, cascade).await?,
             ObjectKind::Schema => schema(me, &name.name, cascade).await?,
         }
     }

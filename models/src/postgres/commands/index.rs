@@ -4,7 +4,7 @@ use pgsim_workload::Refusal;
 use pgsim_workload::sql::{CreateIndex, IndexDefinition};
 
 use super::scope::{Definitions, immutable};
-use super::{build, constraint, names, options};
+use super::{build, constraint, names, options, verify};
 use crate::postgres::Backend;
 use crate::postgres::btree::{Order, Shape};
 use crate::postgres::catalog::{Index, Table};
@@ -122,8 +122,10 @@ pub fn add(me: &Backend<'_>, id: RelationId, mut index: Index, only: bool) -> Re
 }
 
 pub fn make_not_null(me: &Backend<'_>, id: RelationId, columns: &[usize]) -> Result<(), Fault> {
-    for member in names::family(me, id) {
-        for column in columns.iter().filter(|column| !member.columns[**column].not_null) {
+    let table = names::current(me, id);
+    for column in columns.iter().filter(|column| !table.columns[**column].not_null) {
+        verify::not_null(me, &table, *column)?;
+        for member in names::family(me, id) {
             names::edit(me, member.id, |table| table.columns[*column].not_null = true);
         }
     }

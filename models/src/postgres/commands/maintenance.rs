@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use pgsim_workload::Refusal;
-use pgsim_workload::sql::{Name, Vacuum};
+use pgsim_workload::sql::{Name, Reindex, SequenceOptions, Vacuum};
 
-use super::{build, drop, names};
-use crate::postgres::catalog::Table;
+use super::{build, drop, names, rewrite};
+use crate::postgres::catalog::{Index, Table};
 use crate::postgres::database::Contents;
 use crate::postgres::heap::Heap;
 use crate::postgres::ids::RelationId;
@@ -43,11 +43,9 @@ pub async fn truncate(
         ids.push(referrer);
     }
     for table in ids.into_iter().filter_map(|id| still_there(me, id)) {
-        if table.partitioning.is_none() {
-            refill(me, &table, Heap::new(table.columns.len()))?;
-        }
+        empty(me, &table)?;
         for (_, id) in table.sequences.iter().filter(|_| restart_identity) {
-            let options = pgsim_workload::sql::SequenceOptions { restart: Some(None), ..Default::default() };
+            let options = SequenceOptions { restart: Some(None), ..Default::default() };
             super::sequence::change(me, *id, &options)?;
         }
     }
@@ -66,9 +64,18 @@ fn still_there(me: &Backend<'_>, id: RelationId) -> Option<Arc<Table>> {
     me.db().catalog.tables.get(&id).cloned()
 }
 
-/// Gives a table a new file, and builds its indexes again.
-pub fn refill(me: &Backend<'_>, table: &Table, heap: Heap) -> Result<(), Fault> {
+/// Gives a table and its indexes new files.
+pub fn empty(me: &Backend<'_>, table: &Table) -> Result<(), Fault> {
+    if table.partitioning.is_some() {
+        return Ok(());
+    }
+    let mut heap = Heap::new(table.columns.len());
+    (heap.created_by, heap.frozen_before) = (me.xact.borrow().top(), me.db().transactions.horizon());
     names::replace_contents(me, table.id, Contents::Heap(heap));
+    build_indexes(me, table)
+}
+
+pub fn build_indexes(me: &Backend<'_>, table: &Table) -> Result<(), Fault> {
     table.indexes.iter().try_for_each(|index| build::build(me, table, index))
 }
 
@@ -90,8 +97,14 @@ async fn open(me: &Backend<'_>, id: RelationId, mode: LockMode) -> Result<Option
 pub async fn vacuum(me: &Backend<'_>, options: &Vacuum) -> Result<(), Fault> {
     outside_block(me, "VACUUM")?;
     for id in chosen(me, &options.tables)? {
-        if let Some(table) = open(me, id, LockMode::ShareUpdateExclusive).await? {
-            vacuum::vacuum(me, &table, options).await?;
+        let mode = if options.full { LockMode::AccessExclusive } else { LockMode::ShareUpdateExclusive };
+        match open(me, id, mode).await? {
+            Some(table) if options.full => {
+                super::note_if_timed(me);
+                rewrite::compact(me, &table, None).await?;
+            }
+            Some(table) => vacuum::vacuum(me, &table, options).await?,
+            None => {}
         }
         next_transaction(me).await;
         if options.analyze {
@@ -119,6 +132,69 @@ async fn analyze_table(me: &Backend<'_>, id: RelationId) -> Result<(), Fault> {
     if let Some(table) = open(me, id, LockMode::ShareUpdateExclusive).await? {
         me.take_snapshot(1).await;
         statistics::analyze(me, &table).await;
+    }
+    Ok(())
+}
+
+/// Without a name, the index that the table was last clustered on.
+pub fn index_to_cluster_on<'t>(table: &'t Table, name: Option<&String>) -> Result<&'t Index, Refusal> {
+    let is_meant = |index: &&Index| name.map_or(table.clustered_on == Some(index.id), |it| *it == index.name);
+    let index = table.indexes.iter().find(is_meant).ok_or_else(|| match name {
+        Some(name) => Refusal::unknown(&format!("index of {}", table.name), name, table.indexes.iter().map(|it| &it.name)),
+        None => Refusal::new(format!("\"{}\" has not been clustered before", table.name), "name an index with USING"),
+    })?;
+    if index.predicate.is_some() || !index.is_btree {
+        let message = format!("cannot cluster on \"{}\", which is partial or not a B-tree", index.name);
+        return Err(Refusal::new(message, "name another index"));
+    }
+    Ok(index)
+}
+
+pub async fn cluster(me: &Backend<'_>, table: Option<&Name>, index: Option<&String>) -> Result<(), Fault> {
+    let mut ids: Vec<_> = drop::all_tables(me).iter().filter(|it| it.clustered_on.is_some()).map(|it| it.id).collect();
+    if let Some(name) = table {
+        let table = names::lock(me, name, LockMode::AccessExclusive).await?;
+        ids.clear();
+        for (member, part) in parts(me, &table, index_to_cluster_on(&table, index)?) {
+            names::edit(me, member.id, |table| table.clustered_on = Some(part.id));
+            ids.push(member.id);
+        }
+    }
+    for id in ids {
+        if let Some(table) = open(me, id, LockMode::AccessExclusive).await?.filter(|it| it.partitioning.is_none()) {
+            rewrite::compact(me, &table, Some(index_to_cluster_on(&table, None)?)).await?;
+        }
+    }
+    Ok(())
+}
+
+/// An index, and its parts on the table's partitions, each with its table.
+fn parts(me: &Backend<'_>, table: &Table, whole: &Index) -> Vec<(Arc<Table>, Index)> {
+    let mut parts: Vec<(Arc<Table>, Index)> = Vec::new();
+    for member in names::family(me, table.id) {
+        let belongs = |index: &&Index| index.id == whole.id || parts.iter().any(|part| Some(part.1.id) == index.parent);
+        parts.extend(member.indexes.iter().find(belongs).map(|index| (member.clone(), index.clone())));
+    }
+    parts
+}
+
+/// The real one locks the table against writers and each index against all. As the planner opens
+/// every index, that comes to locking the table against all.
+pub async fn reindex(me: &Backend<'_>, target: &Reindex) -> Result<(), Fault> {
+    let mut ids = match target {
+        Reindex::Index(name) => {
+            let (table, index) = drop::lock_index(me, name, LockMode::AccessExclusive).await?;
+            return parts(me, &table, &index).iter().try_for_each(|(table, part)| build::build(me, table, part));
+        }
+        Reindex::Table(name) => chosen(me, std::slice::from_ref(name))?,
+        Reindex::Schema(_) | Reindex::Database => chosen(me, &[])?,
+    };
+    if let Reindex::Schema(schema) = target {
+        names::place(me, &Name { schema: Some(schema.clone()), name: String::new() })?;
+        ids.retain(|id| names::schema_of(me, *id) == *schema);
+    }
+    for id in ids {
+        open(me, id, LockMode::AccessExclusive).await?.map_or(Ok(()), |table| build_indexes(me, &table))?;
     }
     Ok(())
 }

@@ -1,60 +1,163 @@
 //! Every statement that is neither a query nor transaction control: definitions, loads, settings
 //! and maintenance.
 //!
-//! A command first takes its locks, and then does its work in one synchronous step, so no other
-//! backend sees it half done. The system catalogs have no pages here.
+//! A command takes the locks that the real one does before it changes anything. The system catalogs
+//! have no pages here, and no versions: a definition is seen by all at once, and cannot be rolled
+//! back.
 
 mod alter;
+mod alter_column;
 mod build;
 mod column;
 mod constraint;
+mod copy;
 mod drop;
 mod index;
 mod load;
 mod maintenance;
 mod names;
 mod options;
+mod partition;
+mod rewrite;
 mod scope;
 mod sequence;
+mod settings;
 mod table;
+mod types;
+mod verify;
 
 pub use load::load;
 use pgsim_workload::Refusal;
 use pgsim_workload::psql::CopyRow;
-use pgsim_workload::sql::StatementKind;
+use pgsim_workload::sql::{Name, StatementKind, Unmodelled};
+pub use settings::{reload, set};
 
 use super::Backend;
+use super::catalog::TEMPORARY_SCHEMA;
+use super::datum::{ErrorKind, SqlError};
+use super::ids::Xid;
+use super::locks::{LockMode, Tag};
 use super::session::Fault;
+use super::xact::Phase;
 
 /// Runs a command. The caller has begun the statement and will end it, but has taken no snapshot.
 /// `rows` are those of a `COPY FROM`.
-pub async fn execute(
-    me: &Backend<'_>,
-    statement: &StatementKind,
-    _rows: Option<&[CopyRow]>,
-) -> Result<(), Fault> {
+pub async fn execute(me: &Backend<'_>, statement: &StatementKind, rows: Option<&[CopyRow]>) -> Result<(), Fault> {
     match statement {
-        StatementKind::CreateTable(create) => table::create(me, create).await,
-        StatementKind::CreateIndex(create) => index::create(me, create).await,
-        StatementKind::CreateSequence { name, if_not_exists, options } => {
-            Ok(sequence::create(me, name, *if_not_exists, options)?)
+        StatementKind::Set { scope, name, value } => set(me, *scope, name, value.as_deref())?,
+        StatementKind::ResetAll { scope } => settings::reset_all(me, *scope)?,
+        StatementKind::Lock { tables, mode, nowait } => lock(me, tables, *mode, *nowait).await?,
+        StatementKind::Copy(copy) => Box::pin(copy::copy(me, copy, rows)).await?,
+        StatementKind::Vacuum(options) => Box::pin(maintenance::vacuum(me, options)).await?,
+        StatementKind::Analyze { tables } => Box::pin(maintenance::analyze(me, tables)).await?,
+        StatementKind::Checkpoint => Box::pin(me.server.background.checkpoint_now(me)).await,
+        StatementKind::NoEffect { what } => note_no_effect(me, what),
+        StatementKind::Unmodelled(definition) => note_unmodelled(me, definition),
+        _ => {
+            if me.is_read_only() {
+                let message = "cannot change a definition in a read-only transaction";
+                return Err(SqlError::new(ErrorKind::InvalidTransactionState, message).into());
+            }
+            let xid = me.xid().await;
+            Box::pin(define(me, statement)).await?;
+            me.last_definition.set(xid);
+            note_if_timed(me);
         }
-        StatementKind::AlterSequence { name, if_exists, options } => {
-            Ok(sequence::alter(me, name, *if_exists, options)?)
-        }
-        StatementKind::AlterTable(alter) => alter::alter(me, alter).await,
-        StatementKind::Drop { kind, names, if_exists, cascade } => {
-            drop::drop(me, *kind, names, *if_exists, *cascade).await
-        }
-        StatementKind::Truncate { tables, restart_identity, cascade } => {
-            maintenance::truncate(me, tables, *restart_identity, *cascade).await
-        }
-        StatementKind::Vacuum(options) => maintenance::vacuum(me, options).await,
-        StatementKind::Analyze { tables } => maintenance::analyze(me, tables).await,
-        StatementKind::Checkpoint => {
-            me.db_mut().checkpoint_at_once();
-            Ok(())
-        }
-        _ => Err(Refusal::new("this build does not run this command", "use a later build").into()),
     }
+    Ok(())
+}
+
+async fn define(me: &Backend<'_>, statement: &StatementKind) -> Result<(), Fault> {
+    match statement {
+        StatementKind::CreateTable(create) => table::create(me, create).await?,
+        StatementKind::CreateTableAs(create) => table::create_as(me, create).await?,
+        StatementKind::CreateIndex(create) => index::create(me, create).await?,
+        StatementKind::CreateSequence { name, if_not_exists, options } => sequence::create(me, name, *if_not_exists, options)?,
+        StatementKind::CreateEnum { name, labels } => types::create_enum(me, name, labels)?,
+        StatementKind::CreateDomain(domain) => types::create_domain(me, domain)?,
+        StatementKind::CreateSchema { name, if_not_exists } => types::create_schema(me, name, *if_not_exists)?,
+        StatementKind::AlterTable(alter) => alter::alter(me, alter).await?,
+        StatementKind::AlterSequence { name, if_exists, options } => sequence::alter(me, name, *if_exists, options)?,
+        StatementKind::AddEnumLabel { name, label, if_not_exists, before, after } => {
+            let beside = before.as_ref().or(after.as_ref()).map(|other| (other, after.is_some()));
+            types::add_label(me, name, label, *if_not_exists, beside)?;
+        }
+        StatementKind::Drop { kind, names, if_exists, cascade } => drop::drop(me, *kind, names, *if_exists, *cascade).await?,
+        StatementKind::Truncate { tables, restart_identity, cascade } => {
+            maintenance::truncate(me, tables, *restart_identity, *cascade).await?;
+        }
+        StatementKind::Cluster { table, index } => maintenance::cluster(me, table.as_ref(), index.as_ref()).await?,
+        StatementKind::Reindex(target) => maintenance::reindex(me, target).await?,
+        _ => unreachable!("the session runs queries and transaction control itself"),
+    }
+    Ok(())
+}
+
+async fn lock(me: &Backend<'_>, tables: &[Name], mode: LockMode, nowait: bool) -> Result<(), Fault> {
+    if me.phase() != Phase::Block {
+        let message = "LOCK TABLE can only be used in a transaction block";
+        return Err(Refusal::new(message, "put BEGIN before it").into());
+    }
+    for name in tables {
+        for table in names::family(me, names::table(me, name)?.id).iter().filter(|_| nowait) {
+            if !me.lock(Tag::Relation(table.id), mode, false).await? {
+                let message = format!("could not obtain lock on relation \"{}\"", table.name);
+                return Err(SqlError::new(ErrorKind::LockNotAvailable, message).into());
+            }
+        }
+        names::lock(me, name, mode).await?;
+    }
+    Ok(())
+}
+
+fn note_if_timed(me: &Backend<'_>) {
+    if me.clock_on() {
+        me.db_mut().note(
+            "a command in a script takes its locks and the CPU time for its rows, but not the time \
+             and WAL for its catalog changes, its new files and its index pages",
+        );
+    }
+}
+
+fn note_no_effect(me: &Backend<'_>, what: &str) {
+    me.db_mut().note(format!("{what} is accepted without effect"));
+}
+
+fn note_unmodelled(me: &Backend<'_>, definition: &Unmodelled) {
+    me.db_mut().note(match definition {
+        Unmodelled::Function(name) => format!("the function {name} is skipped, and cannot be called"),
+        Unmodelled::View(name) => format!("the view {name} is skipped, and cannot be read"),
+        Unmodelled::Trigger { name, table } => {
+            format!("the trigger {name} on {table} never fires: its changes and its cost are left out")
+        }
+    });
+}
+
+/// Refuses to go on after a rollback that should have undone a definition.
+#[inline]
+pub fn check_rollback(me: &Backend<'_>) -> Result<(), Refusal> {
+    let xid = me.last_definition.get();
+    if !xid.is_valid() || !me.db().transactions.is_aborted(xid) {
+        return Ok(());
+    }
+    me.last_definition.set(Xid::INVALID);
+    Err(Refusal::new(
+        "rolling back CREATE, ALTER, DROP or TRUNCATE is not modelled",
+        "end that transaction with COMMIT, or leave it out",
+    ))
+}
+
+/// What goes with the set-up's connection: its open transaction, its temporary tables and the
+/// sequence values that it has cached.
+pub async fn end_setup(me: &Backend<'_>) -> Result<(), Fault> {
+    if me.phase() != Phase::Idle {
+        me.db_mut().note("the set-up ends inside a transaction, which is rolled back");
+    }
+    me.disconnect().await;
+    check_rollback(me)?;
+    me.sequences.borrow_mut().clear();
+    if me.db_mut().altered.take().is_some() {
+        me.db_mut().note("ALTER SYSTEM has no effect until SELECT pg_reload_conf() follows it");
+    }
+    drop::empty_schema(me, TEMPORARY_SCHEMA).await
 }

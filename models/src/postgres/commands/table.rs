@@ -1,13 +1,18 @@
-//! `CREATE TABLE`.
+//! `CREATE TABLE`, in all its forms.
 
 use pgsim_workload::Refusal;
-use pgsim_workload::sql::{ConstraintKind, CreateTable, Name, Persistence, TableElement};
+use pgsim_workload::sql::{
+    ConstraintKind, CreateTable, CreateTableAs, Dml, Like, Name, Persistence, SequenceOptions, TableElement, ColumnDefault,
+};
 
-use super::{column, constraint, names, options};
+use super::{column, constraint, index, load, maintenance, names, options, partition};
 use crate::postgres::Backend;
-use crate::postgres::catalog::{Key, TEMPORARY_SCHEMA, Table};
+use crate::postgres::catalog::{Check, Column, Index, Key, TEMPORARY_SCHEMA, Table};
 use crate::postgres::database::Contents;
 use crate::postgres::heap::Heap;
+use crate::postgres::ids::RelationId;
+use crate::postgres::locks::LockMode;
+use crate::postgres::query::Query;
 use crate::postgres::session::Fault;
 
 pub async fn create(me: &Backend<'_>, create: &CreateTable) -> Result<(), Fault> {
@@ -16,20 +21,22 @@ pub async fn create(me: &Backend<'_>, create: &CreateTable) -> Result<(), Fault>
         return Ok(());
     }
     constraint::lock_referenced(me, &create.constraints, &create.name).await?;
+    let parent = match &create.partition_of {
+        Some((parent, bound)) => Some((names::lock(me, parent, LockMode::AccessExclusive).await?, bound)),
+        None => None,
+    };
     let mut table = begin(me, key, create.persistence, create.partition_by.is_none())?;
-    let mut defaults = Vec::new();
-    for element in &create.elements {
-        if let TableElement::Column(written) = element {
-            let position = column::add(me, &mut table, written)?;
-            defaults.extend(written.default.as_ref().map(|default| (position, default)));
-        }
+    if let Some((parent, _)) = &parent {
+        (table.columns, table.types) = (parent.columns.clone(), parent.types.clone());
+        table.checks.clone_from(&parent.checks);
     }
-    for (position, default) in defaults {
-        column::set_default(me, &mut table, position, default)?;
-    }
+    let copied_indexes = add_elements(me, &mut table, &create.elements)?;
+    table.partitioning = create.partition_by.as_ref().map(|by| partition::bind_keys(me, &table, by)).transpose()?;
     options::set_on_table(me, &mut table, &create.options)?;
-    let id = table.id;
-    finish(me, table);
+    let id = finish(me, table)?;
+    if let Some((parent, bound)) = parent {
+        partition::attach(me, parent.id, id, bound)?;
+    }
     // The primary key's index comes first, and a foreign key may refer to any of the indexes.
     let mut constraints: Vec<_> = create.constraints.iter().collect();
     constraints.sort_by_key(|constraint| match constraint.kind {
@@ -42,32 +49,103 @@ pub async fn create(me: &Backend<'_>, create: &CreateTable) -> Result<(), Fault>
             constraint::add(me, id, written, false)?;
         }
     }
+    copied_indexes.into_iter().try_for_each(|copy| index::add(me, id, copy, false))
+}
+
+/// Returns the indexes that `LIKE` asks for, which must wait until the table exists.
+fn add_elements(me: &Backend<'_>, table: &mut Table, elements: &[TableElement]) -> Result<Vec<Index>, Refusal> {
+    let (mut defaults, mut indexes) = (Vec::new(), Vec::new());
+    for element in elements {
+        match element {
+            TableElement::Column(written) => {
+                let position = column::add(me, table, written)?;
+                defaults.extend(written.default.as_ref().map(|default| (position, default)));
+            }
+            TableElement::Like(like) => indexes.extend(add_like(me, table, like)?),
+        }
+    }
+    defaults.into_iter().try_for_each(|(position, default)| column::set_default(me, table, position, default))?;
+    Ok(indexes)
+}
+
+fn add_like(me: &Backend<'_>, table: &mut Table, like: &Like) -> Result<Vec<Index>, Refusal> {
+    let (model, first) = (names::table(me, &like.table)?, table.columns.len());
+    let moved = |old: usize| first + model.live_columns().take_while(|live| *live < old).count();
+    for old in model.live_columns() {
+        let original = &model.columns[old];
+        let keeps_default = !original.identity && if original.generated { like.generated } else { like.defaults };
+        let copy = Column {
+            default: original.default.as_ref().filter(|_| keeps_default).map(|it| it.remap(&moved)),
+            generated: original.generated && like.generated,
+            identity: false,
+            identity_always: false,
+            ..original.clone()
+        };
+        let position = column::push(table, copy, model.types[old].clone())?;
+        if original.identity && like.identity {
+            let sequence = Box::<SequenceOptions>::default();
+            column::set_default(me, table, position, &ColumnDefault::Identity { always: original.identity_always, sequence })?;
+        }
+    }
+    let checks = model.checks.iter().filter(|_| like.constraints);
+    table.checks.extend(checks.map(|it| Check { name: it.name.clone(), condition: it.condition.remap(&moved) }));
+    let copy = |index: &Index| Index {
+        name: String::new(),
+        values: index.values.iter().map(|value| value.remap(&moved)).collect(),
+        predicate: index.predicate.as_ref().map(|test| test.remap(&moved)),
+        columns: index.columns.iter().copied().map(moved).collect(),
+        parent: None,
+        ..index.clone()
+    };
+    Ok(model.indexes.iter().filter(|_| like.indexes).map(copy).collect())
+}
+
+pub async fn create_as(me: &Backend<'_>, create: &CreateTableAs) -> Result<(), Fault> {
+    let key = place(me, &create.name, create.persistence)?;
+    if create.if_not_exists && names::is_taken(me, &key) {
+        return Ok(());
+    }
+    let query = Query::bind(me, &Dml::Select(Box::new(create.query.clone())), &mut |_| None)?;
+    if create.columns.len() > query.columns().len() {
+        return Err(Refusal::new("more columns are named than the query has", "name fewer").into());
+    }
+    let mut table = begin(me, key, create.persistence, true)?;
+    for (position, (name, ty)) in query.columns().iter().enumerate() {
+        let (name, ty) = (create.columns.get(position).unwrap_or(name).clone(), ty.for_column());
+        let collated = column::is_collated(me, &ty, None);
+        column::push(&mut table, Column { name, collated, ..Column::default() }, ty)?;
+    }
+    options::set_on_table(me, &mut table, &create.options)?;
+    let id = finish(me, table)?;
+    me.lock_relation(id, LockMode::AccessExclusive).await?;
+    if create.with_data {
+        load::fill_new_table(me, &names::current(me, id), &create.query).await?;
+    }
     Ok(())
 }
 
-pub fn place(me: &Backend<'_>, name: &Name, persistence: Persistence) -> Result<Key, Refusal> {
+fn place(me: &Backend<'_>, name: &Name, persistence: Persistence) -> Result<Key, Refusal> {
     match persistence {
+        Persistence::Temporary if me.clock_on() => Err(Refusal::new(
+            "a temporary table in a script is not modelled",
+            "make an UNLOGGED table in the set-up, with a column for :client_id",
+        )),
         Persistence::Temporary => Ok((TEMPORARY_SCHEMA.into(), name.name.clone())),
         _ => names::place(me, name),
     }
 }
 
 /// Makes the relation, and returns a definition without columns for [`finish`] to store.
-pub fn begin(
-    me: &Backend<'_>,
-    key: Key,
-    persistence: Persistence,
-    has_storage: bool,
-) -> Result<Table, Refusal> {
+fn begin(me: &Backend<'_>, key: Key, persistence: Persistence, has_storage: bool) -> Result<Table, Refusal> {
     let contents = if has_storage { Contents::Heap(Heap::new(0)) } else { Contents::Nothing };
     let name = key.1.clone();
     let id = names::create(me, key, persistence == Persistence::Logged, contents)?;
     Ok(Table { id, name, fillfactor: 100, ..Table::default() })
 }
 
-pub fn finish(me: &Backend<'_>, table: Table) {
-    if table.partitioning.is_none() {
-        names::replace_contents(me, table.id, Contents::Heap(Heap::new(table.columns.len())));
-    }
+fn finish(me: &Backend<'_>, table: Table) -> Result<RelationId, Fault> {
+    let id = table.id;
+    maintenance::empty(me, &table)?;
     names::store(me, table);
+    Ok(id)
 }

@@ -6,6 +6,7 @@
 
 mod census;
 mod fsm;
+mod packing;
 mod page;
 mod prune;
 mod rows;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 pub use census::{Census, Frozen};
 use fixedbitset::FixedBitSet;
 pub use fsm::FreeSpaceMap;
+pub use packing::{LengthStep, Packing};
 pub use page::{Item, MAX_LINE_POINTERS, MAX_TUPLE, Page, Pointer, flags};
 pub use prune::Pruned;
 pub use rows::RowId;
@@ -37,30 +39,35 @@ pub trait RowSource: std::any::Any + Send + Sync {
     fn value(&self, ordinal: u64, column: usize) -> Value;
 }
 
-/// Rows of one aligned length, loaded into an empty table by one command.
+/// Rows that were loaded into an empty table by one command.
 #[derive(Clone)]
 pub struct Recipe {
     pub source: Arc<dyn RowSource>,
     pub rows: u64,
-    pub rows_per_page: u16,
-    /// Every row's header, but for its offset. Its `columns` are those that `source` makes.
+    pub packing: Packing,
+    /// Every row's header, but for its offset and length. Its `columns` are those that `source` makes.
     pub template: Item,
 }
 
 impl Recipe {
     pub fn pages(&self) -> u32 {
-        self.rows.div_ceil(self.rows_per_page.into()) as u32
+        self.rows.checked_sub(1).map_or(0, |last| self.packing.tid(last).block + 1)
+    }
+
+    /// The first page after `block` that is not filled as it is.
+    pub fn alike_until(&self, block: Block) -> Block {
+        self.packing.end_of_stretch(block).min(self.packing.tid(self.rows).block)
     }
 
     #[inline]
-    fn rows_on(&self, block: Block) -> u16 {
-        let per_page = u64::from(self.rows_per_page);
-        self.rows.saturating_sub(u64::from(block) * per_page).min(per_page) as u16
+    fn rows_on(&self, block: Block) -> Range<u64> {
+        let rows = self.packing.rows_on(block);
+        rows.start.min(self.rows)..rows.end.min(self.rows)
     }
 
     #[inline]
     fn ordinal(&self, tid: Tid) -> u64 {
-        u64::from(tid.block) * u64::from(self.rows_per_page) + u64::from(tid.offset) - 1
+        self.packing.rows_on(tid.block).start + u64::from(tid.offset) - 1
     }
 }
 
@@ -98,6 +105,8 @@ pub struct Heap {
     pub visibility_map_pages: Vec<PageSlot>,
     /// `relfrozenxid`.
     pub frozen_before: Xid,
+    /// The transaction that made the file.
+    pub created_by: Xid,
 }
 
 impl Heap {
@@ -113,6 +122,7 @@ impl Heap {
             all_frozen: FixedBitSet::new(),
             visibility_map_pages: Vec::new(),
             frozen_before: Xid::FIRST,
+            created_by: Xid::INVALID,
         }
     }
 
@@ -167,7 +177,7 @@ impl Heap {
             bits.remove_range((keep as usize).min(bits.len())..);
         }
         if let Some(recipe) = &mut self.recipe {
-            recipe.rows = recipe.rows.min(u64::from(keep) * u64::from(recipe.rows_per_page));
+            recipe.rows = recipe.rows.min(recipe.packing.rows_on(keep).start);
         }
     }
 
@@ -181,13 +191,13 @@ impl Heap {
     #[inline]
     fn pristine_page(&self, block: Block) -> Page {
         let Some(recipe) = &self.recipe else { return Page::default() };
-        let line_pointers = recipe.rows_on(block);
+        let rows = recipe.rows_on(block);
         let hint = |map: &FixedBitSet, hint| if map.contains(block as usize) { hint } else { 0 };
         Page {
             recipe_hints: hint(&self.all_visible, flags::XMIN_COMMITTED)
                 | hint(&self.all_frozen, flags::XMIN_FROZEN),
-            line_pointers,
-            tuple_bytes: line_pointers * recipe.template.space(),
+            line_pointers: (rows.end - rows.start) as u16,
+            tuple_bytes: recipe.packing.bytes(rows) as u16,
             ..Page::default()
         }
     }
@@ -233,7 +243,11 @@ impl Heap {
         self.with_page(tid.block, |page| match page.position(tid.offset) {
             Ok(position) => Some(page.items[position]),
             Err(_) if tid.offset > page.line_pointers => None,
-            Err(_) => Some(Item { offset: tid.offset, ..self.recipe_item(page)? }),
+            Err(_) => {
+                let recipe = self.recipe.as_ref()?;
+                let length = recipe.packing.length(recipe.ordinal(tid)) as u16;
+                Some(Item { offset: tid.offset, length, ..self.recipe_item(page)? })
+            }
         })
     }
 

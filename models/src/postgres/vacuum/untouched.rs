@@ -67,10 +67,10 @@ impl Vacuuming<'_, '_> {
         else {
             return first;
         };
-        let full_pages = (recipe.rows / u64::from(recipe.rows_per_page)) as Block;
+        
         let map_ends = [FreeSpaceMap::BLOCKS_PER_PAGE, self.blocks_per_map_page()]
             .map(|per_page| (first + 1).next_multiple_of(per_page));
-        let end = map_ends.into_iter().fold(blocks.end.min(full_pages), Block::min);
+        let end = map_ends.into_iter().fold(blocks.end.min(recipe.alike_until(first)), Block::min);
         (first..end).find(|block| state(&db, table, *block) != Some(like)).unwrap_or(end)
     }
 }
