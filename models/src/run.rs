@@ -94,7 +94,9 @@ impl Start {
         let (sim, ledger) = (Sim::new(), Ledger::default());
         let machine = machine(&sim, parameters, false);
         let database = Database::new(&parameters.settings, &parameters.features);
-        let server = Server::new(&machine, database, &parameters.features, 1, false);
+        let watcher = |phase, fraction| reporter.report(phase, fraction);
+        let mut server = Server::new(&machine, database, &parameters.features, 1, false);
+        server.watcher = Some(&watcher);
         let random = Seed(scenario.seed()).stream("set-up", 0);
         let backend = Backend::new(&server, Task::new(&machine, &ledger, "set-up".into()), random);
         let prepared = Cell::new(None);

@@ -41,6 +41,8 @@ pub struct Server<'m> {
     pub(super) proc_array: ProcArray,
     pub(super) locks: LockManager,
     failure: RefCell<Option<Failure>>,
+    /// Hears what a long command is doing, and what part of that is done.
+    pub watcher: Option<&'m dyn Fn(&'static str, f64)>,
 }
 
 impl<'m> Server<'m> {
@@ -65,6 +67,7 @@ impl<'m> Server<'m> {
             locks: LockManager::new(features),
             database: RefCell::new(database),
             failure: RefCell::default(),
+            watcher: None,
         };
         let relations = server.database.borrow().relations.len() as u32;
         (0..relations).for_each(|id| server.measure_working_set(RelationId(id)));
@@ -79,6 +82,15 @@ impl<'m> Server<'m> {
 
     pub fn failure(&self) -> Option<Failure> {
         self.failure.borrow().clone()
+    }
+
+    /// A long loop calls this at each of its `total` steps.
+    #[inline]
+    pub fn progress(&self, doing: &'static str, done: u64, total: u64) {
+        const STEPS_BETWEEN_REPORTS: u64 = 1 << 12;
+        if (done + 1).is_multiple_of(STEPS_BETWEEN_REPORTS) {
+            self.watcher.inspect(|watcher| watcher(doing, done as f64 / total as f64));
+        }
     }
 
     /// Tells the CPU caches how large a relation is. Call it when one is made or changes size.

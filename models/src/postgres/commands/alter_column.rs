@@ -10,7 +10,7 @@ use crate::postgres::catalog::{Column, Table};
 use crate::postgres::datum::{Coercion, Type, Value};
 use crate::postgres::expr::{Expr, Volatility, bind_as, coerce, resolve_type};
 use crate::postgres::ids::RelationId;
-use crate::postgres::query::Context;
+use super::context::Context;
 use crate::postgres::session::Fault;
 
 fn edit_all(me: &Backend<'_>, id: RelationId, change: impl Fn(&mut Table)) {

@@ -4,7 +4,7 @@
 //! past them, so none of its pages is there. Left out: a unique index gets no entries for versions
 //! that are deleted but still visible to some snapshot.
 
-use super::load::{self, Loaded};
+use super::load::Loaded;
 use super::names;
 use crate::accounts::Op;
 use crate::postgres::backend::Debts;
@@ -72,7 +72,7 @@ pub fn each_version(
     with_heap(me, id, |heap, viewer| {
         let mut roots = Vec::new();
         for block in 0..heap.pages() {
-            me.server.host.progress("reading a table", block.into(), heap.pages().into());
+            me.server.progress("reading a table", block.into(), heap.pages().into());
             find_roots(heap, block, &mut roots);
             me.work_times(Op::ScanTuple, roots.len() as u64);
             for (offset, root) in (1..).zip(roots.iter().copied()) {
@@ -124,10 +124,7 @@ pub fn build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(), Fault
             let rows = keys.rows;
             (BTree::from_recipe(index.shape.clone(), rules(me), keys), rows, rows)
         }
-        None => {
-            load::check_index_fits(me, table, index)?;
-            sort_and_build(me, table, index)?
-        }
+        None => sort_and_build(me, table, index)?,
     };
     me.work_times(Op::SortCompare, comparisons(entries));
     names::replace_contents(me, index.id, Contents::BTree(tree));

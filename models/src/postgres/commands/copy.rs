@@ -10,7 +10,7 @@ use crate::postgres::Backend;
 use crate::postgres::catalog::Table;
 use crate::postgres::datum::{ErrorKind, SqlError, Value};
 use crate::postgres::locks::LockMode;
-use crate::postgres::query::Context;
+use super::context::Context;
 use crate::postgres::session::Fault;
 
 /// Rows are gathered until there are this many, or their lines come to this many bytes.

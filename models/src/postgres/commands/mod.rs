@@ -10,6 +10,7 @@ mod alter_column;
 mod build;
 mod column;
 mod constraint;
+mod context;
 mod copy;
 mod drop;
 mod index;

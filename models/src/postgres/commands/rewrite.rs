@@ -3,14 +3,16 @@
 //! A recipe stays one wherever its new rows still can. Left out: versions that are deleted but
 //! still visible to some snapshot, which `VACUUM FULL` and `CLUSTER` keep.
 
-use super::load::{self, Loaded, Way, Writer};
+use std::sync::Arc;
+
+use super::load::{Loaded, Placement, Way, Writer};
 use super::{build, maintenance, names};
 use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::Value;
 use crate::postgres::expr::{Detached, Expr};
-use crate::postgres::query::Context;
+use super::context::Context;
 use crate::postgres::session::Fault;
 
 /// `VACUUM FULL`, or with an index to follow, `CLUSTER`.
@@ -44,22 +46,17 @@ async fn rewrite(
     let values: Vec<Expr> = (0..new.columns.len()).map(value).collect();
     let loaded = Loaded::scan(me, old);
     let rows = loaded.as_ref().map_or(0, |loaded| loaded.recipe.rows);
-    let closed_form = loaded
+    let plan = loaded
         .filter(|loaded| order.is_none_or(|index| loaded.index_recipe(index).is_some()))
         .and_then(|loaded| loaded.transformed(me, new, &values));
-    let bare = Table { indexes: Vec::new(), ..new.clone() };
-    let rows = match closed_form {
-        Some((plan, lengths)) => {
-            load::check_pages_fit(me, plan.rows, &lengths, &bare)?;
+    let bare = Arc::new(Table { indexes: Vec::new(), parent: None, ..new.clone() });
+    let rows = match plan.map_or(Ok(None), |plan| Placement::survey(me, &bare, plan, way))? {
+        Some(placement) => {
             maintenance::empty(me, &bare)?;
-            plan.commit(me);
-            load::place(me, &bare, plan.formula, plan.rows, &lengths, way).await?;
+            placement.place(me).await?;
             rows
         }
-        None => {
-            load::check_fits(me, rows, &vec![Value::Null; values.len()], new)?;
-            copy_rows(me, old, &bare, &values, order, way).await?
-        }
+        None => copy_rows(me, old, &bare, &values, order, way).await?,
     };
     build::record_size(me, new.id, rows);
     names::store(me, new.clone());

@@ -119,7 +119,7 @@ pub async fn create_as(me: &Backend<'_>, create: &CreateTableAs) -> Result<(), F
     let id = finish(me, table)?;
     me.lock_relation(id, LockMode::AccessExclusive).await?;
     if create.with_data {
-        load::fill_new_table(me, &names::current(me, id), &create.query).await?;
+        load::fill_new_table(me, &names::current(me, id), &create.query, &query).await?;
     }
     Ok(())
 }

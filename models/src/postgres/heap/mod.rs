@@ -163,6 +163,10 @@ impl Heap {
         self.added_columns.push(value.clone());
     }
 
+    pub fn added_columns(&self) -> &[Value] {
+        &self.added_columns
+    }
+
     /// Adds an empty page.
     pub fn extend(&mut self) -> Block {
         self.directory.push(0);

@@ -219,7 +219,7 @@ fn assert_same_pages(a: &BTree, b: &BTree) {
 
 fn inserted(shape: Shape, rules: Rules, recipe: Recipe) -> BTree {
     let mut client = Client::new(BTree::new(shape, rules));
-    for (key, tid) in rows_of(recipe) {
+    for (key, tid) in rows_of(recipe.clone()) {
         client.insert_at(client.insertion_leaf(&key, tid), &key, tid, false);
         client.log.clear();
     }
@@ -230,8 +230,8 @@ fn inserted(shape: Shape, rules: Rules, recipe: Recipe) -> BTree {
 fn twins(shape: &Shape, rules: Rules, recipe: Recipe) -> [[BTree; 2]; 2] {
     let shape = || shape.clone();
     [
-        [BTree::from_recipe(shape(), rules, recipe), build(shape(), rules, rows_of(recipe))],
-        [BTree::from_inserted_recipe(shape(), rules, recipe), inserted(shape(), rules, recipe)],
+        [BTree::from_recipe(shape(), rules, recipe.clone()), build(shape(), rules, rows_of(recipe.clone()))],
+        [BTree::from_inserted_recipe(shape(), rules, recipe.clone()), inserted(shape(), rules, recipe.clone())],
     ]
 }
 
@@ -244,9 +244,9 @@ fn a_recipe_has_the_pages_of_the_row_by_row_tree() {
     for (fillfactor, rows) in sizes.chain(around_a_full_root.map(|rows| (10, rows))) {
         for release in [9, 18] {
             println!("release {release}, fillfactor {fillfactor}, {rows} rows");
-            let recipe = Recipe { first_key: -50, step: 3, first_block: 7, ..load(rows) };
+            let recipe = Recipe { first_key: -50, step: 3, ..load(rows) };
             for [lazy, eager] in
-                twins(&Shape { fillfactor, ..primary_key() }, rules(release), recipe)
+                twins(&Shape { fillfactor, ..primary_key() }, rules(release), recipe.clone())
             {
                 lazy.check();
                 assert_same_pages(&lazy, &eager);
@@ -261,12 +261,12 @@ fn a_recipe_changes_as_the_row_by_row_tree_does() {
         let (fillfactor, rows) = if seed % 3 == 0 { (10, 13_000) } else { (90, 6000) };
         let recipe = Recipe { first_key: 5, step: 1 + seed as i64 % 2, ..load(rows) };
         let shape = Shape { fillfactor, unique: seed % 4 < 2, ..primary_key() };
-        for pair in twins(&shape, rules(release), recipe) {
+        for pair in twins(&shape, rules(release), recipe.clone()) {
             println!("seed {seed}, release {release}");
             let [lazy, eager] = pair.map(|mut tree| {
                 tree.target = None;
                 let spread = recipe.key(rows) as u64 + 20;
-                let mut history = History::new(tree, rows_of(recipe).collect(), seed, spread);
+                let mut history = History::new(tree, rows_of(recipe.clone()).collect(), seed, spread);
                 history.run(50);
                 history.client
             });

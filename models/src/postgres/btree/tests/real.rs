@@ -51,7 +51,8 @@ fn rows(pages: Range<i64>) -> Range<i64> {
 
 /// Where the heap's `n`th row version is. No step fills a hole, so each one goes at the end.
 fn version(n: i64) -> Tid {
-    Recipe { rows_per_page: ROWS_PER_PAGE, ..load(0) }.tid(n as u64)
+    let per_page = i64::from(ROWS_PER_PAGE);
+    Tid { block: (n / per_page) as u32, offset: 1 + (n % per_page) as u16 }
 }
 
 /// The index's pages and the WAL since the last call, as `measure.sh` prints them.

@@ -76,6 +76,10 @@ impl Formula {
         FIRST_STEP + self.steps.len() - 1
     }
 
+    pub fn push_constant(&mut self, value: Value) -> usize {
+        self.push(Expr::Constant(value), Chance { counter: 0, times: [0; 3] })
+    }
+
     /// The expression of each slot after [`SERIES`], and what its clocks say at the first row.
     pub fn steps(&self) -> impl Iterator<Item = (&Expr, Chance)> {
         self.steps.iter().map(|step| (&step.expr, step.chance))
@@ -125,6 +129,11 @@ impl Formula {
         [0, rows.checked_sub(1)?].into_iter().all(is_right).then_some(line)
     }
 
+    /// A [line](Self::line) that ascends.
+    pub fn rising(&self, expr: &Expr, rows: u64) -> Option<Affine> {
+        self.line(expr, rows).filter(|line| line.step > 0)
+    }
+
     fn slot_line(&self, slot: usize) -> Option<Affine> {
         let Progression { first, step, is_timestamp } = self.series;
         match slot {
@@ -141,13 +150,12 @@ impl Formula {
     /// The closed form of an index on the rows of `heap`, if it has one.
     pub fn index_recipe(&self, index: &Index, heap: &Recipe) -> Option<btree::Recipe> {
         let suits = btree::Recipe::suits(&index.shape) && index.predicate.is_none();
-        let line = self.line(&index.values[0], heap.rows).filter(|line| suits && line.step > 0)?;
+        let line = self.rising(&index.values[0], heap.rows).filter(|_| suits)?;
         Some(btree::Recipe {
             rows: heap.rows,
             first_key: line.offset,
             step: line.step,
-            first_block: 0,
-            rows_per_page: heap.rows_per_page,
+            packing: heap.packing.clone(),
         })
     }
 }

@@ -136,6 +136,16 @@ fn clocks(me: &Backend<'_>) -> Chance {
     Chance { counter: 0, times: [transaction, statement, me.timestamp()] }
 }
 
+/// Replaces the parts of an expression that only read the clock by their values.
+pub fn fix_clocks(me: &Backend<'_>, node: &mut Expr) {
+    if node.columns().is_empty()
+        && let Ok(value) = node.eval(&[], &mut clocks(me))
+    {
+        *node = Expr::Constant(value);
+    }
+    node.children_mut().into_iter().for_each(|child| fix_clocks(me, child));
+}
+
 /// The rows of a load, before any has been checked or placed.
 pub struct Plan {
     pub formula: Formula,
