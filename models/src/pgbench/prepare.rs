@@ -11,7 +11,7 @@ use super::client::{Client, Need};
 use super::exchange::Variables;
 use super::program::Program;
 use crate::params::Vacuum;
-use crate::postgres::Backend;
+use crate::postgres::{Backend, commands};
 use crate::postgres::datum::Type;
 use crate::postgres::query::{Keep, Reply};
 use crate::postgres::session::{self, Fault};
@@ -103,12 +103,14 @@ async fn run_statement(
     load: Load,
 ) -> Result<(Reply, Vec<(String, Type)>), Failure> {
     let prepared = session::Prepared::new(statement, Vec::new());
-    match Box::pin(me.run_in_setup(&prepared, rows, load, Keep::LastRow)).await {
-        Ok(reply) => Ok((reply, prepared.columns())),
-        Err(Fault::Refused(refusal)) => Err(refusal.at(&statement.position).into()),
-        Err(Fault::Error(error)) => {
-            Err(Failure::Failed(format!("{}: ERROR: {error}", statement.position)))
-        }
+    let reply = Box::pin(me.run_in_setup(&prepared, rows, load, Keep::LastRow)).await;
+    Ok((reply.map_err(|fault| failure(fault, &statement.position))?, prepared.columns()))
+}
+
+fn failure(fault: Fault, position: &Position) -> Failure {
+    match fault {
+        Fault::Refused(refusal) => refusal.at(position).into(),
+        Fault::Error(error) => Failure::Failed(format!("{position}: ERROR: {error}")),
     }
 }
 
@@ -147,7 +149,7 @@ async fn run_setup(
         }
     }
     psql.notes().iter().for_each(|note| me.db_mut().note(note));
-    Ok(())
+    commands::end_setup(me).await.map_err(|fault| failure(fault, &Position::new("--setup", 0)))
 }
 
 /// A built-in script learns its scale from the tables.

@@ -153,7 +153,10 @@ impl Backend<'_> {
         let Some(query) = prepared.query(self)? else {
             self.work_times(Op::ParseUtility, (!is_prepared).into());
             match kind {
-                StatementKind::Transaction(command) => self.control(command).await?,
+                StatementKind::Transaction(command) => {
+                    self.control(command).await?;
+                    commands::check_rollback(self)?;
+                }
                 _ => Box::pin(commands::execute(self, kind, None)).await?,
             }
             return Ok(Reply::default());
