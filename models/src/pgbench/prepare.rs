@@ -11,10 +11,10 @@ use super::client::{Client, Need};
 use super::exchange::Variables;
 use super::program::Program;
 use crate::params::Vacuum;
-use crate::postgres::{Backend, commands};
 use crate::postgres::datum::Type;
 use crate::postgres::query::{Keep, Reply};
 use crate::postgres::session::{self, Fault};
+use crate::postgres::{Backend, commands};
 use crate::run::Reporter;
 use crate::{Failure, Scenario};
 

@@ -71,13 +71,14 @@ impl Checkpointer {
             if me.db().wal.inserted > last_end {
                 let cause =
                     if self.is_due_by_size(me) { "max_wal_size" } else { "checkpoint_timeout" };
-                last_end = me.server.background.record(me, cause, None, self.checkpoint(me)).await;
+                last_end =
+                    me.server.background.record(me, cause, None, self.checkpoint(me, true)).await;
             }
         }
     }
 
     /// Returns the end of its record if nothing else was logged meanwhile, and else its start.
-    async fn checkpoint(&self, me: &Backend<'_>) -> Lsn {
+    pub async fn checkpoint(&self, me: &Backend<'_>, is_paced: bool) -> Lsn {
         me.db_mut().wal.begin_checkpoint();
         if me.features().checkpoint_redo_record {
             me.log(None, &Record::new(Kind::CheckpointRedo, REDO_RECORD_BYTES)).await;
@@ -97,7 +98,9 @@ impl Checkpointer {
             let by_time = (me.now() - started).seconds() / self.timeout.seconds();
             let by_wal =
                 (me.db().wal.inserted.0 - redo.0) as f64 / (self.segments * SEGMENT) as f64;
-            if f64::from(done) / dirty.len() as f64 * self.completion_target >= by_time.max(by_wal)
+            if is_paced
+                && f64::from(done) / dirty.len() as f64 * self.completion_target
+                    >= by_time.max(by_wal)
             {
                 me.block_until(WaitEvent::Idle, me.now() + NAP).await;
             }

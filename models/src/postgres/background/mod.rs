@@ -101,6 +101,14 @@ impl Background {
         }
     }
 
+    /// `CHECKPOINT`, at full speed. The backend that would wait for the checkpointer does its work.
+    pub async fn checkpoint_now(&self, me: &Backend<'_>) {
+        if !me.clock_on() {
+            return me.db_mut().checkpoint_at_once();
+        }
+        self.record(me, "CHECKPOINT", None, self.checkpointer.checkpoint(me, false)).await;
+    }
+
     /// Does `work`, and remembers when.
     async fn record<T>(
         &self,

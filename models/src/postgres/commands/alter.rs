@@ -14,7 +14,9 @@ use crate::postgres::session::Fault;
 /// Follows `AlterTableGetLockLevel`.
 fn lock_mode(action: &AlterAction) -> LockMode {
     match action {
-        AlterAction::AddConstraint(added) if matches!(added.kind, ConstraintKind::ForeignKey(_)) => {
+        AlterAction::AddConstraint(added)
+            if matches!(added.kind, ConstraintKind::ForeignKey(_)) =>
+        {
             LockMode::ShareRowExclusive
         }
         AlterAction::SetOptions(_)
@@ -27,7 +29,11 @@ fn lock_mode(action: &AlterAction) -> LockMode {
 
 pub async fn alter(me: &Backend<'_>, alter: &AlterTable) -> Result<(), Fault> {
     let Some(id) = names::find(me, &alter.name) else {
-        return if alter.if_exists { Ok(()) } else { Err(names::unknown(me, "table", &alter.name).into()) };
+        return if alter.if_exists {
+            Ok(())
+        } else {
+            Err(names::unknown(me, "table", &alter.name).into())
+        };
     };
     let mode = alter.actions.iter().map(lock_mode).max().unwrap_or(LockMode::AccessExclusive);
     if matches!(me.db().relation(id).contents, Contents::Sequence(_)) {
@@ -47,8 +53,12 @@ pub async fn alter(me: &Backend<'_>, alter: &AlterTable) -> Result<(), Fault> {
 async fn lock_others(me: &Backend<'_>, alter: &AlterTable) -> Result<(), Fault> {
     for action in &alter.actions {
         match action {
-            AlterAction::AddColumn { constraints, .. } => constraint::lock_referenced(me, constraints, &alter.name).await?,
-            AlterAction::AddConstraint(added) => constraint::lock_referenced(me, [added], &alter.name).await?,
+            AlterAction::AddColumn { constraints, .. } => {
+                constraint::lock_referenced(me, constraints, &alter.name).await?
+            }
+            AlterAction::AddConstraint(added) => {
+                constraint::lock_referenced(me, [added], &alter.name).await?
+            }
             AlterAction::AttachPartition { table, .. } | AlterAction::DetachPartition(table) => {
                 names::lock(me, table, LockMode::AccessExclusive).await?;
             }
@@ -58,7 +68,12 @@ async fn lock_others(me: &Backend<'_>, alter: &AlterTable) -> Result<(), Fault> 
     Ok(())
 }
 
-async fn on_table(me: &Backend<'_>, table: &Table, action: &AlterAction, only: bool) -> Result<(), Fault> {
+async fn on_table(
+    me: &Backend<'_>,
+    table: &Table,
+    action: &AlterAction,
+    only: bool,
+) -> Result<(), Fault> {
     let (id, has_column) = (table.id, |name: &str| names::column(table, name).is_ok());
     match action {
         AlterAction::AddColumn { column, if_not_exists: true, .. } if has_column(&column.name) => {}
@@ -79,22 +94,32 @@ async fn on_table(me: &Backend<'_>, table: &Table, action: &AlterAction, only: b
             alter_column::change(me, table, name, change).await?;
         }
         AlterAction::AddConstraint(added) => constraint::add(me, id, added, only)?,
-        AlterAction::DropConstraint { name, if_exists } => constraint::drop(me, table, name, *if_exists)?,
+        AlterAction::DropConstraint { name, if_exists } => {
+            constraint::drop(me, table, name, *if_exists)?
+        }
         AlterAction::RenameConstraint { from, to } => constraint::rename(me, table, from, to)?,
-        AlterAction::SetOptions(set) => names::edit(me, id, |table| options::set_on_table(me, table, set))?,
+        AlterAction::SetOptions(set) => {
+            names::edit(me, id, |table| options::set_on_table(me, table, set))?
+        }
         AlterAction::ResetOptions(reset) => names::edit(me, id, |table| {
             table.options.retain(|(name, _)| !reset.contains(name));
             if reset.iter().any(|name| name == "fillfactor") {
                 table.fillfactor = 100;
             }
         }),
-        AlterAction::SetPersistence(persistence) => set_logged(me, table, *persistence == Persistence::Logged).await?,
+        AlterAction::SetPersistence(persistence) => {
+            set_logged(me, table, *persistence == Persistence::Logged).await?
+        }
         AlterAction::ClusterOn(index) => {
             let index = maintenance::index_to_cluster_on(table, Some(index))?.id;
             names::edit(me, id, |table| table.clustered_on = Some(index));
         }
-        AlterAction::AttachPartition { table, bound } => partition::attach(me, id, names::table(me, table)?.id, bound)?,
-        AlterAction::DetachPartition(name) => partition::detach(me, table, &*names::table(me, name)?)?,
+        AlterAction::AttachPartition { table, bound } => {
+            partition::attach(me, id, names::table(me, table)?.id, bound)?
+        }
+        AlterAction::DetachPartition(name) => {
+            partition::detach(me, table, &*names::table(me, name)?)?
+        }
         AlterAction::SetSchema(_) => {
             let sequences = table.sequences.iter().map(|(_, sequence)| *sequence);
             let mut moved = table.indexes.iter().map(|index| index.id).chain(sequences).chain([id]);
@@ -123,14 +148,22 @@ async fn set_logged(me: &Backend<'_>, table: &Table, logged: bool) -> Result<(),
     rewrite::transform(me, table, table, None).await
 }
 
-fn edit_index<T>(me: &Backend<'_>, id: RelationId, change: impl FnOnce(&mut Index) -> T) -> Option<T> {
+fn edit_index<T>(
+    me: &Backend<'_>,
+    id: RelationId,
+    change: impl FnOnce(&mut Index) -> T,
+) -> Option<T> {
     let table = me.db().catalog.indexed_by(id)?.id;
-    names::edit(me, table, |table| table.indexes.iter_mut().find(|index| index.id == id).map(change))
+    names::edit(me, table, |table| {
+        table.indexes.iter_mut().find(|index| index.id == id).map(change)
+    })
 }
 
 fn on_index(me: &Backend<'_>, id: RelationId, action: &AlterAction) -> Result<(), Refusal> {
     let set = |set: &Options| {
-        let apply = |index: &mut Index| index.is_btree.then(|| options::set_on_btree(me, &mut index.shape, set));
+        let apply = |index: &mut Index| {
+            index.is_btree.then(|| options::set_on_btree(me, &mut index.shape, set))
+        };
         edit_index(me, id, apply).flatten().unwrap_or(Ok(()))?;
         me.db_mut().note("an index's new options take effect when it is next built");
         Ok(())
@@ -138,12 +171,15 @@ fn on_index(me: &Backend<'_>, id: RelationId, action: &AlterAction) -> Result<()
     match action {
         AlterAction::SetOptions(options) => set(options),
         AlterAction::ResetOptions(reset) => {
-            let default = |name: &String| (name.clone(), if name == "fillfactor" { "90" } else { "1" }.to_owned());
+            let default = |name: &String| {
+                (name.clone(), if name == "fillfactor" { "90" } else { "1" }.to_owned())
+            };
             set(&reset.iter().map(default).collect())
         }
         AlterAction::AttachPartition { table: part, .. } => {
             let found = names::find(me, part).ok_or_else(|| names::unknown(me, "index", part))?;
-            edit_index(me, found, |part| part.parent = Some(id)).ok_or_else(|| names::wrong_kind(part, "an index"))
+            edit_index(me, found, |part| part.parent = Some(id))
+                .ok_or_else(|| names::wrong_kind(part, "an index"))
         }
         _ => on_any(me, id, action),
     }

@@ -3,6 +3,7 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, ColumnChange, ColumnDefault};
 
+use super::context::Context;
 use super::scope::Definitions;
 use super::{column, drop as dropping, index, names, rewrite, sequence, verify};
 use crate::postgres::Backend;
@@ -10,7 +11,6 @@ use crate::postgres::catalog::{Column, Table};
 use crate::postgres::datum::{Coercion, Type, Value};
 use crate::postgres::expr::{Expr, Volatility, bind_as, coerce, resolve_type};
 use crate::postgres::ids::RelationId;
-use super::context::Context;
 use crate::postgres::session::Fault;
 
 fn edit_all(me: &Backend<'_>, id: RelationId, change: impl Fn(&mut Table)) {
@@ -29,7 +29,9 @@ pub async fn add(me: &Backend<'_>, id: RelationId, written: &sql::Column) -> Res
     let added = &table.columns[position];
     let value = added.default.clone().unwrap_or(Expr::NULL);
     let is_shared = value == Expr::NULL
-        || me.features().fast_default && !added.generated && value.volatility() < Volatility::Volatile;
+        || me.features().fast_default
+            && !added.generated
+            && value.volatility() < Volatility::Volatile;
     let shared = if is_shared { value.eval(&[], &mut Context::new(me, &[]))? } else { Value::Null };
     for member in names::family(me, id) {
         let mut new = if member.id == id { table.clone() } else { Table::clone(&member) };
@@ -57,7 +59,8 @@ fn check_unused(me: &Backend<'_>, id: RelationId, position: usize) -> Result<(),
         let mut users = table.partitioning.iter().flat_map(|by| &by.keys).chain(generated);
         if users.any(|user| user.columns().contains(&position)) {
             let name = &table.columns[position].name;
-            let message = format!("a partition key or a generated column depends on column \"{name}\"");
+            let message =
+                format!("a partition key or a generated column depends on column \"{name}\"");
             return Err(Refusal::new(message, "create the table as it should be"));
         }
     }
@@ -68,11 +71,14 @@ fn check_unused(me: &Backend<'_>, id: RelationId, position: usize) -> Result<(),
 pub fn drop(me: &Backend<'_>, id: RelationId, position: usize) -> Result<(), Refusal> {
     check_unused(me, id, position)?;
     for member in names::family(me, id) {
-        let uses_it = |table: &Table| table.indexes.iter().find(|it| it.columns.contains(&position)).cloned();
+        let uses_it =
+            |table: &Table| table.indexes.iter().find(|it| it.columns.contains(&position)).cloned();
         while let Some(index) = uses_it(&names::current(me, member.id)) {
             dropping::index(me, &names::current(me, member.id), &index, true)?;
         }
-        dropping::foreign_keys(me, "a column", true, |table, key| table.id == member.id && key.columns.contains(&position))?;
+        dropping::foreign_keys(me, "a column", true, |table, key| {
+            table.id == member.id && key.columns.contains(&position)
+        })?;
         names::edit(me, member.id, |table| {
             table.checks.retain(|check| !check.condition.columns().contains(&position));
             table.columns[position] = Column { dropped: true, ..Column::default() };
@@ -87,13 +93,19 @@ fn drop_sequences(me: &Backend<'_>, table: &Table, position: usize) -> Result<()
     owned.try_for_each(|(_, sequence)| dropping::sequence(me, *sequence, true))
 }
 
-pub async fn change(me: &Backend<'_>, table: &Table, name: &str, change: &ColumnChange) -> Result<(), Fault> {
+pub async fn change(
+    me: &Backend<'_>,
+    table: &Table,
+    name: &str,
+    change: &ColumnChange,
+) -> Result<(), Fault> {
     let (id, position) = (table.id, names::column(table, name)?);
     match change {
         ColumnChange::Default(default) => set_default(me, table, position, default.as_ref())?,
         ColumnChange::NotNull(true) => index::make_not_null(me, id, &[position])?,
         ColumnChange::NotNull(false) => {
-            if table.indexes.iter().any(|index| index.primary && index.columns.contains(&position)) {
+            if table.indexes.iter().any(|index| index.primary && index.columns.contains(&position))
+            {
                 let message = format!("column \"{name}\" is in a primary key");
                 return Err(Refusal::new(message, "drop the key first").into());
             }
@@ -101,7 +113,11 @@ pub async fn change(me: &Backend<'_>, table: &Table, name: &str, change: &Column
         }
         ColumnChange::Type { to, collation, using } => {
             retype(me, table, position, to, using.as_ref()).await?;
-            let collated = column::is_collated(me, &names::current(me, id).types[position], collation.as_deref());
+            let collated = column::is_collated(
+                me,
+                &names::current(me, id).types[position],
+                collation.as_deref(),
+            );
             edit_all(me, id, |table| table.columns[position].collated = collated);
         }
         ColumnChange::Storage(_) | ColumnChange::Compression(_) => {
@@ -109,26 +125,38 @@ pub async fn change(me: &Backend<'_>, table: &Table, name: &str, change: &Column
         }
         ColumnChange::Sequence(options) => {
             let owned = table.sequences.iter().find(|(column, _)| *column == position);
-            let (_, sequence) = owned.filter(|_| table.columns[position].identity).ok_or_else(|| {
-                Refusal::new(format!("\"{name}\" is not an identity column"), "use ALTER SEQUENCE")
-            })?;
+            let (_, sequence) =
+                owned.filter(|_| table.columns[position].identity).ok_or_else(|| {
+                    Refusal::new(
+                        format!("\"{name}\" is not an identity column"),
+                        "use ALTER SEQUENCE",
+                    )
+                })?;
             sequence::change(me, *sequence, options)?;
         }
         ColumnChange::Rename(to) if names::column(table, to).is_ok() => {
             return Err(names::exists("column", to).into());
         }
-        ColumnChange::Rename(to) => edit_all(me, id, |table| table.columns[position].name.clone_from(to)),
+        ColumnChange::Rename(to) => {
+            edit_all(me, id, |table| table.columns[position].name.clone_from(to))
+        }
     }
     Ok(())
 }
 
-fn set_default(me: &Backend<'_>, old: &Table, position: usize, default: Option<&ColumnDefault>) -> Result<(), Refusal> {
+fn set_default(
+    me: &Backend<'_>,
+    old: &Table,
+    position: usize,
+    default: Option<&ColumnDefault>,
+) -> Result<(), Refusal> {
     if old.columns[position].identity {
         drop_sequences(me, old, position)?;
     }
     let mut table = Table::clone(&names::current(me, old.id));
     let column = &mut table.columns[position];
-    (column.default, column.generated, column.identity, column.identity_always) = (None, false, false, false);
+    (column.default, column.generated, column.identity, column.identity_always) =
+        (None, false, false, false);
     default.map_or(Ok(()), |default| column::set_default(me, &mut table, position, default))?;
     let column = table.columns[position].clone();
     names::store(me, table);
@@ -149,8 +177,9 @@ async fn retype(
     let to = resolve_type(to, scope)?;
     let value = match using {
         Some(using) => bind_as(using, &to, scope)?,
-        None => coerce((Expr::Column(position), from.clone()), &to, Coercion::Assignment)
-            .map_err(|refusal| Refusal { remedy: "say how to convert it, with USING".into(), ..refusal })?,
+        None => coerce((Expr::Column(position), from.clone()), &to, Coercion::Assignment).map_err(
+            |refusal| Refusal { remedy: "say how to convert it, with USING".into(), ..refusal },
+        )?,
     };
     let keeps_bytes = match (from, &to, &value) {
         (Type::Numeric(Some(old)), Type::Numeric(Some(new)), _) if using.is_none() => {
@@ -167,7 +196,8 @@ async fn retype(
         names::store(me, new);
     }
     let table = names::current(me, table.id);
-    let mut checks = table.checks.iter().filter(|check| check.condition.columns().contains(&position));
+    let mut checks =
+        table.checks.iter().filter(|check| check.condition.columns().contains(&position));
     checks.try_for_each(|check| verify::check(me, &table, check))?;
     if table.columns[position].not_null && using.is_some() {
         verify::not_null(me, &table, position)?;
@@ -180,11 +210,15 @@ async fn retype(
 fn retyped(old: &Table, position: usize, to: &Type) -> Result<Table, Refusal> {
     let (mut new, from) = (old.clone(), &old.types[position]);
     new.types[position] = to.clone();
-    let is_alike = from.is_integer() && to.is_integer() || from.is_string() && to.is_string() || from.unmodified() == to.unmodified();
+    let is_alike = from.is_integer() && to.is_integer()
+        || from.is_string() && to.is_string()
+        || from.unmodified() == to.unmodified();
     let adapt = |expr: &mut Expr| {
         if !is_alike && expr.columns().contains(&position) {
             let seen = coerce((Expr::Column(position), to.clone()), from, Coercion::Explicit)?;
-            *expr = expr.replace_columns(&|at| if at == position { seen.clone() } else { Expr::Column(at) });
+            *expr = expr.replace_columns(&|at| {
+                if at == position { seen.clone() } else { Expr::Column(at) }
+            });
         }
         Ok::<(), Refusal>(())
     };
@@ -196,6 +230,7 @@ fn retyped(old: &Table, position: usize, to: &Type) -> Result<Table, Refusal> {
     }
     new.checks.iter_mut().try_for_each(|check| adapt(&mut check.condition))?;
     let default = new.columns[position].default.take();
-    new.columns[position].default = default.map(|it| coerce((it, from.clone()), to, Coercion::Assignment)).transpose()?;
+    new.columns[position].default =
+        default.map(|it| coerce((it, from.clone()), to, Coercion::Assignment)).transpose()?;
     Ok(new)
 }

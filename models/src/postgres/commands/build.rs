@@ -40,11 +40,18 @@ impl Version<'_> {
     }
 }
 
-fn with_heap<T>(me: &Backend<'_>, id: RelationId, step: impl FnOnce(&mut Heap, &mut Viewer<'_>) -> T) -> T {
+fn with_heap<T>(
+    me: &Backend<'_>,
+    id: RelationId,
+    step: impl FnOnce(&mut Heap, &mut Viewer<'_>) -> T,
+) -> T {
     let Database { relations, transactions, wal, .. } = &mut *me.db_mut();
     let debts = &mut Debts::default();
     let viewer = me.xact.borrow().viewer(transactions, wal.flushed, debts);
-    step(relations[id.index()].heap_mut(), &mut Viewer { horizon: transactions.horizon(), ..viewer })
+    step(
+        relations[id.index()].heap_mut(),
+        &mut Viewer { horizon: transactions.horizon(), ..viewer },
+    )
 }
 
 /// What a scan of the whole table leaves behind, but for the hints on rows that are stored. Returns
@@ -77,7 +84,9 @@ pub fn each_version(
             me.work_times(Op::ScanTuple, roots.len() as u64);
             for (offset, root) in (1..).zip(roots.iter().copied()) {
                 let item = heap.item(Tid { block, offset });
-                let Some(mut item) = item.filter(|it| it.pointer == Pointer::Normal) else { continue };
+                let Some(mut item) = item.filter(|it| it.pointer == Pointer::Normal) else {
+                    continue;
+                };
                 let is_current = match heap.examine(block, &mut item, |item| viewer.fate(item)) {
                     Fate::Dead(_) => continue,
                     Fate::Live | Fate::BeingInserted(_) => true,
@@ -96,13 +105,18 @@ fn find_roots(heap: &Heap, block: Block, roots: &mut Vec<u16>) {
     roots.clear();
     roots.extend(1..=heap.with_page(block, |page| page.line_pointers));
     let successor = |item: &Item| {
-        let goes_on = item.pointer == Pointer::Redirect || item.pointer == Pointer::Normal && item.is_hot_updated();
+        let goes_on = item.pointer == Pointer::Redirect
+            || item.pointer == Pointer::Normal && item.is_hot_updated();
         let next = goes_on.then(|| heap.item(Tid { block, offset: item.next_offset }))??;
-        let follows = item.pointer == Pointer::Redirect || item.has(flags::XMAX_IS_MULTI) || item.xmax == next.xmin;
+        let follows = item.pointer == Pointer::Redirect
+            || item.has(flags::XMAX_IS_MULTI)
+            || item.xmax == next.xmin;
         (follows && next.pointer == Pointer::Normal && next.has(flags::HEAP_ONLY)).then_some(next)
     };
     let stored = heap.changed_page(block).into_iter().flat_map(|page| &page.items);
-    for root in stored.filter(|item| item.pointer == Pointer::Redirect || !item.has(flags::HEAP_ONLY)) {
+    for root in
+        stored.filter(|item| item.pointer == Pointer::Redirect || !item.has(flags::HEAP_ONLY))
+    {
         for member in std::iter::successors(successor(root), successor).take(roots.len()) {
             roots[usize::from(member.offset) - 1] = root.offset;
         }
@@ -119,7 +133,8 @@ pub fn build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(), Fault
         return Ok(());
     }
     let loaded = Loaded::scan(me, table);
-    let (tree, rows, entries) = match loaded.as_ref().and_then(|loaded| loaded.index_recipe(index)) {
+    let (tree, rows, entries) = match loaded.as_ref().and_then(|loaded| loaded.index_recipe(index))
+    {
         Some(keys) => {
             let rows = keys.rows;
             (BTree::from_recipe(index.shape.clone(), rules(me), keys), rows, rows)
@@ -153,7 +168,11 @@ pub fn record_size(me: &Backend<'_>, id: RelationId, tuples: u64) {
 }
 
 /// Also returns how many rows the table has, and how many entries the index.
-fn sort_and_build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(BTree, u64, u64), Fault> {
+fn sort_and_build(
+    me: &Backend<'_>,
+    table: &Table,
+    index: &Index,
+) -> Result<(BTree, u64, u64), Fault> {
     let (mut keys, mut tids, mut rows) = (Vec::new(), Vec::new(), 0);
     let mut row = vec![Value::Null; table.columns.len()];
     each_version(me, table.id, |version| {
@@ -168,17 +187,25 @@ fn sort_and_build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(BTr
         Ok(())
     })?;
     let entries = tids.len() as u64;
-    let tree = BTree::build(index.shape.clone(), rules(me), keys, tids).map_err(|error| match error {
-        BuildError::Duplicate(key) => {
-            let key: Vec<_> = key.iter().map(Value::to_string).collect();
-            let message = format!("could not create unique index \"{}\": key ({}) is duplicated", index.name, key.join(", "));
-            SqlError::new(ErrorKind::UniqueViolation, message)
-        }
-        BuildError::TooWide(wide) => {
-            let message = format!("index row size {} exceeds the maximum {} for \"{}\"", wide.bytes, wide.limit, index.name);
-            SqlError::new(ErrorKind::LimitExceeded, message)
-        }
-    })?;
+    let tree =
+        BTree::build(index.shape.clone(), rules(me), keys, tids).map_err(|error| match error {
+            BuildError::Duplicate(key) => {
+                let key: Vec<_> = key.iter().map(Value::to_string).collect();
+                let message = format!(
+                    "could not create unique index \"{}\": key ({}) is duplicated",
+                    index.name,
+                    key.join(", ")
+                );
+                SqlError::new(ErrorKind::UniqueViolation, message)
+            }
+            BuildError::TooWide(wide) => {
+                let message = format!(
+                    "index row size {} exceeds the maximum {} for \"{}\"",
+                    wide.bytes, wide.limit, index.name
+                );
+                SqlError::new(ErrorKind::LimitExceeded, message)
+            }
+        })?;
     Ok((tree, rows, entries))
 }
 

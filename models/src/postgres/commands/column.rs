@@ -30,8 +30,12 @@ pub fn push(table: &mut Table, column: Column, ty: Type) -> Result<usize, Refusa
 pub fn add(me: &Backend<'_>, table: &mut Table, written: &sql::Column) -> Result<usize, Refusal> {
     let ty = resolve_type(&written.data_type, &mut Definitions::new(me))?;
     let collated = is_collated(me, &ty, written.collation.as_deref());
-    let column =
-        Column { name: written.name.clone(), not_null: written.not_null, collated, ..Column::default() };
+    let column = Column {
+        name: written.name.clone(),
+        not_null: written.not_null,
+        collated,
+        ..Column::default()
+    };
     let position = push(table, column, ty)?;
     inherit_domain(me, table, position, &written.data_type)?;
     Ok(position)
@@ -62,7 +66,8 @@ pub fn inherit_domain(
         column.default = Some(bind_as(default, ty, &mut Definitions::new(me))?);
     }
     for (name, condition) in domain_checks(me, &domain, ty)? {
-        let name = name.unwrap_or_else(|| constraint::choose_name(table, &domain.name.name, "check"));
+        let name =
+            name.unwrap_or_else(|| constraint::choose_name(table, &domain.name.name, "check"));
         table.checks.push(Check { name, condition: condition.remap(&|_| position) });
     }
     Ok(())

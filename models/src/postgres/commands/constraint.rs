@@ -32,9 +32,10 @@ pub async fn lock_referenced(
 /// Whether two keys of one `CREATE TABLE` share an index.
 pub fn repeats(later: &Constraint, earlier: &Constraint) -> bool {
     match (&later.kind, &earlier.kind) {
-        (ConstraintKind::Key { primary: false, index: a }, ConstraintKind::Key { index: b, .. }) => {
-            a.keys == b.keys && a.include == b.include
-        }
+        (
+            ConstraintKind::Key { primary: false, index: a },
+            ConstraintKind::Key { index: b, .. },
+        ) => a.keys == b.keys && a.include == b.include,
         _ => false,
     }
 }
@@ -50,7 +51,12 @@ pub fn choose_name(table: &Table, detail: &str, label: &str) -> String {
 }
 
 /// Adds a constraint to a table and, unless `only`, to its partitions.
-pub fn add(me: &Backend<'_>, id: RelationId, written: &Constraint, only: bool) -> Result<(), Fault> {
+pub fn add(
+    me: &Backend<'_>,
+    id: RelationId,
+    written: &Constraint,
+    only: bool,
+) -> Result<(), Fault> {
     let (table, name) = (names::current(me, id), written.name.clone());
     if let Some(name) = name.as_ref().filter(|name| names_on(&table).any(|taken| taken == *name)) {
         return Err(names::exists("constraint", name).into());
@@ -68,7 +74,9 @@ pub fn add(me: &Backend<'_>, id: RelationId, written: &Constraint, only: bool) -
             let bound = index::bind(me, &table, index, name)?;
             index::add(me, id, Index { is_constraint: true, ..bound }, only)
         }
-        ConstraintKind::KeyUsingIndex { primary, index } => adopt(me, &table, index, *primary, name),
+        ConstraintKind::KeyUsingIndex { primary, index } => {
+            adopt(me, &table, index, *primary, name)
+        }
         ConstraintKind::Check(test) => {
             let condition = bind_condition(test, &mut Definitions::of(me, &table))?;
             let name = name.unwrap_or_else(|| match condition.columns()[..] {
@@ -91,7 +99,12 @@ pub fn add(me: &Backend<'_>, id: RelationId, written: &Constraint, only: bool) -
     }
 }
 
-pub fn add_foreign_key(me: &Backend<'_>, table: &Table, key: &ForeignKey, verifies: bool) -> Result<(), Fault> {
+pub fn add_foreign_key(
+    me: &Backend<'_>,
+    table: &Table,
+    key: &ForeignKey,
+    verifies: bool,
+) -> Result<(), Fault> {
     if verifies {
         verify::foreign_key(me, table, key)?;
     }
@@ -103,8 +116,17 @@ pub fn add_foreign_key(me: &Backend<'_>, table: &Table, key: &ForeignKey, verifi
 }
 
 /// `USING INDEX`: an index that is there becomes a constraint's, and takes its name.
-fn adopt(me: &Backend<'_>, table: &Table, index: &str, primary: bool, name: Option<String>) -> Result<(), Fault> {
-    let at = table.indexes.iter().position(|own| own.name == index && own.is_key() && !own.is_constraint);
+fn adopt(
+    me: &Backend<'_>,
+    table: &Table,
+    index: &str,
+    primary: bool,
+    name: Option<String>,
+) -> Result<(), Fault> {
+    let at = table
+        .indexes
+        .iter()
+        .position(|own| own.name == index && own.is_key() && !own.is_constraint);
     let at = at.ok_or_else(|| {
         let message = format!("\"{}\" has no plain unique index \"{index}\"", table.name);
         Refusal::new(message, "make one with CREATE UNIQUE INDEX")
@@ -124,7 +146,11 @@ fn adopt(me: &Backend<'_>, table: &Table, index: &str, primary: bool, name: Opti
 /// The constraint's index, if it has one.
 fn find<'t>(table: &'t Table, name: &str) -> Result<Option<&'t Index>, Refusal> {
     if names_on(table).all(|known| known != name) {
-        return Err(Refusal::unknown(&format!("constraint of {}", table.name), name, names_on(table)));
+        return Err(Refusal::unknown(
+            &format!("constraint of {}", table.name),
+            name,
+            names_on(table),
+        ));
     }
     Ok(table.indexes.iter().find(|index| index.is_constraint && index.name == name))
 }
@@ -135,7 +161,9 @@ pub fn drop(me: &Backend<'_>, table: &Table, name: &str, if_exists: bool) -> Res
         Ok(Some(index)) => dropping::index(me, table, index, true),
         Ok(None) => names::family(me, table.id).iter().try_for_each(|member| {
             names::edit(me, member.id, |table| table.checks.retain(|check| check.name != name));
-            dropping::foreign_keys(me, name, true, |own, key| own.id == member.id && key.name == name)
+            dropping::foreign_keys(me, name, true, |own, key| {
+                own.id == member.id && key.name == name
+            })
         }),
         Err(_) if if_exists => Ok(()),
         Err(refusal) => Err(refusal),
@@ -146,7 +174,11 @@ pub fn rename(me: &Backend<'_>, table: &Table, from: &str, to: &str) -> Result<(
     if find(table, to).is_ok() {
         return Err(names::exists("constraint", to));
     } else if let Some(index) = find(table, from)? {
-        return alter::rename(me, index.id, &Name { schema: Some(names::schema_of(me, index.id)), name: to.into() });
+        return alter::rename(
+            me,
+            index.id,
+            &Name { schema: Some(names::schema_of(me, index.id)), name: to.into() },
+        );
     }
     for member in names::family(me, table.id) {
         names::edit(me, member.id, |table| {
@@ -163,7 +195,8 @@ pub fn link_references(me: &Backend<'_>, id: RelationId) {
     let refers = |table: &&std::sync::Arc<Table>| {
         table.partitioning.is_none() && table.foreign_keys.iter().any(|key| key.table == id)
     };
-    let referrers: Vec<_> = me.db().catalog.tables.values().filter(refers).map(|it| it.id).collect();
+    let referrers: Vec<_> =
+        me.db().catalog.tables.values().filter(refers).map(|it| it.id).collect();
     for member in names::family(me, id) {
         names::edit(me, member.id, |table| table.referenced_by.clone_from(&referrers));
     }
@@ -177,7 +210,9 @@ pub fn key_columns(index: &Index) -> Vec<usize> {
 /// Whether a foreign key to these columns can rest on this index.
 pub fn supports(index: &Index, referenced: &[usize]) -> bool {
     let keys = key_columns(index);
-    index.is_key() && keys.len() == referenced.len() && keys.iter().all(|it| referenced.contains(it))
+    index.is_key()
+        && keys.len() == referenced.len()
+        && keys.iter().all(|it| referenced.contains(it))
 }
 
 fn bind_foreign_key(
@@ -193,7 +228,8 @@ fn bind_foreign_key(
         _ => names::columns(&target, &key.referenced)?,
     };
     if !target.indexes.iter().any(|index| supports(index, &referenced)) {
-        let message = format!("no unique constraint of \"{}\" matches the foreign key", target.name);
+        let message =
+            format!("no unique constraint of \"{}\" matches the foreign key", target.name);
         return Err(Refusal::new(message, "give the referenced columns a primary key first"));
     }
     let is_comparable = |(ours, theirs): (&usize, &usize)| {
@@ -205,7 +241,8 @@ fn bind_foreign_key(
             || are_both(Type::is_timestamp)
     };
     if columns.len() != referenced.len() || !columns.iter().zip(&referenced).all(is_comparable) {
-        let message = format!("the foreign key's columns do not match those of \"{}\"", target.name);
+        let message =
+            format!("the foreign key's columns do not match those of \"{}\"", target.name);
         return Err(Refusal::new(message, "give both sides as many columns, of the same types"));
     }
     let name = written.name.clone();

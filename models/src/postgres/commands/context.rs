@@ -48,7 +48,12 @@ impl Env for Context<'_, '_> {
         self.me.currval(sequence)
     }
 
-    fn setval(&mut self, sequence: RelationId, value: i64, is_called: bool) -> Result<(), SqlError> {
+    fn setval(
+        &mut self,
+        sequence: RelationId,
+        value: i64,
+        is_called: bool,
+    ) -> Result<(), SqlError> {
         self.me.setval(sequence, value, is_called)
     }
 

@@ -30,7 +30,9 @@ pub async fn drop(
     let mut doomed = Vec::new();
     for name in all.iter().filter(is_there) {
         match kind {
-            ObjectKind::Table => doomed.push(names::lock(me, name, LockMode::AccessExclusive).await?.id),
+            ObjectKind::Table => {
+                doomed.push(names::lock(me, name, LockMode::AccessExclusive).await?.id)
+            }
             ObjectKind::Index => named_index(me, name, cascade).await?,
             ObjectKind::Sequence => sequence(me, Definitions::new(me).sequence(name)?, cascade)?,
             ObjectKind::Type => types::drop_type(me, name, cascade).await?,
@@ -41,7 +43,10 @@ pub async fn drop(
 }
 
 pub fn depended_on(what: &str, by: &str) -> Refusal {
-    Refusal::new(format!("cannot drop {what}, because {by} depends on it"), "drop that first, or add CASCADE")
+    Refusal::new(
+        format!("cannot drop {what}, because {by} depends on it"),
+        "drop that first, or add CASCADE",
+    )
 }
 
 pub fn all_tables(me: &Backend<'_>) -> Vec<Arc<Table>> {
@@ -53,7 +58,9 @@ pub fn tables(me: &Backend<'_>, ids: &[RelationId], cascade: bool) -> Result<(),
     doomed.sort_by_key(|table| table.id);
     doomed.dedup_by_key(|table| table.id);
     let is_doomed = |id: RelationId| doomed.iter().any(|table| table.id == id);
-    foreign_keys(me, "a table", cascade, |table, key| is_doomed(key.table) && !is_doomed(table.id))?;
+    foreign_keys(me, "a table", cascade, |table, key| {
+        is_doomed(key.table) && !is_doomed(table.id)
+    })?;
     for table in &doomed {
         foreign_keys(me, "a table", true, |own, _| own.id == table.id)?;
         if let Some(parent) = table.parent.filter(|parent| !is_doomed(*parent)) {
@@ -64,12 +71,18 @@ pub fn tables(me: &Backend<'_>, ids: &[RelationId], cascade: bool) -> Result<(),
         table.indexes.iter().for_each(|index| names::remove(me, index.id));
         names::remove(me, table.id);
     }
-    doomed.iter().flat_map(|table| &table.sequences).try_for_each(|(_, id)| sequence(me, *id, cascade))
+    doomed
+        .iter()
+        .flat_map(|table| &table.sequences)
+        .try_for_each(|(_, id)| sequence(me, *id, cascade))
 }
 
 pub fn detach(me: &Backend<'_>, parent: RelationId, partition: RelationId) {
     names::edit(me, parent, |table| {
-        table.partitioning.iter_mut().for_each(|it| it.partitions.retain(|(id, _)| *id != partition));
+        table
+            .partitioning
+            .iter_mut()
+            .for_each(|it| it.partitions.retain(|(id, _)| *id != partition));
     });
 }
 
@@ -83,9 +96,14 @@ pub fn foreign_keys(
     for table in all_tables(me) {
         for key in table.foreign_keys.iter().filter(|key| chosen(&table, key)) {
             if !cascade {
-                return Err(depended_on(what, &format!("constraint {} on {}", key.name, table.name)));
+                return Err(depended_on(
+                    what,
+                    &format!("constraint {} on {}", key.name, table.name),
+                ));
             }
-            names::edit(me, table.id, |table| table.foreign_keys.retain(|own| own.name != key.name));
+            names::edit(me, table.id, |table| {
+                table.foreign_keys.retain(|own| own.name != key.name)
+            });
             constraint::link_references(me, key.table);
         }
     }
@@ -93,7 +111,11 @@ pub fn foreign_keys(
 }
 
 /// Finds an index, and locks its table.
-pub async fn lock_index(me: &Backend<'_>, name: &Name, mode: LockMode) -> Result<(Arc<Table>, Index), Fault> {
+pub async fn lock_index(
+    me: &Backend<'_>,
+    name: &Name,
+    mode: LockMode,
+) -> Result<(Arc<Table>, Index), Fault> {
     loop {
         let id = names::find(me, name).ok_or_else(|| names::unknown(me, "index", name))?;
         let (table, version) = (me.db().catalog.indexed_by(id).cloned(), me.db().catalog.version);
@@ -109,14 +131,20 @@ pub async fn lock_index(me: &Backend<'_>, name: &Name, mode: LockMode) -> Result
 async fn named_index(me: &Backend<'_>, name: &Name, cascade: bool) -> Result<(), Fault> {
     let (table, doomed) = lock_index(me, name, LockMode::AccessExclusive).await?;
     if doomed.is_constraint || doomed.parent.is_some() {
-        let message = format!("cannot drop index {name}, because a constraint or another index requires it");
+        let message =
+            format!("cannot drop index {name}, because a constraint or another index requires it");
         return Err(Refusal::new(message, "drop that instead").into());
     }
     Ok(index(me, &table, &doomed, cascade)?)
 }
 
 /// Drops an index and its parts on the table's partitions.
-pub fn index(me: &Backend<'_>, table: &Table, doomed: &Index, cascade: bool) -> Result<(), Refusal> {
+pub fn index(
+    me: &Backend<'_>,
+    table: &Table,
+    doomed: &Index,
+    cascade: bool,
+) -> Result<(), Refusal> {
     let others = || table.indexes.iter().filter(|other| other.id != doomed.id);
     foreign_keys(me, &format!("index {}", doomed.name), cascade, |_, key| {
         key.table == table.id && !others().any(|other| constraint::supports(other, &key.referenced))

@@ -25,7 +25,8 @@ pub async fn create(me: &Backend<'_>, create: &CreateIndex) -> Result<(), Fault>
         }
     }
     let table = names::lock(me, &create.table, LockMode::Share).await?;
-    let is_taken = |name: &String| names::is_taken(me, &(names::schema_of(me, table.id), name.clone()));
+    let is_taken =
+        |name: &String| names::is_taken(me, &(names::schema_of(me, table.id), name.clone()));
     if create.if_not_exists && create.name.as_ref().is_some_and(is_taken) {
         return Ok(());
     }
@@ -70,17 +71,27 @@ pub fn bind(
     })
 }
 
-fn shape(me: &Backend<'_>, definition: &IndexDefinition, types: Vec<Type>) -> Result<Shape, Refusal> {
+fn shape(
+    me: &Backend<'_>,
+    definition: &IndexDefinition,
+    types: Vec<Type>,
+) -> Result<Shape, Refusal> {
     let IndexDefinition { method, keys, unique, .. } = definition;
     if types.len() > MAX_COLUMNS {
         let message = format!("an index can have at most {MAX_COLUMNS} columns");
         return Err(Refusal::new(message, "index fewer"));
     }
-    let order = keys.iter().map(|key| Order { descending: key.descending, nulls_first: key.nulls_first });
-    let mut shape =
-        Shape { key_columns: keys.len(), order: order.collect(), unique: *unique, ..Shape::on(types) };
+    let order =
+        keys.iter().map(|key| Order { descending: key.descending, nulls_first: key.nulls_first });
+    let mut shape = Shape {
+        key_columns: keys.len(),
+        order: order.collect(),
+        unique: *unique,
+        ..Shape::on(types)
+    };
     if definition.nulls_not_distinct {
-        me.db_mut().note("NULLS NOT DISTINCT has no effect: a unique index takes any number of NULLs");
+        me.db_mut()
+            .note("NULLS NOT DISTINCT has no effect: a unique index takes any number of NULLs");
     }
     match method.as_str() {
         "btree" if shape.types[..keys.len()].contains(&Type::Json) => {
@@ -136,7 +147,8 @@ pub fn make_not_null(me: &Backend<'_>, id: RelationId, columns: &[usize]) -> Res
 pub fn add_part(me: &Backend<'_>, partition: RelationId, whole: &Index) -> Result<(), Fault> {
     let is_alike = |own: &Index| {
         own.parent.is_none()
-            && (&own.values, &own.predicate, own.is_btree) == (&whole.values, &whole.predicate, whole.is_btree)
+            && (&own.values, &own.predicate, own.is_btree)
+                == (&whole.values, &whole.predicate, whole.is_btree)
             && (own.shape.unique, &own.shape.order) == (whole.shape.unique, &whole.shape.order)
     };
     let parent = Some(whole.id);
@@ -155,7 +167,8 @@ pub fn check_key(table: &Table, index: &Index) -> Result<(), Refusal> {
     let keys = &index.values[..index.shape.key_columns];
     let mut partition_keys = table.partitioning.iter().flat_map(|it| &it.keys);
     if index.shape.unique && !partition_keys.all(|key| keys.contains(key)) {
-        let message = "a unique key of a partitioned table must include all its partitioning columns";
+        let message =
+            "a unique key of a partitioned table must include all its partitioning columns";
         return Err(Refusal::new(message, "add them to the key"));
     }
     Ok(())
@@ -188,7 +201,9 @@ fn word_for<'a>(table: &'a Table, value: &Expr) -> &'a str {
         Expr::Cast { value, .. } => word_for(table, value),
         Expr::Coalesce(_) => "coalesce",
         Expr::Case { .. } => "case",
-        Expr::Call { function, .. } if function.name().starts_with(char::is_alphabetic) => function.name(),
+        Expr::Call { function, .. } if function.name().starts_with(char::is_alphabetic) => {
+            function.name()
+        }
         _ => "expr",
     }
 }

@@ -19,7 +19,10 @@ pub fn outside_block(me: &Backend<'_>, command: &str) -> Result<(), Refusal> {
     if me.phase() != Phase::Block {
         return Ok(());
     }
-    Err(Refusal::new(format!("{command} cannot run inside a transaction block"), "move it after COMMIT"))
+    Err(Refusal::new(
+        format!("{command} cannot run inside a transaction block"),
+        "move it after COMMIT",
+    ))
 }
 
 pub async fn truncate(
@@ -35,8 +38,12 @@ pub async fn truncate(
     }
     while let Some((table, referrer)) = outside_referrer(me, &ids) {
         if !cascade {
-            let message = format!("cannot truncate \"{}\", to which a foreign key refers", table.name);
-            let remedy = format!("truncate \"{}\" with it, or add CASCADE", names::current(me, referrer).name);
+            let message =
+                format!("cannot truncate \"{}\", to which a foreign key refers", table.name);
+            let remedy = format!(
+                "truncate \"{}\" with it, or add CASCADE",
+                names::current(me, referrer).name
+            );
             return Err(Refusal::new(message, remedy).into());
         }
         me.lock_relation(referrer, LockMode::AccessExclusive).await?;
@@ -70,7 +77,8 @@ pub fn empty(me: &Backend<'_>, table: &Table) -> Result<(), Fault> {
         return Ok(());
     }
     let mut heap = Heap::new(table.columns.len());
-    (heap.created_by, heap.frozen_before) = (me.xact.borrow().top(), me.db().transactions.horizon());
+    (heap.created_by, heap.frozen_before) =
+        (me.xact.borrow().top(), me.db().transactions.horizon());
     names::replace_contents(me, table.id, Contents::Heap(heap));
     build_indexes(me, table)
 }
@@ -89,7 +97,11 @@ fn chosen(me: &Backend<'_>, tables: &[Name]) -> Result<Vec<RelationId>, Refusal>
 }
 
 /// Locks a table, unless it is dropped first.
-async fn open(me: &Backend<'_>, id: RelationId, mode: LockMode) -> Result<Option<Arc<Table>>, Fault> {
+async fn open(
+    me: &Backend<'_>,
+    id: RelationId,
+    mode: LockMode,
+) -> Result<Option<Arc<Table>>, Fault> {
     me.lock_relation(id, mode).await?;
     Ok(still_there(me, id))
 }
@@ -97,7 +109,8 @@ async fn open(me: &Backend<'_>, id: RelationId, mode: LockMode) -> Result<Option
 pub async fn vacuum(me: &Backend<'_>, options: &Vacuum) -> Result<(), Fault> {
     outside_block(me, "VACUUM")?;
     for id in chosen(me, &options.tables)? {
-        let mode = if options.full { LockMode::AccessExclusive } else { LockMode::ShareUpdateExclusive };
+        let mode =
+            if options.full { LockMode::AccessExclusive } else { LockMode::ShareUpdateExclusive };
         match open(me, id, mode).await? {
             Some(table) if options.full => {
                 super::note_if_timed(me);
@@ -137,21 +150,41 @@ async fn analyze_table(me: &Backend<'_>, id: RelationId) -> Result<(), Fault> {
 }
 
 /// Without a name, the index that the table was last clustered on.
-pub fn index_to_cluster_on<'t>(table: &'t Table, name: Option<&String>) -> Result<&'t Index, Refusal> {
-    let is_meant = |index: &&Index| name.map_or(table.clustered_on == Some(index.id), |it| *it == index.name);
+pub fn index_to_cluster_on<'t>(
+    table: &'t Table,
+    name: Option<&String>,
+) -> Result<&'t Index, Refusal> {
+    let is_meant =
+        |index: &&Index| name.map_or(table.clustered_on == Some(index.id), |it| *it == index.name);
     let index = table.indexes.iter().find(is_meant).ok_or_else(|| match name {
-        Some(name) => Refusal::unknown(&format!("index of {}", table.name), name, table.indexes.iter().map(|it| &it.name)),
-        None => Refusal::new(format!("\"{}\" has not been clustered before", table.name), "name an index with USING"),
+        Some(name) => Refusal::unknown(
+            &format!("index of {}", table.name),
+            name,
+            table.indexes.iter().map(|it| &it.name),
+        ),
+        None => Refusal::new(
+            format!("\"{}\" has not been clustered before", table.name),
+            "name an index with USING",
+        ),
     })?;
     if index.predicate.is_some() || !index.is_btree {
-        let message = format!("cannot cluster on \"{}\", which is partial or not a B-tree", index.name);
+        let message =
+            format!("cannot cluster on \"{}\", which is partial or not a B-tree", index.name);
         return Err(Refusal::new(message, "name another index"));
     }
     Ok(index)
 }
 
-pub async fn cluster(me: &Backend<'_>, table: Option<&Name>, index: Option<&String>) -> Result<(), Fault> {
-    let mut ids: Vec<_> = drop::all_tables(me).iter().filter(|it| it.clustered_on.is_some()).map(|it| it.id).collect();
+pub async fn cluster(
+    me: &Backend<'_>,
+    table: Option<&Name>,
+    index: Option<&String>,
+) -> Result<(), Fault> {
+    let mut ids: Vec<_> = drop::all_tables(me)
+        .iter()
+        .filter(|it| it.clustered_on.is_some())
+        .map(|it| it.id)
+        .collect();
     if let Some(name) = table {
         let table = names::lock(me, name, LockMode::AccessExclusive).await?;
         ids.clear();
@@ -161,7 +194,9 @@ pub async fn cluster(me: &Backend<'_>, table: Option<&Name>, index: Option<&Stri
         }
     }
     for id in ids {
-        if let Some(table) = open(me, id, LockMode::AccessExclusive).await?.filter(|it| it.partitioning.is_none()) {
+        if let Some(table) =
+            open(me, id, LockMode::AccessExclusive).await?.filter(|it| it.partitioning.is_none())
+        {
             rewrite::compact(me, &table, Some(index_to_cluster_on(&table, None)?)).await?;
         }
     }
@@ -172,8 +207,12 @@ pub async fn cluster(me: &Backend<'_>, table: Option<&Name>, index: Option<&Stri
 fn parts(me: &Backend<'_>, table: &Table, whole: &Index) -> Vec<(Arc<Table>, Index)> {
     let mut parts: Vec<(Arc<Table>, Index)> = Vec::new();
     for member in names::family(me, table.id) {
-        let belongs = |index: &&Index| index.id == whole.id || parts.iter().any(|part| Some(part.1.id) == index.parent);
-        parts.extend(member.indexes.iter().find(belongs).map(|index| (member.clone(), index.clone())));
+        let belongs = |index: &&Index| {
+            index.id == whole.id || parts.iter().any(|part| Some(part.1.id) == index.parent)
+        };
+        parts.extend(
+            member.indexes.iter().find(belongs).map(|index| (member.clone(), index.clone())),
+        );
     }
     parts
 }
@@ -184,7 +223,9 @@ pub async fn reindex(me: &Backend<'_>, target: &Reindex) -> Result<(), Fault> {
     let mut ids = match target {
         Reindex::Index(name) => {
             let (table, index) = drop::lock_index(me, name, LockMode::AccessExclusive).await?;
-            return parts(me, &table, &index).iter().try_for_each(|(table, part)| build::build(me, table, part));
+            return parts(me, &table, &index)
+                .iter()
+                .try_for_each(|(table, part)| build::build(me, table, part));
         }
         Reindex::Table(name) => chosen(me, std::slice::from_ref(name))?,
         Reindex::Schema(_) | Reindex::Database => chosen(me, &[])?,
@@ -194,7 +235,9 @@ pub async fn reindex(me: &Backend<'_>, target: &Reindex) -> Result<(), Fault> {
         ids.retain(|id| names::schema_of(me, *id) == *schema);
     }
     for id in ids {
-        open(me, id, LockMode::AccessExclusive).await?.map_or(Ok(()), |table| build_indexes(me, &table))?;
+        open(me, id, LockMode::AccessExclusive)
+            .await?
+            .map_or(Ok(()), |table| build_indexes(me, &table))?;
     }
     Ok(())
 }

@@ -43,7 +43,11 @@ use super::xact::Phase;
 
 /// Runs a command. The caller has begun the statement and will end it, but has taken no snapshot.
 /// `rows` are those of a `COPY FROM`.
-pub async fn execute(me: &Backend<'_>, statement: &StatementKind, rows: Option<&[CopyRow]>) -> Result<(), Fault> {
+pub async fn execute(
+    me: &Backend<'_>,
+    statement: &StatementKind,
+    rows: Option<&[CopyRow]>,
+) -> Result<(), Fault> {
     match statement {
         StatementKind::Set { scope, name, value } => set(me, *scope, name, value.as_deref())?,
         StatementKind::ResetAll { scope } => settings::reset_all(me, *scope)?,
@@ -73,28 +77,43 @@ async fn define(me: &Backend<'_>, statement: &StatementKind) -> Result<(), Fault
         StatementKind::CreateTable(create) => table::create(me, create).await?,
         StatementKind::CreateTableAs(create) => table::create_as(me, create).await?,
         StatementKind::CreateIndex(create) => index::create(me, create).await?,
-        StatementKind::CreateSequence { name, if_not_exists, options } => sequence::create(me, name, *if_not_exists, options)?,
+        StatementKind::CreateSequence { name, if_not_exists, options } => {
+            sequence::create(me, name, *if_not_exists, options)?
+        }
         StatementKind::CreateEnum { name, labels } => types::create_enum(me, name, labels)?,
         StatementKind::CreateDomain(domain) => types::create_domain(me, domain)?,
-        StatementKind::CreateSchema { name, if_not_exists } => types::create_schema(me, name, *if_not_exists)?,
+        StatementKind::CreateSchema { name, if_not_exists } => {
+            types::create_schema(me, name, *if_not_exists)?
+        }
         StatementKind::AlterTable(alter) => alter::alter(me, alter).await?,
-        StatementKind::AlterSequence { name, if_exists, options } => sequence::alter(me, name, *if_exists, options)?,
+        StatementKind::AlterSequence { name, if_exists, options } => {
+            sequence::alter(me, name, *if_exists, options)?
+        }
         StatementKind::AddEnumLabel { name, label, if_not_exists, before, after } => {
             let beside = before.as_ref().or(after.as_ref()).map(|other| (other, after.is_some()));
             types::add_label(me, name, label, *if_not_exists, beside)?;
         }
-        StatementKind::Drop { kind, names, if_exists, cascade } => drop::drop(me, *kind, names, *if_exists, *cascade).await?,
+        StatementKind::Drop { kind, names, if_exists, cascade } => {
+            drop::drop(me, *kind, names, *if_exists, *cascade).await?
+        }
         StatementKind::Truncate { tables, restart_identity, cascade } => {
             maintenance::truncate(me, tables, *restart_identity, *cascade).await?;
         }
-        StatementKind::Cluster { table, index } => maintenance::cluster(me, table.as_ref(), index.as_ref()).await?,
+        StatementKind::Cluster { table, index } => {
+            maintenance::cluster(me, table.as_ref(), index.as_ref()).await?
+        }
         StatementKind::Reindex(target) => maintenance::reindex(me, target).await?,
         _ => unreachable!("the session runs queries and transaction control itself"),
     }
     Ok(())
 }
 
-async fn lock(me: &Backend<'_>, tables: &[Name], mode: LockMode, nowait: bool) -> Result<(), Fault> {
+async fn lock(
+    me: &Backend<'_>,
+    tables: &[Name],
+    mode: LockMode,
+    nowait: bool,
+) -> Result<(), Fault> {
     if me.phase() != Phase::Block {
         let message = "LOCK TABLE can only be used in a transaction block";
         return Err(Refusal::new(message, "put BEGIN before it").into());
@@ -126,10 +145,14 @@ fn note_no_effect(me: &Backend<'_>, what: &str) {
 
 fn note_unmodelled(me: &Backend<'_>, definition: &Unmodelled) {
     me.db_mut().note(match definition {
-        Unmodelled::Function(name) => format!("the function {name} is skipped, and cannot be called"),
+        Unmodelled::Function(name) => {
+            format!("the function {name} is skipped, and cannot be called")
+        }
         Unmodelled::View(name) => format!("the view {name} is skipped, and cannot be read"),
         Unmodelled::Trigger { name, table } => {
-            format!("the trigger {name} on {table} never fires: its changes and its cost are left out")
+            format!(
+                "the trigger {name} on {table} never fires: its changes and its cost are left out"
+            )
         }
     });
 }

@@ -34,7 +34,10 @@ pub fn wrong_kind(name: &Name, kind: &str) -> Refusal {
 }
 
 pub fn exists(kind: &str, name: &str) -> Refusal {
-    Refusal::new(format!("{kind} \"{name}\" already exists"), "choose another name, or drop it first")
+    Refusal::new(
+        format!("{kind} \"{name}\" already exists"),
+        "choose another name, or drop it first",
+    )
 }
 
 pub fn table(me: &Backend<'_>, name: &Name) -> Result<Arc<Table>, Refusal> {

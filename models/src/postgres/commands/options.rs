@@ -71,7 +71,10 @@ fn read(name: &str, takes: Takes, value: &str) -> Result<String, Refusal> {
         },
     };
     value.ok_or_else(|| {
-        Refusal::new(format!("invalid value \"{word}\" for option {name}"), format!("give {wanted}"))
+        Refusal::new(
+            format!("invalid value \"{word}\" for option {name}"),
+            format!("give {wanted}"),
+        )
     })
 }
 

@@ -3,6 +3,7 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, PartitionBy, PartitionStrategy, RangeBound};
 
+use super::context::Context;
 use super::scope::{Definitions, immutable};
 use super::{constraint, drop, index, names};
 use crate::postgres::Backend;
@@ -10,15 +11,21 @@ use crate::postgres::catalog::{PartitionBound, Partitioning, RangeEdge, Table};
 use crate::postgres::datum::{Type, Value};
 use crate::postgres::expr::{self};
 use crate::postgres::ids::RelationId;
-use super::context::Context;
 use crate::postgres::session::Fault;
 
-pub fn bind_keys(me: &Backend<'_>, table: &Table, by: &PartitionBy) -> Result<Partitioning, Refusal> {
+pub fn bind_keys(
+    me: &Backend<'_>,
+    table: &Table,
+    by: &PartitionBy,
+) -> Result<Partitioning, Refusal> {
     if !me.features().partitioning {
         let message = format!("PostgreSQL {} has no partitioned tables", me.settings().release());
         return Err(Refusal::new(message, "choose a later release with --postgres"));
     } else if by.strategy == PartitionStrategy::List && by.keys.len() > 1 {
-        return Err(Refusal::new("a list partitions by one column", "use RANGE, or partition twice"));
+        return Err(Refusal::new(
+            "a list partitions by one column",
+            "use RANGE, or partition twice",
+        ));
     }
     let (mut keys, mut types) = (Vec::new(), Vec::new());
     for key in &by.keys {
@@ -33,9 +40,14 @@ fn invalid(message: impl Into<String>) -> Refusal {
     Refusal::new(message, "correct the partition's FOR VALUES")
 }
 
-fn bind_bound(me: &Backend<'_>, by: &Partitioning, bound: &sql::PartitionBound) -> Result<PartitionBound, Fault> {
+fn bind_bound(
+    me: &Backend<'_>,
+    by: &Partitioning,
+    bound: &sql::PartitionBound,
+) -> Result<PartitionBound, Fault> {
     let value = |value: &sql::Expr, ty: &Type| -> Result<Value, Fault> {
-        Ok(expr::bind_as(value, ty, &mut Definitions::new(me))?.eval(&[], &mut Context::new(me, &[]))?)
+        Ok(expr::bind_as(value, ty, &mut Definitions::new(me))?
+            .eval(&[], &mut Context::new(me, &[]))?)
     };
     let edges = |edges: &[RangeBound]| {
         let edge = |(edge, ty): (&RangeBound, &Type)| match edge {
@@ -55,13 +67,17 @@ fn bind_bound(me: &Backend<'_>, by: &Partitioning, bound: &sql::PartitionBound) 
             }
             PartitionBound::Range { from, to }
         }
-        (PartitionStrategy::Hash, &sql::PartitionBound::Hash { modulus, remainder }) if remainder < modulus => {
+        (PartitionStrategy::Hash, &sql::PartitionBound::Hash { modulus, remainder })
+            if remainder < modulus =>
+        {
             PartitionBound::Hash { modulus, remainder }
         }
-        (PartitionStrategy::List, sql::PartitionBound::List(values)) => {
-            PartitionBound::List(values.iter().map(|it| value(it, &by.types[0])).collect::<Result<_, _>>()?)
+        (PartitionStrategy::List, sql::PartitionBound::List(values)) => PartitionBound::List(
+            values.iter().map(|it| value(it, &by.types[0])).collect::<Result<_, _>>()?,
+        ),
+        (PartitionStrategy::Range | PartitionStrategy::List, sql::PartitionBound::Default) => {
+            PartitionBound::Default
         }
-        (PartitionStrategy::Range | PartitionStrategy::List, sql::PartitionBound::Default) => PartitionBound::Default,
         _ => return Err(invalid("the bound does not suit the table's partitioning").into()),
     })
 }
@@ -80,16 +96,28 @@ fn overlap(a: &PartitionBound, b: &PartitionBound) -> bool {
 }
 
 /// Makes a table a partition, and gives it its parent's indexes and foreign keys.
-pub fn attach(me: &Backend<'_>, parent: RelationId, id: RelationId, bound: &sql::PartitionBound) -> Result<(), Fault> {
+pub fn attach(
+    me: &Backend<'_>,
+    parent: RelationId,
+    id: RelationId,
+    bound: &sql::PartitionBound,
+) -> Result<(), Fault> {
     let (parent, table) = (names::current(me, parent), names::current(me, id));
     let mut by = parent.partitioning.clone().ok_or_else(|| {
-        Refusal::new(format!("\"{}\" is not partitioned", parent.name), "create it with PARTITION BY")
+        Refusal::new(
+            format!("\"{}\" is not partitioned", parent.name),
+            "create it with PARTITION BY",
+        )
     })?;
     check_attachable(me, &parent, &table)?;
     let bound = bind_bound(me, &by, bound)?;
     if let Some((other, _)) = by.partitions.iter().find(|(_, other)| overlap(&bound, other)) {
         let other = names::current(me, *other);
-        return Err(invalid(format!("partition \"{}\" would overlap \"{}\"", table.name, other.name)).into());
+        return Err(invalid(format!(
+            "partition \"{}\" would overlap \"{}\"",
+            table.name, other.name
+        ))
+        .into());
     }
     by.partitions.push((id, bound));
     names::edit(me, parent.id, |parent| parent.partitioning = Some(by));
@@ -98,20 +126,31 @@ pub fn attach(me: &Backend<'_>, parent: RelationId, id: RelationId, bound: &sql:
         table.referenced_by.clone_from(&parent.referenced_by);
     });
     parent.indexes.iter().try_for_each(|whole| index::add_part(me, id, whole))?;
-    for key in parent.foreign_keys.iter().filter(|key| table.foreign_keys.iter().all(|own| own.name != key.name)) {
+    for key in parent
+        .foreign_keys
+        .iter()
+        .filter(|key| table.foreign_keys.iter().all(|own| own.name != key.name))
+    {
         constraint::add_foreign_key(me, &table, key, true)?;
     }
     Ok(())
 }
 
 fn check_attachable(me: &Backend<'_>, parent: &Table, table: &Table) -> Result<(), Refusal> {
-    if table.parent.is_some() || names::family(me, table.id).iter().any(|member| member.id == parent.id) {
-        let message = format!("\"{}\" is a partition already, or the parent's own ancestor", table.name);
+    if table.parent.is_some()
+        || names::family(me, table.id).iter().any(|member| member.id == parent.id)
+    {
+        let message =
+            format!("\"{}\" is a partition already, or the parent's own ancestor", table.name);
         return Err(Refusal::new(message, "detach it first"));
     }
-    let is_same = |at: usize| table.columns[at].name == parent.columns[at].name && !table.columns[at].dropped;
+    let is_same =
+        |at: usize| table.columns[at].name == parent.columns[at].name && !table.columns[at].dropped;
     if table.types != parent.types || !parent.live_columns().all(is_same) {
-        let message = format!("\"{}\" does not have the columns of \"{}\", in their order", table.name, parent.name);
+        let message = format!(
+            "\"{}\" does not have the columns of \"{}\", in their order",
+            table.name, parent.name
+        );
         return Err(Refusal::new(message, "create it with PARTITION OF, or with LIKE"));
     }
     Ok(())

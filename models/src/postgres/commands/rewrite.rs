@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::context::Context;
 use super::load::{Loaded, Placement, Way, Writer};
 use super::{build, maintenance, names};
 use crate::accounts::Op;
@@ -12,7 +13,6 @@ use crate::postgres::Backend;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::Value;
 use crate::postgres::expr::{Detached, Expr};
-use super::context::Context;
 use crate::postgres::session::Fault;
 
 /// `VACUUM FULL`, or with an index to follow, `CLUSTER`.
@@ -89,13 +89,18 @@ async fn copy_rows(
 /// A row after its key.
 type Keyed = (Vec<Value>, Vec<Value>);
 
-fn current_rows(me: &Backend<'_>, table: &Table, order: Option<&Index>) -> Result<Vec<Keyed>, Fault> {
+fn current_rows(
+    me: &Backend<'_>,
+    table: &Table,
+    order: Option<&Index>,
+) -> Result<Vec<Keyed>, Fault> {
     let (mut rows, columns) = (Vec::new(), table.live_columns().collect::<Vec<_>>());
     build::each_version(me, table.id, |version| {
         if version.is_current {
             let mut row = vec![Value::Null; table.columns.len()];
             version.read(&columns, &mut row);
-            let key = order.iter().flat_map(|index| &index.values).map(|it| it.eval(&row, &mut Detached));
+            let key =
+                order.iter().flat_map(|index| &index.values).map(|it| it.eval(&row, &mut Detached));
             rows.push((key.collect::<Result<Vec<_>, _>>()?, row));
         }
         Ok(())

@@ -29,7 +29,10 @@ impl<'a, 'm> Definitions<'a, 'm> {
 impl Scope for Definitions<'_, '_> {
     fn column(&mut self, _: Option<&str>, name: &str) -> Result<Bound, Refusal> {
         let table = self.table.ok_or_else(|| {
-            Refusal::new(format!("the column \"{name}\" cannot be used here"), "put text in 'quotes'")
+            Refusal::new(
+                format!("the column \"{name}\" cannot be used here"),
+                "put text in 'quotes'",
+            )
         })?;
         let position = names::column(table, name)?;
         Ok((Expr::Column(position), table.types[position].clone()))
@@ -43,7 +46,8 @@ impl Scope for Definitions<'_, '_> {
     }
 
     fn sequence(&mut self, name: &sql::Name) -> Result<RelationId, Refusal> {
-        let id = names::find(self.me, name).ok_or_else(|| names::unknown(self.me, "sequence", name))?;
+        let id =
+            names::find(self.me, name).ok_or_else(|| names::unknown(self.me, "sequence", name))?;
         match self.me.db().relation(id).contents {
             Contents::Sequence(_) => Ok(id),
             _ => Err(names::wrong_kind(name, "a sequence")),

@@ -84,7 +84,8 @@ pub fn change(me: &Backend<'_>, id: RelationId, options: &SequenceOptions) -> Re
     let (next, old_increment) = (sequence.next(), sequence.increment);
     let is_called = next != sequence.start.into();
     set_bounds(me, &mut sequence, &Type::Int8, options)?;
-    let shift = if is_called { i128::from(sequence.increment) - i128::from(old_increment) } else { 0 };
+    let shift =
+        if is_called { i128::from(sequence.increment) - i128::from(old_increment) } else { 0 };
     sequence.restart(next + shift);
     set_position(&mut sequence, options)?;
     *me.db_mut().relation_mut(id).sequence_mut() = sequence;
@@ -116,8 +117,10 @@ fn set_bounds(
         let is_limit = ranges.any(|(least, most)| bound == least || bound == most);
         (options.data_type.is_some() && is_limit).then_some(None)
     };
-    sequence.min = options.min.or(follows(sequence.min)).map_or(sequence.min, |it| it.unwrap_or(min));
-    sequence.max = options.max.or(follows(sequence.max)).map_or(sequence.max, |it| it.unwrap_or(max));
+    sequence.min =
+        options.min.or(follows(sequence.min)).map_or(sequence.min, |it| it.unwrap_or(min));
+    sequence.max =
+        options.max.or(follows(sequence.max)).map_or(sequence.max, |it| it.unwrap_or(max));
     let faults = [
         (sequence.increment == 0, "INCREMENT must not be zero"),
         (sequence.cache < 1, "CACHE must be greater than zero"),
@@ -130,7 +133,8 @@ fn set_bounds(
 fn set_position(sequence: &mut Sequence, options: &SequenceOptions) -> Result<(), Refusal> {
     sequence.start = options.start.unwrap_or(sequence.start);
     let restart = options.restart.map(|at| at.unwrap_or(sequence.start));
-    if restart.iter().chain([&sequence.start]).any(|at| !(sequence.min..=sequence.max).contains(at)) {
+    if restart.iter().chain([&sequence.start]).any(|at| !(sequence.min..=sequence.max).contains(at))
+    {
         return Err(invalid("START and RESTART must lie between MINVALUE and MAXVALUE"));
     }
     restart.into_iter().for_each(|at| sequence.restart(at.into()));

@@ -20,7 +20,12 @@ const DUMP_PREAMBLE: &[&str] = &[
 ];
 
 /// Without a value, the setting is reset.
-pub fn set(me: &Backend<'_>, scope: SetScope, name: &str, value: Option<&str>) -> Result<(), Refusal> {
+pub fn set(
+    me: &Backend<'_>,
+    scope: SetScope,
+    name: &str,
+    value: Option<&str>,
+) -> Result<(), Refusal> {
     let name = &name.to_ascii_lowercase();
     let before = match scope {
         SetScope::Local | SetScope::Session => me.settings().clone(),
@@ -29,7 +34,10 @@ pub fn set(me: &Backend<'_>, scope: SetScope, name: &str, value: Option<&str>) -
     };
     let context = before.definition(name).map(|definition| definition.context);
     if context.is_none() && DUMP_PREAMBLE.contains(&name.as_str()) {
-        me.db_mut().note(format!("{name} is skipped: PostgreSQL {} has no such setting", before.release()));
+        me.db_mut().note(format!(
+            "{name} is skipped: PostgreSQL {} has no such setting",
+            before.release()
+        ));
         return Ok(());
     }
     let mut after = before.clone();
@@ -40,8 +48,11 @@ pub fn set(me: &Backend<'_>, scope: SetScope, name: &str, value: Option<&str>) -
     }
     if after.show(name) == before.show(name) {
         return Ok(());
-    } else if scope == SetScope::System && matches!(context, Some(Context::Start | Context::Initdb)) {
-        me.db_mut().note(format!("ALTER SYSTEM SET {name} has no effect without a restart: use --set conf.{name}=VALUE"));
+    } else if scope == SetScope::System && matches!(context, Some(Context::Start | Context::Initdb))
+    {
+        me.db_mut().note(format!(
+            "ALTER SYSTEM SET {name} has no effect without a restart: use --set conf.{name}=VALUE"
+        ));
         return Ok(());
     } else if context.is_some() && !MODELLED.contains(&name.as_str()) {
         me.db_mut().note(format!("the setting {name} is accepted without effect"));
@@ -90,7 +101,9 @@ fn apply(me: &Backend<'_>, scope: SetScope, settings: Settings) -> Result<(), Re
 
 /// Makes in `other` the changes that lead from `before` to `after`.
 fn carry_over(before: &Settings, after: &Settings, other: &mut Settings) {
-    for name in before.changed().chain(after.changed()).filter(|name| before.show(name) != after.show(name)) {
+    for name in
+        before.changed().chain(after.changed()).filter(|name| before.show(name) != after.show(name))
+    {
         other.reset(name, after).expect("the setting has been set before");
     }
 }

@@ -2,7 +2,8 @@
 
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{
-    ConstraintKind, CreateTable, CreateTableAs, Dml, Like, Name, Persistence, SequenceOptions, TableElement, ColumnDefault,
+    ColumnDefault, ConstraintKind, CreateTable, CreateTableAs, Dml, Like, Name, Persistence,
+    SequenceOptions, TableElement,
 };
 
 use super::{column, constraint, index, load, maintenance, names, options, partition};
@@ -22,7 +23,9 @@ pub async fn create(me: &Backend<'_>, create: &CreateTable) -> Result<(), Fault>
     }
     constraint::lock_referenced(me, &create.constraints, &create.name).await?;
     let parent = match &create.partition_of {
-        Some((parent, bound)) => Some((names::lock(me, parent, LockMode::AccessExclusive).await?, bound)),
+        Some((parent, bound)) => {
+            Some((names::lock(me, parent, LockMode::AccessExclusive).await?, bound))
+        }
         None => None,
     };
     let mut table = begin(me, key, create.persistence, create.partition_by.is_none())?;
@@ -31,7 +34,8 @@ pub async fn create(me: &Backend<'_>, create: &CreateTable) -> Result<(), Fault>
         table.checks.clone_from(&parent.checks);
     }
     let copied_indexes = add_elements(me, &mut table, &create.elements)?;
-    table.partitioning = create.partition_by.as_ref().map(|by| partition::bind_keys(me, &table, by)).transpose()?;
+    table.partitioning =
+        create.partition_by.as_ref().map(|by| partition::bind_keys(me, &table, by)).transpose()?;
     options::set_on_table(me, &mut table, &create.options)?;
     let id = finish(me, table)?;
     if let Some((parent, bound)) = parent {
@@ -53,7 +57,11 @@ pub async fn create(me: &Backend<'_>, create: &CreateTable) -> Result<(), Fault>
 }
 
 /// Returns the indexes that `LIKE` asks for, which must wait until the table exists.
-fn add_elements(me: &Backend<'_>, table: &mut Table, elements: &[TableElement]) -> Result<Vec<Index>, Refusal> {
+fn add_elements(
+    me: &Backend<'_>,
+    table: &mut Table,
+    elements: &[TableElement],
+) -> Result<Vec<Index>, Refusal> {
     let (mut defaults, mut indexes) = (Vec::new(), Vec::new());
     for element in elements {
         match element {
@@ -64,7 +72,9 @@ fn add_elements(me: &Backend<'_>, table: &mut Table, elements: &[TableElement]) 
             TableElement::Like(like) => indexes.extend(add_like(me, table, like)?),
         }
     }
-    defaults.into_iter().try_for_each(|(position, default)| column::set_default(me, table, position, default))?;
+    defaults
+        .into_iter()
+        .try_for_each(|(position, default)| column::set_default(me, table, position, default))?;
     Ok(indexes)
 }
 
@@ -73,7 +83,8 @@ fn add_like(me: &Backend<'_>, table: &mut Table, like: &Like) -> Result<Vec<Inde
     let moved = |old: usize| first + model.live_columns().take_while(|live| *live < old).count();
     for old in model.live_columns() {
         let original = &model.columns[old];
-        let keeps_default = !original.identity && if original.generated { like.generated } else { like.defaults };
+        let keeps_default =
+            !original.identity && if original.generated { like.generated } else { like.defaults };
         let copy = Column {
             default: original.default.as_ref().filter(|_| keeps_default).map(|it| it.remap(&moved)),
             generated: original.generated && like.generated,
@@ -84,11 +95,18 @@ fn add_like(me: &Backend<'_>, table: &mut Table, like: &Like) -> Result<Vec<Inde
         let position = column::push(table, copy, model.types[old].clone())?;
         if original.identity && like.identity {
             let sequence = Box::<SequenceOptions>::default();
-            column::set_default(me, table, position, &ColumnDefault::Identity { always: original.identity_always, sequence })?;
+            column::set_default(
+                me,
+                table,
+                position,
+                &ColumnDefault::Identity { always: original.identity_always, sequence },
+            )?;
         }
     }
     let checks = model.checks.iter().filter(|_| like.constraints);
-    table.checks.extend(checks.map(|it| Check { name: it.name.clone(), condition: it.condition.remap(&moved) }));
+    table.checks.extend(
+        checks.map(|it| Check { name: it.name.clone(), condition: it.condition.remap(&moved) }),
+    );
     let copy = |index: &Index| Index {
         name: String::new(),
         values: index.values.iter().map(|value| value.remap(&moved)).collect(),
@@ -136,7 +154,12 @@ fn place(me: &Backend<'_>, name: &Name, persistence: Persistence) -> Result<Key,
 }
 
 /// Makes the relation, and returns a definition without columns for [`finish`] to store.
-fn begin(me: &Backend<'_>, key: Key, persistence: Persistence, has_storage: bool) -> Result<Table, Refusal> {
+fn begin(
+    me: &Backend<'_>,
+    key: Key,
+    persistence: Persistence,
+    has_storage: bool,
+) -> Result<Table, Refusal> {
     let contents = if has_storage { Contents::Heap(Heap::new(0)) } else { Contents::Nothing };
     let name = key.1.clone();
     let id = names::create(me, key, persistence == Persistence::Logged, contents)?;

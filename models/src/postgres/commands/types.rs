@@ -33,7 +33,8 @@ pub fn create_enum(me: &Backend<'_>, name: &Name, labels: &[String]) -> Result<(
     if let Some(at) = (0..labels.len()).find(|at| labels[..*at].contains(&labels[*at])) {
         return Err(names::exists("enum label", &labels[at]));
     }
-    let definition = EnumType { name: name.name.clone(), labels: labels.iter().map(Text::from).collect() };
+    let definition =
+        EnumType { name: name.name.clone(), labels: labels.iter().map(Text::from).collect() };
     create(me, name, Type::Enum(Arc::new(definition))).map(|_| ())
 }
 
@@ -70,13 +71,18 @@ pub fn add_label(
     }
     let place = beside.map(|(other, is_after)| {
         let at = labels.iter().position(|known| known == other);
-        at.map(|at| at + usize::from(is_after)).ok_or_else(|| Refusal::unknown("enum label", other, &labels))
+        at.map(|at| at + usize::from(is_after))
+            .ok_or_else(|| Refusal::unknown("enum label", other, &labels))
     });
     let mut place = place.transpose()?.unwrap_or(labels.len());
-    let users: Vec<_> = drop::all_tables(me).into_iter().filter(|it| it.types.iter().any(|ty| has(ty, &old))).collect();
+    let users: Vec<_> = drop::all_tables(me)
+        .into_iter()
+        .filter(|it| it.types.iter().any(|ty| has(ty, &old)))
+        .collect();
     // A stored value is its label's position, which must not move.
     if place < labels.len() && !users.is_empty() {
-        me.db_mut().note(format!("the label '{label}' sorts last in {name}, which columns have already"));
+        me.db_mut()
+            .note(format!("the label '{label}' sorts last in {name}, which columns have already"));
         place = labels.len();
     }
     labels.insert(place, label.into());
@@ -87,7 +93,9 @@ pub fn add_label(
         }
     };
     me.db_mut().catalog.types.values_mut().for_each(replace);
-    users.iter().for_each(|user| names::edit(me, user.id, |table| table.types.iter_mut().for_each(replace)));
+    users.iter().for_each(|user| {
+        names::edit(me, user.id, |table| table.types.iter_mut().for_each(replace))
+    });
     me.db_mut().catalog.version += 1;
     Ok(())
 }

@@ -33,13 +33,20 @@ pub fn each_row(
     Ok(())
 }
 
-fn condition(me: &Backend<'_>, table: &Table, test: &Expr, error: SqlError) -> Result<(), SqlError> {
+fn condition(
+    me: &Backend<'_>,
+    table: &Table,
+    test: &Expr,
+    error: SqlError,
+) -> Result<(), SqlError> {
     each_row(
         me,
         table.id,
         &test.columns(),
         |spans| load::never_fails(test, spans),
-        |row| if test.truth(row, &mut Detached)? == Some(false) { Err(error.clone()) } else { Ok(()) },
+        |row| {
+            if test.truth(row, &mut Detached)? == Some(false) { Err(error.clone()) } else { Ok(()) }
+        },
     )
 }
 
@@ -51,7 +58,12 @@ pub fn check(me: &Backend<'_>, table: &Table, check: &Check) -> Result<(), SqlEr
 
 pub fn not_null(me: &Backend<'_>, table: &Table, column: usize) -> Result<(), SqlError> {
     let test = Expr::IsNull(Box::new(Expr::Column(column))).negated();
-    condition(me, table, &test, SqlError::not_null_violation(&table.name, &table.columns[column].name))
+    condition(
+        me,
+        table,
+        &test,
+        SqlError::not_null_violation(&table.name, &table.columns[column].name),
+    )
 }
 
 /// The keys of a referenced table.

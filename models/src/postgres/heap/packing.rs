@@ -35,10 +35,11 @@ impl Packing {
         loop {
             let per_page = rows_per_page(packing.length(first_row), fillfactor);
             let step = packing.lengths.iter().find(|(row, _)| *row > first_row);
-            let (pages, rows_per_page) = match step.map(|(row, _)| (row - first_row) / u64::from(per_page)) {
-                Some(0) => (Some(1), packing.fill_page(first_row, fillfactor)),
-                pages => (pages, per_page),
-            };
+            let (pages, rows_per_page) =
+                match step.map(|(row, _)| (row - first_row) / u64::from(per_page)) {
+                    Some(0) => (Some(1), packing.fill_page(first_row, fillfactor)),
+                    pages => (pages, per_page),
+                };
             stretches.push(Stretch { first_row, first_block, rows_per_page });
             let Some(pages) = pages else { return Self { stretches: stretches.into(), ..packing } };
             first_row += pages * u64::from(rows_per_page);
@@ -70,7 +71,10 @@ impl Packing {
     pub fn tid(&self, row: u64) -> Tid {
         let stretch = self.stretch(|stretch| stretch.first_row <= row);
         let (row, per_page) = (row - stretch.first_row, u64::from(stretch.rows_per_page));
-        Tid { block: stretch.first_block + (row / per_page) as Block, offset: 1 + (row % per_page) as u16 }
+        Tid {
+            block: stretch.first_block + (row / per_page) as Block,
+            offset: 1 + (row % per_page) as u16,
+        }
     }
 
     /// The rows that a long enough load puts on a page.

@@ -67,7 +67,7 @@ impl Vacuuming<'_, '_> {
         else {
             return first;
         };
-        
+
         let map_ends = [FreeSpaceMap::BLOCKS_PER_PAGE, self.blocks_per_map_page()]
             .map(|per_page| (first + 1).next_multiple_of(per_page));
         let end = map_ends.into_iter().fold(blocks.end.min(recipe.alike_until(first)), Block::min);

@@ -37,7 +37,7 @@ fn the_accounts_key_has_its_real_size() {
 #[test]
 fn a_billion_rows_are_searched_changed_and_vacuumed_without_storing_a_page() {
     let recipe = load(1_000_000_000);
-    let mut client = Client::new(BTree::from_recipe(primary_key(), rules(18), recipe));
+    let mut client = Client::new(BTree::from_recipe(primary_key(), rules(18), recipe.clone()));
     assert_eq!(client.tree.height(), 4);
     for row in (0..recipe.rows).step_by(9_999_991) {
         let key = [Value::Int(recipe.key(row))];
@@ -66,7 +66,8 @@ fn the_high_key_saves_a_lookup_at_the_edge_of_a_leaf_its_second_page() {
 fn ascending_insertions_into_a_tall_tree_skip_the_descent() {
     for (release, rows, blocks) in [(10, 200_000, 3), (11, 200_000, 1), (11, 2000, 2)] {
         let recipe = load(rows);
-        let mut client = Client::new(BTree::from_recipe(primary_key(), rules(release), recipe));
+        let mut client =
+            Client::new(BTree::from_recipe(primary_key(), rules(release), recipe.clone()));
         client.insert(&[Value::Int(300_000)], recipe.tid(rows), false);
         let path = |key| client.tree.descend_to_insert(&[Value::Int(key)], recipe.tid(rows + 1));
         assert_eq!(path(300_001).len(), blocks);
@@ -89,7 +90,7 @@ fn a_posting_list_is_killed_only_as_a_whole() {
 #[test]
 fn deleted_pages_are_used_again_once_no_scan_can_reach_them() {
     let recipe = load(10_000);
-    let mut client = Client::new(BTree::from_recipe(primary_key(), rules(18), recipe));
+    let mut client = Client::new(BTree::from_recipe(primary_key(), rules(18), recipe.clone()));
     let mut later_rows = rows_of(load(20_000)).skip(10_000);
     let mut growth = |client: &mut Client| {
         let before = client.tree.pages();

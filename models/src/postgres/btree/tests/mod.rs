@@ -36,7 +36,12 @@ fn rules(release: u32) -> Rules {
 }
 
 fn load(rows: u64) -> Recipe {
-    Recipe { rows, first_key: 1, step: 1, packing: crate::postgres::heap::Packing::new(&[(0, 121)], 100) }
+    Recipe {
+        rows,
+        first_key: 1,
+        step: 1,
+        packing: crate::postgres::heap::Packing::new(&[(0, 121)], 100),
+    }
 }
 
 fn primary_key() -> Shape {

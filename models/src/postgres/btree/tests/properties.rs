@@ -230,8 +230,14 @@ fn inserted(shape: Shape, rules: Rules, recipe: Recipe) -> BTree {
 fn twins(shape: &Shape, rules: Rules, recipe: Recipe) -> [[BTree; 2]; 2] {
     let shape = || shape.clone();
     [
-        [BTree::from_recipe(shape(), rules, recipe.clone()), build(shape(), rules, rows_of(recipe.clone()))],
-        [BTree::from_inserted_recipe(shape(), rules, recipe.clone()), inserted(shape(), rules, recipe.clone())],
+        [
+            BTree::from_recipe(shape(), rules, recipe.clone()),
+            build(shape(), rules, rows_of(recipe.clone())),
+        ],
+        [
+            BTree::from_inserted_recipe(shape(), rules, recipe.clone()),
+            inserted(shape(), rules, recipe.clone()),
+        ],
     ]
 }
 
@@ -266,7 +272,8 @@ fn a_recipe_changes_as_the_row_by_row_tree_does() {
             let [lazy, eager] = pair.map(|mut tree| {
                 tree.target = None;
                 let spread = recipe.key(rows) as u64 + 20;
-                let mut history = History::new(tree, rows_of(recipe.clone()).collect(), seed, spread);
+                let mut history =
+                    History::new(tree, rows_of(recipe.clone()).collect(), seed, spread);
                 history.run(50);
                 history.client
             });

@@ -123,7 +123,9 @@ impl Formula {
         let mut row = Vec::new();
         let is_right = |ordinal: u64| {
             let expected = i128::from(line.offset) + i128::from(line.step) * i128::from(ordinal);
-            let value = self.row(ordinal, &mut row).and_then(|()| expr.eval(&row, &mut crate::postgres::expr::Detached));
+            let value = self
+                .row(ordinal, &mut row)
+                .and_then(|()| expr.eval(&row, &mut crate::postgres::expr::Detached));
             matches!(value, Ok(Value::Int(value)) if i128::from(value) == expected)
         };
         [0, rows.checked_sub(1)?].into_iter().all(is_right).then_some(line)

@@ -11,7 +11,6 @@ mod writer;
 
 use std::sync::Arc;
 
-pub use formula::Formula;
 pub use loaded::Loaded;
 use pgsim_workload::init::Load;
 use pgsim_workload::sql::{self, Dml, Insert};
@@ -36,7 +35,10 @@ const FEWEST_ROWS: u64 = 4096;
 pub enum Way {
     Insert,
     /// So many rows at a time, through a ring of buffers.
-    Copy { freeze: bool, batch: u64 },
+    Copy {
+        freeze: bool,
+        batch: u64,
+    },
     /// `CREATE TABLE AS` and `ALTER TABLE`: through a ring, and without the free space map.
     Bulk,
     /// `VACUUM FULL` and `CLUSTER`: frozen, and past shared buffers.

@@ -8,7 +8,9 @@ use crate::postgres::Backend;
 use crate::postgres::catalog::Table;
 use crate::postgres::commands::scope::Definitions;
 use crate::postgres::datum::{Coercion, Type, Value};
-use crate::postgres::expr::{self, ArithmeticOp, Bound, Expr, Scope, SequenceOp, SetFunction, Volatility, coerce};
+use crate::postgres::expr::{
+    self, ArithmeticOp, Bound, Expr, Scope, SequenceOp, SetFunction, Volatility, coerce,
+};
 use crate::postgres::ids::RelationId;
 
 /// A select list over a series, which it reads as the column [`SERIES`].
@@ -67,12 +69,14 @@ impl SeriesQuery {
         if *query != sql::Query::from(query.body.clone()) {
             return None;
         }
-        let mut scope = SeriesScope { definitions: Definitions::new(me), alias: None, series: None };
+        let mut scope =
+            SeriesScope { definitions: Definitions::new(me), alias: None, series: None };
         let outputs = match &query.body {
             QueryBody::Select(select) => bind_select(select, &mut scope)?,
-            QueryBody::Values(rows) if rows.len() == 1 => {
-                rows[0].iter().map(|value| expr::bind(value, &mut scope).ok()).collect::<Option<_>>()?
-            }
+            QueryBody::Values(rows) if rows.len() == 1 => rows[0]
+                .iter()
+                .map(|value| expr::bind(value, &mut scope).ok())
+                .collect::<Option<_>>()?,
             _ => return None,
         };
         let (series, rows) = open(me, &scope.series?)?;
@@ -81,8 +85,11 @@ impl SeriesQuery {
 
     /// The formula for a table's rows, if the outputs go to the columns `targets`.
     pub fn plan(self, me: &Backend<'_>, table: &Table, targets: &[usize]) -> Option<Plan> {
-        let mut values: Vec<Expr> =
-            table.columns.iter().map(|column| column.default.clone().unwrap_or(Expr::NULL)).collect();
+        let mut values: Vec<Expr> = table
+            .columns
+            .iter()
+            .map(|column| column.default.clone().unwrap_or(Expr::NULL))
+            .collect();
         for (output, target) in self.outputs.into_iter().zip(targets) {
             values[*target] = coerce(output, &table.types[*target], Coercion::Assignment).ok()?;
         }
@@ -93,13 +100,20 @@ impl SeriesQuery {
 }
 
 fn bind_select<'a>(select: &'a sql::Select, scope: &mut SeriesScope<'a, '_>) -> Option<Vec<Bound>> {
-    let sql::Select { distinct: None, filter: None, having: None, items, from, group_by } = select else {
+    let sql::Select { distinct: None, filter: None, having: None, items, from, group_by } = select
+    else {
         return None;
     };
     match &from[..] {
         _ if !group_by.is_empty() => return None,
         [] => {}
-        [sql::FromItem { source: Source::Function { name, args, with_ordinality: false }, alias, .. }] => {
+        [
+            sql::FromItem {
+                source: Source::Function { name, args, with_ordinality: false },
+                alias,
+                ..
+            },
+        ] => {
             scope.series = Some(SetFunction::bind(name, args, &mut scope.definitions).ok()?);
             scope.alias = Some(alias);
         }
@@ -117,7 +131,9 @@ fn bind_select<'a>(select: &'a sql::Select, scope: &mut SeriesScope<'a, '_>) -> 
 
 /// The values of a series and how many there are, if they are evenly spaced.
 fn open(me: &Backend<'_>, function: &SetFunction) -> Option<(Progression, u64)> {
-    if function.args.len() == 1 || function.args.iter().any(|arg| arg.volatility() == Volatility::Volatile) {
+    if function.args.len() == 1
+        || function.args.iter().any(|arg| arg.volatility() == Volatility::Volatile)
+    {
         return None;
     }
     let mut series = function.open(&[], &mut clocks(me)).ok()?;
@@ -127,7 +143,8 @@ fn open(me: &Backend<'_>, function: &SetFunction) -> Option<(Progression, u64)> 
         _ => None,
     };
     let first = number(series.next()?)?;
-    let step = series.next().and_then(number).map_or(Some(1), |second| second.checked_sub(first))?;
+    let step =
+        series.next().and_then(number).map_or(Some(1), |second| second.checked_sub(first))?;
     Some((Progression { first, step, is_timestamp: function.ty.is_timestamp() }, rows))
 }
 
@@ -161,10 +178,17 @@ impl Plan {
 
     /// `values` has an expression of the formula's slots for each of the table's columns. Those of
     /// generated columns are ignored.
-    pub fn set_columns(&mut self, me: &Backend<'_>, table: &Table, values: Vec<Expr>) -> Option<()> {
+    pub fn set_columns(
+        &mut self,
+        me: &Backend<'_>,
+        table: &Table,
+        values: Vec<Expr>,
+    ) -> Option<()> {
         let mut slots = vec![0; values.len()];
-        let (generated, given): (Vec<_>, Vec<_>) =
-            values.into_iter().enumerate().partition(|(column, _)| table.columns[*column].generated);
+        let (generated, given): (Vec<_>, Vec<_>) = values
+            .into_iter()
+            .enumerate()
+            .partition(|(column, _)| table.columns[*column].generated);
         for (column, value) in given {
             slots[column] = self.push(me, value)?;
         }
@@ -206,7 +230,8 @@ impl Plan {
     fn draw(&mut self, me: &Backend<'_>, id: RelationId) -> Option<Expr> {
         let db = me.db();
         let sequence = db.relation(id).sequence();
-        let after = |count: u64| sequence.next() + i128::from(count) * i128::from(sequence.increment);
+        let after =
+            |count: u64| sequence.next() + i128::from(count) * i128::from(sequence.increment);
         let bounds = i128::from(sequence.min)..=i128::from(sequence.max);
         let has_cached = me.sequences.borrow().iter().any(|it| it.sequence == id && it.left > 0);
         if has_cached

@@ -58,7 +58,9 @@ impl Span {
             Value::Timestamp(at) => time(*at as f64),
             Value::Date(days) => time(f64::from(*days) * MICROS_PER_DAY),
             Value::Interval(interval) if interval.months() == 0 => time(interval.span() as f64),
-            Value::Text(text) if text.is_ascii() => Self::text(text.len() as i128, text.len() as i128),
+            Value::Text(text) if text.is_ascii() => {
+                Self::text(text.len() as i128, text.len() as i128)
+            }
             Value::Bool(_) | Value::Enum(_) | Value::Uuid(_) => Some(Self::Fixed),
             _ => None,
         }
@@ -67,7 +69,8 @@ impl Span {
     /// With a margin for rounding, which never crosses zero.
     fn real(low: f64, high: f64) -> Option<Self> {
         let margin = |bound: f64| bound.abs() * 1e-6;
-        (low >= -LARGEST && high <= LARGEST).then(|| Self::Real(low - margin(low), high + margin(high)))
+        (low >= -LARGEST && high <= LARGEST)
+            .then(|| Self::Real(low - margin(low), high + margin(high)))
     }
 
     /// With a margin for rounding to days.
@@ -138,14 +141,19 @@ struct Prover<'a> {
 
 impl Prover<'_> {
     fn span(&self, expr: &Expr) -> Option<Span> {
-        let spans = |exprs: &[Expr]| exprs.iter().map(|it| self.span(it)).collect::<Option<Vec<_>>>();
+        let spans =
+            |exprs: &[Expr]| exprs.iter().map(|it| self.span(it)).collect::<Option<Vec<_>>>();
         if let Some(value) = self.constant(expr) {
             return Some(Span::Exactly(value));
         }
         match expr {
             Expr::Column(slot) => self.row[*slot].clone(),
-            Expr::Arithmetic { op, ty, left, right } => arithmetic(*op, ty, &self.span(left)?, &self.span(right)?),
-            Expr::Cast { value, from, to, coercion } => cast(self.span(value)?, from, to, *coercion),
+            Expr::Arithmetic { op, ty, left, right } => {
+                arithmetic(*op, ty, &self.span(left)?, &self.span(right)?)
+            }
+            Expr::Cast { value, from, to, coercion } => {
+                cast(self.span(value)?, from, to, *coercion)
+            }
             Expr::Compare { op, left, right } => compare(*op, self.span(left)?, self.span(right)?),
             Expr::IsNull(value) => self.span(value)?.widened().map(|_| Span::Exactly(false.into())),
             Expr::Not(value) => {
@@ -155,9 +163,12 @@ impl Prover<'_> {
             Expr::And(terms) => connect(spans(terms)?, false),
             Expr::Or(terms) => connect(spans(terms)?, true),
             Expr::Case { operand, branches, otherwise } => {
-                let mut tests = operand.as_deref().into_iter().chain(branches.iter().map(|it| &it.0));
+                let mut tests =
+                    operand.as_deref().into_iter().chain(branches.iter().map(|it| &it.0));
                 tests.try_for_each(|test| self.span(test).map(drop))?;
-                branches.iter().try_fold(self.span(otherwise)?, |all, it| all.join(self.span(&it.1)?))
+                branches
+                    .iter()
+                    .try_fold(self.span(otherwise)?, |all, it| all.join(self.span(&it.1)?))
             }
             Expr::Call { function, args, types } => call(function.name(), &spans(args)?, types),
             _ => None,
@@ -171,7 +182,8 @@ impl Prover<'_> {
             _ => None,
         };
         let limit = if self.chance.is_some() { Volatility::Stable } else { Volatility::Immutable };
-        if expr.volatility() > limit || expr.columns().into_iter().any(|slot| exact(slot).is_none()) {
+        if expr.volatility() > limit || expr.columns().into_iter().any(|slot| exact(slot).is_none())
+        {
             return None;
         }
         let expr = expr.replace_columns(&|slot| Expr::Constant(exact(slot).unwrap_or_default()));
@@ -194,12 +206,17 @@ fn compare(op: CompareOp, left: Span, right: Span) -> Option<Span> {
         (_, Some(((a, b), (c, d)))) => (a.partial_cmp(&d)?, b.partial_cmp(&c)?),
         _ => return left.widened().and(right.widened()).map(|_| Span::Fixed),
     };
-    let truths = [orders.0, std::cmp::Ordering::Equal.clamp(orders.0, orders.1), orders.1].map(|it| op.holds(it));
+    let truths = [orders.0, std::cmp::Ordering::Equal.clamp(orders.0, orders.1), orders.1]
+        .map(|it| op.holds(it));
     Some(if truths == [truths[0]; 3] { Span::Exactly(truths[0].into()) } else { Span::Fixed })
 }
 
 /// The least and the greatest of `apply` at the corners.
-fn corners<T: Copy + PartialOrd>((a, b): (T, T), (c, d): (T, T), apply: impl Fn(T, T) -> T) -> (T, T) {
+fn corners<T: Copy + PartialOrd>(
+    (a, b): (T, T),
+    (c, d): (T, T),
+    apply: impl Fn(T, T) -> T,
+) -> (T, T) {
     let first = apply(a, c);
     [apply(a, d), apply(b, c), apply(b, d)].into_iter().fold((first, first), |(low, high), it| {
         (if it < low { it } else { low }, if it > high { it } else { high })
@@ -247,20 +264,31 @@ fn cast(span: Span, from: &Type, to: &Type, coercion: Coercion) -> Option<Span> 
                 _ if from.is_integer() || from.is_string() => span.printed()?,
                 _ => return None,
             };
-            let limit = if let Type::Varchar(Some(limit)) | Type::Char(Some(limit)) = to { (*limit).into() } else { longest };
+            let limit = if let Type::Varchar(Some(limit)) | Type::Char(Some(limit)) = to {
+                (*limit).into()
+            } else {
+                longest
+            };
             // A `char` loses its trailing blanks.
             let shortest = if matches!(to, Type::Char(_)) { 0 } else { shortest.min(limit) };
-            (longest <= limit || coercion == Coercion::Explicit).then_some(Span::Text(shortest, longest.min(limit)))
+            (longest <= limit || coercion == Coercion::Explicit)
+                .then_some(Span::Text(shortest, longest.min(limit)))
         }
-        (Span::Int(low, high), _) if to.is_integer() || *to == Type::NUMERIC => Span::int(low, high, to),
-        (Span::Real(low, high), _) if to.is_integer() => Span::int(low.round() as i128, high.round() as i128, to),
+        (Span::Int(low, high), _) if to.is_integer() || *to == Type::NUMERIC => {
+            Span::int(low, high, to)
+        }
+        (Span::Real(low, high), _) if to.is_integer() => {
+            Span::int(low.round() as i128, high.round() as i128, to)
+        }
         (span, Type::Numeric(Some(precision))) => {
             let ((low, high), unit) = (span.reals()?, libm::pow(10.0, -f64::from(precision.scale)));
             let (low, high) = ((low / unit).floor() * unit, (high / unit).ceil() * unit);
             let limit = unit * libm::pow(10.0, precision.digits.into());
             Span::real(low, high).filter(|_| low.abs().max(high.abs()) < limit * (1.0 - 1e-9))
         }
-        (span, Type::Float4 | Type::Float8 | Type::Numeric(None)) => Span::real(span.reals()?.0, span.reals()?.1),
+        (span, Type::Float4 | Type::Float8 | Type::Numeric(None)) => {
+            Span::real(span.reals()?.0, span.reals()?.1)
+        }
         (Span::Time(low, high), Type::Date | Type::Timestamp(_) | Type::TimestampTz(_)) => {
             Span::time(low - MICROS_PER_DAY, high + MICROS_PER_DAY)
         }
@@ -271,7 +299,9 @@ fn cast(span: Span, from: &Type, to: &Type, coercion: Coercion) -> Option<Span> 
 fn call(name: &str, args: &[Span], types: &[Type]) -> Option<Span> {
     const MD5_TEXT: i128 = 32;
     let text = |at: usize| match &types[at] {
-        ty if ty.is_integer() || matches!(ty, Type::Text | Type::Varchar(_) | Type::Unknown) => args[at].printed(),
+        ty if ty.is_integer() || matches!(ty, Type::Text | Type::Varchar(_) | Type::Unknown) => {
+            args[at].printed()
+        }
         Type::Char(_) => None,
         ty => cast(args[at].clone(), ty, &Type::Text, Coercion::Explicit)?.printed(),
     };
@@ -286,15 +316,17 @@ fn call(name: &str, args: &[Span], types: &[Type]) -> Option<Span> {
         ("gen_random_uuid" | "uuidv7", []) => Some(Span::Fixed),
         ("clock_timestamp", []) => Span::time(0.0, LONGEST_MICROS / 10.0),
         ("floor" | "ceil" | "round" | "trunc", [number, places @ ..]) => {
-            (1..=places.len()).try_for_each(|at| count(at).filter(|(_, most)| *most <= 100).map(drop))?;
+            (1..=places.len())
+                .try_for_each(|at| count(at).filter(|(_, most)| *most <= 100).map(drop))?;
             Span::real(number.reals()?.0.floor(), number.reals()?.1.ceil())
         }
         ("md5", [_]) => text(0).and(pair((MD5_TEXT, MD5_TEXT))),
         ("lower" | "upper" | "initcap" | "reverse", [_]) => pair(text(0)?),
         ("length", [_]) => text(0).map(|(shortest, longest)| Span::Int(shortest, longest)),
-        ("||" | "concat", _) => {
-            pair((0..args.len()).try_fold((0, 0), |sum, at| text(at).map(|it| (sum.0 + it.0, sum.1 + it.1)))?)
-        }
+        ("||" | "concat", _) => pair(
+            (0..args.len())
+                .try_fold((0, 0), |sum, at| text(at).map(|it| (sum.0 + it.0, sum.1 + it.1)))?,
+        ),
         ("repeat", [_, _]) => pair(corners(text(0)?, count(1)?, |length, times| length * times)),
         ("lpad" | "rpad", [_, _, fill @ ..]) => {
             let pads = fill.is_empty() || text(2)?.0 > 0;
@@ -308,7 +340,8 @@ fn call(name: &str, args: &[Span], types: &[Type]) -> Option<Span> {
         }
         ("array_element", [Span::Exactly(Value::Array(elements)), _]) => {
             let (low, high) = count(1).filter(|(low, _)| *low >= 1)?;
-            let mut chosen = elements.get(low as usize - 1..high as usize)?.iter().cloned().map(Span::Exactly);
+            let mut chosen =
+                elements.get(low as usize - 1..high as usize)?.iter().cloned().map(Span::Exactly);
             chosen.next().and_then(|first| chosen.try_fold(first, Span::join))
         }
         (_, [left, right]) => time_arithmetic(name, left, right, types),

@@ -45,10 +45,13 @@ pub fn lengths(formula: &Formula, rows: Range<u64>, table: &Table) -> Option<Vec
         rows,
         &mut state,
         &|(steps, _), rows| {
-            proven_length(&span::of_columns(formula, rows), table).is_some_and(|it| extend(steps, rows.start, it))
+            proven_length(&span::of_columns(formula, rows), table)
+                .is_some_and(|it| extend(steps, rows.start, it))
         },
         &|(steps, row), ordinal| {
-            formula.row(ordinal, row).is_ok() && is_valid(table, row) && extend(steps, ordinal, aligned_length(table, row))
+            formula.row(ordinal, row).is_ok()
+                && is_valid(table, row)
+                && extend(steps, ordinal, aligned_length(table, row))
         },
     );
     is_sound.then_some(state.0)
@@ -60,7 +63,10 @@ fn aligned_length(table: &Table, row: &[Value]) -> u32 {
 
 fn is_valid(table: &Table, row: &[Value]) -> bool {
     table.columns.iter().zip(row).all(|(column, value)| !(column.not_null && value.is_null()))
-        && table.checks.iter().all(|check| matches!(check.condition.truth(row, &mut Detached), Ok(Some(true) | None)))
+        && table
+            .checks
+            .iter()
+            .all(|check| matches!(check.condition.truth(row, &mut Detached), Ok(Some(true) | None)))
 }
 
 /// A tuple is never shortened by a longer value, so two rows of extremes bound them all.
@@ -69,7 +75,11 @@ fn proven_length(spans: &[Option<Span>], table: &Table) -> Option<u32> {
     let (shortest, longest): (Vec<_>, Vec<_>) = extremes.collect::<Option<_>>()?;
     let length = aligned_length(table, &shortest);
     let is_proven = length == aligned_length(table, &longest)
-        && table.columns.iter().zip(&shortest).all(|(column, value)| !(column.not_null && value.is_null()))
+        && table
+            .columns
+            .iter()
+            .zip(&shortest)
+            .all(|(column, value)| !(column.not_null && value.is_null()))
         && table.checks.iter().all(|check| span::never_fails(&check.condition, spans));
     is_proven.then_some(length)
 }
