@@ -75,7 +75,7 @@ impl Measurement<'_, '_> {
         let describe = |(id, relation): (usize, &Relation)| {
             let counters = relation.counters;
             let described = outcome::Relation {
-                is_index: !database.catalog.tables.keys().any(|table| table.index() == id),
+                is_index: matches!(relation.contents, Contents::BTree(_)),
                 pages_before: self.pages_before.get(id).copied().unwrap_or(0).into(),
                 pages: relation.blocks().into(),
                 size_mb: f64::from(relation.blocks()) * f64::from(BLOCK_SIZE) / (1024.0 * 1024.0),

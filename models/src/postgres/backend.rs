@@ -15,6 +15,7 @@ use super::buffer::Pin;
 use super::ids::{Block, RelationId, Xid};
 use super::lwlock::Locker;
 use super::sequence::CachedValues;
+use super::toast::Compressor;
 use super::xact::Xact;
 use super::{Config, Database, Features, Server};
 use crate::accounts::WaitEvent;
@@ -60,6 +61,7 @@ pub struct Backend<'m> {
     pub(super) sequences: RefCell<Vec<CachedValues>>,
     /// Room to lay out an old and a new row version.
     pub(super) tuple_bytes: RefCell<[Vec<u8>; 2]>,
+    pub(super) compressor: RefCell<Compressor>,
     pub(super) throttle: Throttle,
     /// The transaction that ran its latest `CREATE`, `ALTER`, `DROP` or `TRUNCATE`.
     pub(super) last_definition: Cell<Xid>,
@@ -91,6 +93,7 @@ impl<'m> Backend<'m> {
             insert_targets: RefCell::default(),
             sequences: RefCell::default(),
             tuple_bytes: RefCell::default(),
+            compressor: RefCell::default(),
             throttle: Throttle::default(),
             last_definition: Cell::default(),
             wal_insert_lock: Cell::new(task.id().index()),

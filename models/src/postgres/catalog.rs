@@ -9,7 +9,8 @@ use std::sync::Arc;
 use pgsim_workload::sql::{CreateDomain, Name, Options, PartitionStrategy, ReferentialAction};
 
 use super::btree::Shape;
-use super::datum::{Type, Value};
+use super::compression::Method;
+use super::datum::{Storage, Type, Value};
 use super::expr::Expr;
 use super::ids::RelationId;
 
@@ -143,6 +144,10 @@ pub struct Column {
     pub dropped: bool,
     /// Its strings compare by a collation other than C, which costs more.
     pub collated: bool,
+    /// What TOAST may do with it, unless that is left to its type.
+    pub storage: Option<Storage>,
+    /// `None` leaves it to `default_toast_compression`.
+    pub compression: Option<Method>,
 }
 
 #[derive(Clone, Debug)]

@@ -5,6 +5,7 @@ use pgsim_workload::Settings;
 use pgsim_workload::sql::Isolation;
 
 use super::Features;
+use super::compression::Method;
 use super::ids::BLOCK_SIZE;
 use super::wal::SEGMENT;
 
@@ -33,6 +34,7 @@ pub const MODELLED: &[&str] = &[
     "commit_siblings",
     "data_checksums",
     "deadlock_timeout",
+    "default_toast_compression",
     "default_transaction_isolation",
     "fsync",
     "full_page_writes",
@@ -87,6 +89,7 @@ pub struct Config {
     pub isolation: Isolation,
     /// In bytes.
     pub work_mem: u64,
+    pub toast_compression: Method,
 }
 
 impl Config {
@@ -122,6 +125,8 @@ impl Config {
             lock_timeout: timeout("lock_timeout"),
             statement_timeout: timeout("statement_timeout"),
             work_mem: settings.bytes("work_mem").unwrap_or(0),
+            toast_compression: (settings.text("default_toast_compression").and_then(Method::named))
+                .unwrap_or(Method::Pglz),
             isolation: match settings.text("default_transaction_isolation") {
                 Some("serializable") => Isolation::Serializable,
                 Some("repeatable read") => Isolation::RepeatableRead,

@@ -1,11 +1,13 @@
 //! Everything that outlasts a connection, as plain data that can be copied between transactions.
 
+use std::sync::Arc;
+
 use pgsim_workload::Settings;
 
 use super::background::Activity;
 use super::btree::BTree;
 use super::buffer::{BufferId, BufferPool};
-use super::catalog::Catalog;
+use super::catalog::{Catalog, Table};
 use super::heap::Heap;
 use super::ids::{Block, RelationId};
 use super::sequence::Sequence;
@@ -33,6 +35,8 @@ pub struct Database {
     pub wal: WalState,
     /// The timestamp of simulated time zero. With the clock off, each statement nudges it forward.
     pub epoch_micros: i64,
+    /// How many values have been moved out of line, which is the id of the latest.
+    pub toasted_values: u32,
     pub last_sort: crate::outcome::Sort,
     /// What was accepted without effect, or approximated.
     pub notes: Vec<String>,
@@ -51,6 +55,8 @@ pub struct Relation {
     pub known_size: Option<KnownSize>,
     /// How often backends have been told to forget what they had cached about it.
     pub invalidations: u32,
+    /// A table's TOAST table, once a value has needed one.
+    pub toast: Option<Arc<Table>>,
 }
 
 #[derive(Clone)]
@@ -107,6 +113,7 @@ impl Database {
             ),
             wal: WalState::default(),
             epoch_micros: FIRST_MOMENT,
+            toasted_values: 0,
             last_sort: crate::outcome::Sort::default(),
             notes: Vec::new(),
         }
@@ -140,6 +147,7 @@ impl Database {
             activity: Activity::default(),
             known_size: None,
             invalidations: 0,
+            toast: None,
         });
         self.replace_contents(id, contents);
         id
@@ -147,6 +155,7 @@ impl Database {
 
     /// Gives a relation a new file, as TRUNCATE, a rewrite or DROP does.
     pub fn replace_contents(&mut self, id: RelationId, contents: Contents) {
+        self.discard_toast(id);
         self.truncate_pages(id, 0);
         let relation = self.relation_mut(id);
         relation.pages = vec![PageSlot::default(); contents.pages() as usize];

@@ -10,6 +10,7 @@ pub mod btree;
 pub mod buffer;
 pub mod catalog;
 pub mod commands;
+pub mod compression;
 pub mod config;
 pub mod database;
 pub mod datum;
@@ -27,6 +28,7 @@ pub mod sort;
 pub mod statistics;
 #[cfg(test)]
 mod testing;
+pub mod toast;
 pub mod vacuum;
 pub mod wal;
 pub mod xact;

@@ -1,8 +1,8 @@
 //! `heap_insert`, `heap_update` and `heap_delete`. Index entries are the executor's business.
 //!
 //! An update writes a whole new version. It is HOT, and needs no index entries, when that version
-//! fits on the old one's page and no indexed column has changed. When it does not fit, the old
-//! version is locked, and that is logged, while another page is found.
+//! fits on the old one's page and no indexed column has changed. When it does not fit, or TOAST has
+//! work to do, the old version is locked, and that is logged, while its page is let go.
 
 use pgsim_workload::sql::{LockStrength, LockWait};
 
@@ -11,10 +11,11 @@ use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::buffer::{Pin, Ring};
 use crate::postgres::catalog::{Index, Table};
-use crate::postgres::datum::{ErrorKind, SqlError, Value, layout};
+use crate::postgres::datum::{SqlError, Value, layout};
 use crate::postgres::features::WalDelta;
-use crate::postgres::heap::{Claims, Item, MAX_TUPLE, Page, Standing, flags};
+use crate::postgres::heap::{Claims, Item, Page, Standing, flags};
 use crate::postgres::ids::{Tid, max_align};
+use crate::postgres::toast::{self, Forms, Tuple};
 use crate::postgres::wal::record::{Kind, Record};
 use crate::postgres::xact::Claim;
 
@@ -37,20 +38,11 @@ struct Update<'a> {
     old_pin: Pin,
     old_offset: u16,
     old: &'a [Value],
+    old_forms: Forms,
     new: &'a [Value],
-    length: u32,
+    tuple: Tuple,
     ours: Claim,
     keeps_indexed_columns: bool,
-}
-
-fn tuple_length(table: &Table, row: &[Value]) -> Result<u32, SqlError> {
-    let length = layout::heap_tuple_len(&table.types, row);
-    u32::try_from(length).ok().filter(|length| *length <= MAX_TUPLE).ok_or_else(|| {
-        SqlError::new(
-            ErrorKind::LimitExceeded,
-            format!("row is too big: size {length}, maximum size {MAX_TUPLE}"),
-        )
-    })
 }
 
 /// A tuple that is alone on its page lets replay start the page afresh, without an image.
@@ -71,13 +63,30 @@ impl Backend<'_> {
         row: &[Value],
         ring: Option<&mut Ring>,
     ) -> Result<Tid, SqlError> {
-        let (xid, length) = (self.xid().await, tuple_length(table, row)?);
+        let mut tuple = Tuple::plain(table, row);
+        if tuple.is_wide() {
+            tuple = Box::pin(self.toast(table, row, tuple, &None)).await?;
+        }
+        self.insert_tuple(table, row, tuple, ring).await
+    }
+
+    /// Inserts a row that TOAST has finished with.
+    #[inline]
+    pub async fn insert_tuple(
+        &self,
+        table: &Table,
+        row: &[Value],
+        Tuple { length, forms }: Tuple,
+        ring: Option<&mut Ring>,
+    ) -> Result<Tid, SqlError> {
+        let xid = self.xid().await;
         self.work_part(Op::HeapInsert, 0.5, 1);
         let place = self.find_room(table, length, None, ring).await?;
         let block = place.pin.block;
         let (tid, record) = self.on_page(place.pin, |heap, viewer| {
-            let tid =
-                Tid { block, offset: heap.add(block, row, length, xid, viewer.command).offset };
+            let item = heap.add(block, row, length, xid, viewer.command);
+            heap.set_forms(&item, &forms);
+            let tid = Tid { block, offset: item.offset };
             let record = Record::new(Kind::HeapInsert, INSERT_RECORD_BYTES);
             (tid, with_new_tuple(record, tid, length - HEADER_BYTES_SAVED, heap.page_mut(block)))
         });
@@ -104,6 +113,16 @@ impl Backend<'_> {
     }
 
     pub async fn delete_row(&self, table: &Table, tid: Tid) -> Result<Attempt<()>, SqlError> {
+        let (forms, attempt) = (self.forms_of(table, tid), self.delete_tuple(table, tid).await?);
+        if forms.is_some() && attempt == Attempt::Done(()) {
+            Box::pin(self.delete_toasted(table, &forms)).await?;
+        }
+        Ok(attempt)
+    }
+
+    /// Deletes a version, but not its values that are out of line.
+    #[inline]
+    pub async fn delete_tuple(&self, table: &Table, tid: Tid) -> Result<Attempt<()>, SqlError> {
         let ours = Claim { xid: self.xid().await, strength: LockStrength::Update, changes: true };
         let pin = self.pin(table.id, tid.block).await;
         let wish = Wish { strength: ours.strength, wait: LockWait::Block, following: false };
@@ -171,8 +190,10 @@ impl Backend<'_> {
         let changes_key =
             !keeps_indexed_columns && table.indexes.iter().filter(is_changed).any(Index::is_key);
         let strength = if changes_key { LockStrength::Update } else { LockStrength::NoKeyUpdate };
-        let (ours, length) =
-            (Claim { xid: self.xid().await, strength, changes: true }, tuple_length(table, new)?);
+        let ours = Claim { xid: self.xid().await, strength, changes: true };
+        let old_forms = self.forms_of(table, tid);
+        let tuple = Tuple::updated(table, new, &old_forms, |it| old[it].is_identical(&new[it]));
+        let needs_toast = tuple.is_wide() || toast::external_ids(&old_forms).next().is_some();
         self.work_part(Op::HeapUpdate, 0.5, 1);
         let old_pin = self.pin(table.id, tid.block).await;
         let won = match self
@@ -191,18 +212,19 @@ impl Backend<'_> {
             }
         };
         self.work_part(Op::HeapUpdate, 0.5, 0);
-        let update = Update {
+        let mut update = Update {
             table,
             old_pin,
             old_offset: tid.offset,
             old,
+            old_forms,
             new,
-            length,
+            tuple,
             ours,
             keeps_indexed_columns,
         };
         let free = self.db().relation(table.id).heap().with_page(tid.block, Page::free_space);
-        let version = if max_align(length) <= free {
+        let version = if !needs_toast && max_align(update.tuple.length) <= free {
             let version = self.replace(&update, old_pin, won.claims).await;
             self.unlock(won.held).await;
             version
@@ -217,7 +239,11 @@ impl Backend<'_> {
             ))
             .await;
             self.unlock(won.held).await;
-            Box::pin(self.replace_elsewhere(&update, inherited)).await?
+            if needs_toast {
+                let toasting = self.toast(table, new, update.tuple, &update.old_forms);
+                update.tuple = Box::pin(toasting).await?;
+            }
+            Box::pin(self.replace_later(&update, inherited)).await?
         };
         self.unpin(old_pin).await;
         self.leave_queue(won.queue_place).await;
@@ -238,12 +264,16 @@ impl Backend<'_> {
     }
 
     /// `inherited` are the claims that the old version had before we locked it.
-    async fn replace_elsewhere(
+    async fn replace_later(
         &self,
         update: &Update<'_>,
         mut inherited: Claims,
     ) -> Result<NewVersion, SqlError> {
-        let place = self.find_room(update.table, update.length, Some(update.old_pin), None).await?;
+        let (length, old_pin) = (update.tuple.length, update.old_pin);
+        let place = match self.room_beside(old_pin, length).await {
+            Some(place) => place,
+            None => self.find_room(update.table, length, Some(old_pin), None).await?,
+        };
         let old_tid = Tid { block: update.old_pin.block, offset: update.old_offset };
         let Standing::Free(mut claims) =
             self.standing(update.old_pin, old_tid, update.ours.strength)
@@ -269,10 +299,11 @@ impl Backend<'_> {
         let mut item = self.db_mut().relation_mut(pin.relation).heap_mut().add(
             pin.block,
             update.new,
-            update.length,
+            update.tuple.length,
             update.ours.xid,
             command,
         );
+        self.db_mut().relation_mut(pin.relation).heap_mut().set_forms(&item, &update.tuple.forms);
         item.flags |= if is_hot { flags::HEAP_ONLY } else { 0 };
         if !claims.is_empty() {
             self.inherit_locks(&mut item, claims.clone()).await;
@@ -285,7 +316,7 @@ impl Backend<'_> {
             .retire(update.old_pin, update.old_offset, claims, update.ours, Some(version))
             .await;
 
-        let data = update.length
+        let data = update.tuple.length
             - HEADER_BYTES_SAVED
             - if is_same_page { self.bytes_saved_by_delta(update) } else { 0 };
         let record = Record::new(
@@ -328,8 +359,9 @@ impl Backend<'_> {
             .item(old_tid)
             .map_or(0, |item| item.columns.into());
         let [old, new] = &mut *self.tuple_bytes.borrow_mut();
-        layout::encode(&update.table.types[..old_columns], &update.old[..old_columns], old);
-        layout::encode(&update.table.types, update.new, new);
+        let (types, old_row) = (&update.table.types, &update.old[..old_columns]);
+        layout::encode_toasted(&types[..old_columns], old_row, update.old_forms.as_deref(), old);
+        layout::encode_toasted(types, update.new, update.tuple.forms.as_deref(), new);
         let (prefix, suffix) = layout::common_prefix_suffix(old, new);
         (prefix.saturating_sub(2) + suffix.saturating_sub(2)) as u32
     }

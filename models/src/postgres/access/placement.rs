@@ -10,7 +10,7 @@ use crate::postgres::catalog::Table;
 use crate::postgres::datum::SqlError;
 use crate::postgres::features::BulkExtension;
 use crate::postgres::heap::{self, Page};
-use crate::postgres::ids::{BLOCK_SIZE, Block, RelationId};
+use crate::postgres::ids::{BLOCK_SIZE, Block, RelationId, max_align};
 use crate::postgres::locks::{LockMode, Tag};
 use crate::postgres::lwlock::Held;
 use crate::postgres::wal::record::{Kind, OTHER_FORK, Record};
@@ -51,6 +51,23 @@ impl<'m> Backend<'m> {
             Box::pin(self.record_free_space(table.id, pin.block, free)).await;
             target = self.ask_free_space_map(table.id, wanted, Some(pin.block));
         }
+    }
+
+    /// The page that the replaced version is on, if the new one fits there.
+    pub(super) async fn room_beside(&self, old: Pin, length: u32) -> Option<Place<'m>> {
+        let fits = || {
+            max_align(length)
+                <= self.db().relation(old.relation).heap().with_page(old.block, Page::free_space)
+        };
+        if !fits() {
+            return None;
+        }
+        let place = self.lock_in_order(self.pin(old.relation, old.block).await, None).await;
+        if fits() {
+            return Some(place);
+        }
+        self.leave(place).await;
+        None
     }
 
     pub(super) async fn leave(&self, place: Place<'m>) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::accounts::Op;
+use crate::hardware::LINE_BYTES;
 use crate::postgres::Backend;
 use crate::postgres::buffer::{Pin, Ring};
 use crate::postgres::catalog::Table;
@@ -89,15 +90,7 @@ impl Fetcher {
         root: Tid,
         row: &mut [Value],
     ) -> Chain {
-        let pin = match self.pin {
-            Some(pin) if (pin.relation, pin.block) == (table.id, root.block) => pin,
-            _ => {
-                self.finish(me).await;
-                let pin = me.pin(table.id, root.block).await;
-                me.prune_if_useful(table, pin).await;
-                *self.pin.insert(pin)
-            }
-        };
+        let pin = self.turn_to(me, table, root.block).await;
         let held = me.lock_shared(pin).await;
         let snapshot = me.snapshot();
         let chain = me.on_page(pin, |heap, viewer| {
@@ -110,6 +103,36 @@ impl Fetcher {
         me.settle().await;
         me.unlock(held).await;
         chain
+    }
+
+    /// Reads a tuple that is known to be visible, and sets its hints only if it is `judged`.
+    pub async fn visit(&mut self, me: &Backend<'_>, table: &Table, tid: Tid, judged: bool) {
+        let pin = self.turn_to(me, table, tid.block).await;
+        let held = me.lock_shared(pin).await;
+        let length = me.on_page(pin, |heap, viewer| {
+            let mut item = heap.item(tid).expect("our snapshot keeps the tuple");
+            if judged {
+                heap.examine(tid.block, &mut item, |item| viewer.fate(item));
+            }
+            item.length
+        });
+        me.work(Op::HeapFetch);
+        me.read_page(pin, (f64::from(length) / LINE_BYTES).ceil() as u32);
+        me.settle().await;
+        me.unlock(held).await;
+    }
+
+    #[inline]
+    async fn turn_to(&mut self, me: &Backend<'_>, table: &Table, block: Block) -> Pin {
+        match self.pin {
+            Some(pin) if (pin.relation, pin.block) == (table.id, block) => pin,
+            _ => {
+                self.finish(me).await;
+                let pin = me.pin(table.id, block).await;
+                me.prune_if_useful(table, pin).await;
+                *self.pin.insert(pin)
+            }
+        }
     }
 
     #[inline]

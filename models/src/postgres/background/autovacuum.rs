@@ -166,8 +166,11 @@ impl Backend<'_> {
         let autovacuum = &self.server.background.autovacuum;
         let tables: Vec<RelationId> =
             self.db().catalog.tables.keys().copied().filter(|_| autovacuum.workers > 0).collect();
-        for id in tables {
-            let Some((table, (vacuums, analyzes))) = self.due(id) else { continue };
+        // TOAST tables come after all others, each by its own counts.
+        let turns = [false, true].into_iter().flat_map(|it| tables.iter().map(move |id| (*id, it)));
+        for (owner, for_toast) in turns {
+            let Some((table, (vacuums, analyzes))) = self.due(owner, for_toast) else { continue };
+            let id = table.id;
             autovacuum.busy.borrow_mut().push(id);
             self.begin_statement();
             let result = self.maintain(&table, vacuums, analyzes).await;
@@ -178,15 +181,18 @@ impl Backend<'_> {
         }
     }
 
-    fn due(&self, id: RelationId) -> Option<(Arc<Table>, (bool, bool))> {
+    fn due(&self, owner: RelationId, for_toast: bool) -> Option<(Arc<Table>, (bool, bool))> {
         let db = self.db();
-        let (table, relation) = (db.catalog.tables.get(&id)?, db.relation(id));
+        let owner = db.catalog.tables.get(&owner)?;
+        let table = if for_toast { Arc::new(db.toast_table(owner)?) } else { owner.clone() };
+        let (id, relation) = (table.id, db.relation(table.id));
         let is_taken = self.server.background.autovacuum.busy.borrow().contains(&id);
         let is_eligible = matches!(relation.contents, Contents::Heap(_))
             && !is_taken
-            && vacuum::table_switch(table, "autovacuum_enabled") != Some(false);
-        let work = needs(table, relation, &db.settings);
-        (is_eligible && (work.0 || work.1)).then(|| (table.clone(), work))
+            && vacuum::table_switch(&table, "autovacuum_enabled") != Some(false);
+        let (vacuums, analyzes) = needs(&table, relation, &db.settings);
+        let work = (vacuums, analyzes && !for_toast);
+        (is_eligible && (work.0 || work.1)).then_some((table, work))
     }
 
     async fn maintain(&self, table: &Table, vacuums: bool, analyzes: bool) -> Result<(), SqlError> {
@@ -203,6 +209,7 @@ impl Backend<'_> {
                 disable_page_skipping: false,
                 index_cleanup: None,
                 truncate: None,
+                process_toast: false,
             };
             let work = vacuum::vacuum(self, table, &options);
             self.server

@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use super::page::Item;
-use crate::postgres::datum::{Type, Value, layout};
+use crate::postgres::datum::{Type, Value};
 use crate::postgres::ids::Tid;
+use crate::postgres::toast;
 
 /// How one key column sorts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -113,7 +114,7 @@ impl Shape {
 
     /// The aligned length of an index tuple with these leading columns.
     pub(super) fn tuple_bytes(&self, key: &[Value]) -> u32 {
-        layout::index_tuple_len(&self.types[..key.len()], key) as u32
+        toast::index_tuple_len(&self.types[..key.len()], key) as u32
     }
 
     /// Whether uniqueness applies to this key. NULLs are never equal to each other.

@@ -120,8 +120,13 @@ pub async fn change(
             );
             edit_all(me, id, |table| table.columns[position].collated = collated);
         }
-        ColumnChange::Storage(_) | ColumnChange::Compression(_) => {
-            me.db_mut().note("a column's STORAGE and COMPRESSION have no effect");
+        ColumnChange::Storage(written) => {
+            let storage = column::storage(&table.types[position], *written)?;
+            edit_all(me, id, |table| table.columns[position].storage = Some(storage));
+        }
+        ColumnChange::Compression(name) => {
+            let method = column::compression(me, &table.types[position], name)?;
+            names::edit(me, id, |table| table.columns[position].compression = method);
         }
         ColumnChange::Sequence(options) => {
             let owned = table.sequences.iter().find(|(column, _)| *column == position);
@@ -210,6 +215,7 @@ async fn retype(
 fn retyped(old: &Table, position: usize, to: &Type) -> Result<Table, Refusal> {
     let (mut new, from) = (old.clone(), &old.types[position]);
     new.types[position] = to.clone();
+    (new.columns[position].storage, new.columns[position].compression) = (None, None);
     let is_alike = from.is_integer() && to.is_integer()
         || from.is_string() && to.is_string()
         || from.unmodified() == to.unmodified();

@@ -7,7 +7,8 @@ use super::scope::{Definitions, immutable};
 use super::{constraint, names, sequence};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Check, Column, Table};
-use crate::postgres::datum::{Coercion, Type};
+use crate::postgres::compression::Method;
+use crate::postgres::datum::{Coercion, Storage, Type};
 use crate::postgres::expr::{Expr, SequenceOp, bind_as, bind_condition, coerce, resolve_type};
 use crate::postgres::ids::RelationId;
 
@@ -34,11 +35,43 @@ pub fn add(me: &Backend<'_>, table: &mut Table, written: &sql::Column) -> Result
         name: written.name.clone(),
         not_null: written.not_null,
         collated,
+        storage: written.storage.map(|it| storage(&ty, it)).transpose()?,
+        compression: written
+            .compression
+            .as_ref()
+            .map_or(Ok(None), |it| compression(me, &ty, it))?,
         ..Column::default()
     };
     let position = push(table, column, ty)?;
     inherit_domain(me, table, position, &written.data_type)?;
     Ok(position)
+}
+
+pub fn storage(ty: &Type, written: sql::Storage) -> Result<Storage, Refusal> {
+    match written {
+        sql::Storage::Plain => Ok(Storage::Plain),
+        _ if ty.storage() == Storage::Plain => {
+            Err(Refusal::new(format!("type {ty} can only have storage PLAIN"), "leave STORAGE out"))
+        }
+        sql::Storage::Main => Ok(Storage::Main),
+        sql::Storage::External => Ok(Storage::External),
+        sql::Storage::Extended => Ok(Storage::Extended),
+    }
+}
+
+/// `None` for `DEFAULT`.
+pub fn compression(me: &Backend<'_>, ty: &Type, name: &str) -> Result<Option<Method>, Refusal> {
+    let (settings, remedy) = (me.settings(), "leave COMPRESSION out");
+    if settings.definition("default_toast_compression").is_none() {
+        let message = format!("PostgreSQL {} has no choice of compression", settings.release());
+        return Err(Refusal::new(message, remedy));
+    } else if name == "default" {
+        return Ok(None);
+    } else if ty.storage() == Storage::Plain {
+        return Err(Refusal::new(format!("type {ty} cannot be compressed"), remedy));
+    }
+    let unknown = || Refusal::unknown("compression method", name, ["pglz", "lz4", "default"]);
+    Method::named(name).map(Some).ok_or_else(unknown)
 }
 
 pub fn is_collated(me: &Backend<'_>, ty: &Type, collation: Option<&str>) -> bool {

@@ -116,13 +116,28 @@ pub async fn vacuum(me: &Backend<'_>, options: &Vacuum) -> Result<(), Fault> {
                 super::note_if_timed(me);
                 rewrite::compact(me, &table, None).await?;
             }
-            Some(table) => vacuum::vacuum(me, &table, options).await?,
+            Some(table) => {
+                vacuum::vacuum(me, &table, options).await?;
+                vacuum_toast(me, id, options).await?;
+            }
             None => {}
         }
         next_transaction(me).await;
         if options.analyze {
             analyze_table(me, id).await?;
             next_transaction(me).await;
+        }
+    }
+    Ok(())
+}
+
+async fn vacuum_toast(me: &Backend<'_>, id: RelationId, options: &Vacuum) -> Result<(), Fault> {
+    if options.process_toast && me.db().relation(id).toast.is_some() {
+        next_transaction(me).await;
+        let table = open(me, id, LockMode::ShareUpdateExclusive).await?;
+        let toast = table.and_then(|table| me.db().toast_table(&table));
+        if let Some(toast) = toast {
+            vacuum::vacuum(me, &toast, options).await?;
         }
     }
     Ok(())

@@ -84,7 +84,7 @@ fn checked(me: &Backend<'_>, known: Known, options: &Options) -> Result<Options,
         let (_, takes, is_read) = known.iter().find(|option| option.0 == own).ok_or_else(|| {
             Refusal::unknown("storage option", name, known.iter().map(|option| option.0))
         })?;
-        if !is_read || own != name {
+        if !is_read || own != name && !own.contains("vacuum") {
             me.db_mut().note(format!("the storage option {name} has no effect"));
         }
         Ok((name.clone(), read(name, *takes, value)?))

@@ -90,6 +90,8 @@ fn add_like(me: &Backend<'_>, table: &mut Table, like: &Like) -> Result<Vec<Inde
             generated: original.generated && like.generated,
             identity: false,
             identity_always: false,
+            storage: original.storage.filter(|_| like.storage),
+            compression: original.compression.filter(|_| like.compression),
             ..original.clone()
         };
         let position = column::push(table, copy, model.types[old].clone())?;

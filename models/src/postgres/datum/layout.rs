@@ -4,10 +4,13 @@
 //! | header 23 | NULL bitmap | pad to 8 | int4 | pad | int8 | 1-byte length, text | pad | 4-byte length, text |
 //! ```
 //!
-//! One routine both measures and encodes, so the two cannot disagree. Values are never compressed
-//! or moved out of line here; `put_varlena` is where such a value would differ.
+//! One routine both measures and encodes, so the two cannot disagree. TOAST decides which [`Form`]
+//! a wide value takes; the functions that are given no forms lay every value out plain.
+
+use std::sync::Arc;
 
 use super::{Json, Numeric, Type, Value};
+use crate::postgres::compression::Method;
 
 const HEAP_HEADER: usize = 23;
 /// A minimal tuple lacks the heap header's first bytes.
@@ -18,6 +21,26 @@ const INDEX_NULL_BITMAP: usize = 4;
 const MAX_SHORT_VARLENA: usize = 127;
 /// Object ids differ from cluster to cluster. These stand for an enum's first label and its type.
 const USER_OID: u32 = 16_386;
+/// A compressed value begins with its length, and the length that it expands to.
+pub const COMPRESSED_HEADER: usize = 8;
+
+/// How a tuple holds one value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Form {
+    Plain,
+    Compressed { raw: u32, method: Method, bytes: Arc<[u8]> },
+    External(External),
+}
+
+/// A pointer to a value in a TOAST table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct External {
+    pub id: u32,
+    /// The bytes of the value, and of its chunks' data.
+    pub raw: u32,
+    pub stored: u32,
+    pub method: Option<Method>,
+}
 
 /// Rounds up to a multiple of eight, as `MAXALIGN` does.
 #[inline]
@@ -44,6 +67,11 @@ pub fn heap_tuple_len(types: &[Type], values: &[Value]) -> usize {
     heap_header_len(values) + data_len(types, values)
 }
 
+/// As [`heap_tuple_len`], with a form for each value.
+pub fn toasted_tuple_len(types: &[Type], values: &[Value], forms: &[Form]) -> usize {
+    heap_header_len(values) + measure(|length| put_toasted_row(types, values, forms, length))
+}
+
 /// The length of a tuple in a sort or a hash table.
 #[inline]
 pub fn minimal_tuple_len(types: &[Type], values: &[Value]) -> usize {
@@ -53,13 +81,43 @@ pub fn minimal_tuple_len(types: &[Type], values: &[Value]) -> usize {
 /// `IndexTupleSize`: padded to eight bytes, without the line pointer.
 #[inline]
 pub fn index_tuple_len(types: &[Type], values: &[Value]) -> usize {
+    max_align(index_header_len(values) + data_len(types, values))
+}
+
+/// As [`index_tuple_len`], with a form for each value.
+pub fn toasted_index_tuple_len(types: &[Type], values: &[Value], forms: &[Form]) -> usize {
+    let data = measure(|length| put_toasted_row(types, values, forms, length));
+    max_align(index_header_len(values) + data)
+}
+
+#[inline]
+fn index_header_len(values: &[Value]) -> usize {
     let bitmap = if values.iter().any(Value::is_null) { INDEX_NULL_BITMAP } else { 0 };
-    max_align(max_align(INDEX_HEADER + bitmap) + data_len(types, values))
+    max_align(INDEX_HEADER + bitmap)
 }
 
 /// The bytes that one value takes in a tuple, without alignment, as `pg_column_size` reports them.
 pub fn value_len(ty: &Type, value: &Value) -> usize {
     measure(|length| put_value(ty, value, Header::Shortest, length))
+}
+
+pub fn payload_len(ty: &Type, value: &Value) -> usize {
+    measure(|length| put_payload(ty, value, length))
+}
+
+/// The bytes of a varlena after its length, which are what gets compressed.
+pub fn payload(ty: &Type, value: &Value) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    put_payload(ty, value, &mut bytes);
+    bytes
+}
+
+/// As [`encode`], with a form for each value if any is not plain.
+#[inline]
+pub fn encode_toasted(types: &[Type], values: &[Value], forms: Option<&[Form]>, out: &mut Vec<u8>) {
+    let Some(forms) = forms else { return encode(types, values, out) };
+    out.clear();
+    put_toasted_row(types, values, forms, out);
 }
 
 /// Replaces the contents of `out` with the [`data_len`] bytes of the row.
@@ -187,6 +245,28 @@ fn put_row(types: &[Type], values: &[Value], sink: &mut impl Sink) {
     }
 }
 
+fn put_toasted_row(types: &[Type], values: &[Value], forms: &[Form], sink: &mut impl Sink) {
+    const POINTER_HEADER: [u8; 2] = [1, 18];
+    let with_method = |length: u32, method| length | u32::from(method == Some(Method::Lz4)) << 30;
+    for ((ty, value), form) in types.iter().zip(values).zip(forms) {
+        match form {
+            Form::Plain => put_value(ty, value, Header::Shortest, sink),
+            Form::Compressed { raw, method, bytes } => {
+                sink.align(ty.alignment(), 0);
+                sink.put_word(((COMPRESSED_HEADER + bytes.len()) as u32) << 2 | 2);
+                sink.put_word(with_method(*raw, Some(*method)));
+                sink.put(bytes);
+            }
+            Form::External(External { id, raw, stored, method }) => {
+                sink.put(&POINTER_HEADER);
+                for word in [raw + 4, with_method(*stored, *method), USER_OID + id, USER_OID] {
+                    sink.put_word(word);
+                }
+            }
+        }
+    }
+}
+
 /// With a long header the caller has aligned the value, since it knows where its array starts.
 fn put_value(ty: &Type, value: &Value, header: Header, sink: &mut impl Sink) {
     let Some(width) = ty.width() else {
@@ -219,7 +299,7 @@ fn put_value(ty: &Type, value: &Value, header: Header, sink: &mut impl Sink) {
 }
 
 fn put_varlena(ty: &Type, value: &Value, header: Header, sink: &mut impl Sink) {
-    let length = measure(|length| put_payload(ty, value, length));
+    let length = payload_len(ty, value);
     if header == Header::Shortest && length < MAX_SHORT_VARLENA {
         sink.put(&[(length as u8 + 1) << 1 | 1]);
     } else {

@@ -32,6 +32,7 @@ pub use visibility::{Claims, Fate, Standing, Viewer};
 use super::database::PageSlot;
 use super::datum::Value;
 use super::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, Tid, Xid, max_align};
+use super::toast::Forms;
 
 /// Makes the rows of a bulk load again, as often as they are needed.
 pub trait RowSource: std::any::Any + Send + Sync {
@@ -294,6 +295,17 @@ impl Heap {
         item.offset = self.page_mut(block).add(item);
         self.clear_all_visible(block);
         item
+    }
+
+    /// Records what TOAST made of a version that has just been added.
+    #[inline]
+    pub fn set_forms(&mut self, item: &Item, forms: &Forms) {
+        forms.iter().for_each(|forms| self.rows.set_forms(item.row, forms.clone()));
+    }
+
+    #[inline]
+    pub fn forms(&self, tid: Tid) -> Forms {
+        self.rows.has_forms().then(|| self.rows.forms(self.item(tid)?.row))?
     }
 
     #[inline]

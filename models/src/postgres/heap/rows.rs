@@ -1,6 +1,11 @@
 //! The column values of a table's row versions, apart from the pages that give them their place.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use crate::postgres::datum::Value;
+use crate::postgres::datum::layout::Form;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RowId(u32);
@@ -16,11 +21,13 @@ pub struct Rows {
     count: u32,
     values: Vec<Value>,
     freed: Vec<RowId>,
+    /// For the rows that TOAST has changed.
+    forms: FxHashMap<u32, Arc<[Form]>>,
 }
 
 impl Rows {
     pub fn new(width: usize) -> Self {
-        Self { width, count: 0, values: Vec::new(), freed: Vec::new() }
+        Self { width, count: 0, values: Vec::new(), freed: Vec::new(), forms: FxHashMap::default() }
     }
 
     pub fn width(&self) -> usize {
@@ -43,7 +50,23 @@ impl Rows {
         RowId(self.count - 1)
     }
 
+    #[inline]
+    pub fn has_forms(&self) -> bool {
+        !self.forms.is_empty()
+    }
+
+    pub fn forms(&self, row: RowId) -> Option<Arc<[Form]>> {
+        self.forms.get(&row.0).cloned()
+    }
+
+    pub fn set_forms(&mut self, row: RowId, forms: Arc<[Form]>) {
+        self.forms.insert(row.0, forms);
+    }
+
     pub fn free(&mut self, row: RowId) {
+        if self.has_forms() {
+            self.forms.remove(&row.0);
+        }
         if row != RowId::FROM_RECIPE {
             self.freed.push(row);
         }

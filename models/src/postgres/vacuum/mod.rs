@@ -37,7 +37,7 @@ const RING_BYTES: u64 = 256 * 1024;
 const FEW_PAGES: f64 = 0.02;
 
 /// Vacuums one table that has storage. The caller is in a statement and has taken no snapshot;
-/// `options.tables`, `full` and `analyze` are its business.
+/// `options.tables`, `full`, `analyze` and `process_toast` are its business.
 pub async fn vacuum(me: &Backend<'_>, table: &Table, options: &Vacuum) -> Result<(), SqlError> {
     me.lock_relation(table.id, LockMode::ShareUpdateExclusive).await?;
     for index in &table.indexes {

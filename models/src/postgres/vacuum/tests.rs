@@ -32,6 +32,7 @@ fn options(freeze: bool) -> Vacuum {
         disable_page_skipping: false,
         index_cleanup: None,
         truncate: None,
+        process_toast: false,
     }
 }
 

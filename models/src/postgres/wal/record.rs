@@ -58,6 +58,7 @@ kinds! {
     ClogZeroPage = "CLOG/ZEROPAGE",
     CheckpointRedo = "XLOG/CHECKPOINT_REDO",
     CheckpointOnline = "XLOG/CHECKPOINT_ONLINE",
+    NextOid = "XLOG/NEXTOID",
     ImageForHint = "XLOG/FPI_FOR_HINT",
     SequenceLog = "Sequence/LOG",
 

@@ -97,6 +97,7 @@ pub struct Like {
     pub identity: bool,
     pub generated: bool,
     pub storage: bool,
+    pub compression: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

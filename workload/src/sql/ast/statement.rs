@@ -223,6 +223,7 @@ pub struct Vacuum {
     pub index_cleanup: Option<bool>,
     /// `None` leaves it to the table's option.
     pub truncate: Option<bool>,
+    pub process_toast: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -37,6 +37,7 @@ impl Reader<'_> {
                 _ => options.switch("index_cleanup")?,
             },
             truncate: options.switch("truncate")?,
+            process_toast: options.switch("process_toast")? != Some(false),
         }))
     }
 

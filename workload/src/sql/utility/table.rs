@@ -110,6 +110,7 @@ impl Reader<'_> {
             identity: copies("identity"),
             generated: copies("generated"),
             storage: copies("storage"),
+            compression: copies("compression"),
         })
     }
 

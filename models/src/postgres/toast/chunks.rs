@@ -1,0 +1,182 @@
+//! A table's TOAST table, and the chunks in it, after `toast_internals.c`.
+//!
+//! A chunk is a heap tuple of its true length that holds only its value's id and its own number.
+//! The TOAST table is made when a value first needs it, and is in no catalog.
+
+use std::sync::Arc;
+
+use crate::postgres::access::{Fetcher, IndexScan, Uniqueness};
+use crate::postgres::btree::{BTree, Direction, KeyRange, Shape};
+use crate::postgres::catalog::{Index, Table};
+use crate::postgres::database::Contents;
+use crate::postgres::datum::{SqlError, Type, Value};
+use crate::postgres::expr::Expr;
+use crate::postgres::heap::Heap;
+use crate::postgres::ids::RelationId;
+use crate::postgres::locks::LockMode;
+use crate::postgres::wal::record::{Kind, Record};
+use crate::postgres::{Backend, Database};
+
+use super::{THRESHOLD, Tuple};
+
+/// A tuple's header, the two numbers and the data's length.
+const CHUNK_OVERHEAD: u32 = 24 + 4 + 4 + 4;
+/// `TOAST_MAX_CHUNK_SIZE`.
+const CHUNK_DATA: u32 = THRESHOLD as u32 - CHUNK_OVERHEAD;
+/// One WAL record reserves this many object ids.
+const IDS_PER_RECORD: u32 = 8192;
+
+/// What a scan of a value's chunks is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Read,
+    Delete,
+}
+
+impl Database {
+    /// The table's TOAST table as vacuum sees it: with the table's `toast.` options, or if it has
+    /// none, with its own autovacuum options.
+    pub fn toast_table(&self, table: &Table) -> Option<Table> {
+        let toast = self.relation(table.id).toast.as_ref()?;
+        self.has_contents(toast).then(|| {
+            let own = |(name, value): &(String, String)| {
+                Some((name.strip_prefix("toast.")?.to_owned(), value.clone()))
+            };
+            let mut options: Vec<_> = table.options.iter().filter_map(own).collect();
+            if options.is_empty() {
+                let inherited = table.options.iter().filter(|it| it.0.starts_with("autovacuum_"));
+                options.extend(inherited.cloned());
+            }
+            Table { name: self.relation(toast.id).name.clone(), options, ..Table::clone(toast) }
+        })
+    }
+
+    /// The chunks go with the file of the table that they belong to.
+    pub(in crate::postgres) fn discard_toast(&mut self, table: RelationId) {
+        let Some(toast) = self.relation(table).toast.clone() else { return };
+        for id in [toast.id, toast.indexes[0].id] {
+            self.replace_contents(id, Contents::Nothing);
+            self.relation_mut(id).name.clear();
+        }
+    }
+
+    fn has_contents(&self, toast: &Table) -> bool {
+        matches!(self.relation(toast.id).contents, Contents::Heap(_))
+    }
+
+    fn define_toast(&mut self, table: RelationId) -> Arc<Table> {
+        let [id, index] =
+            [(); 2].map(|()| self.create_relation(String::new(), true, Contents::Nothing));
+        let types = vec![Type::Int4; 2];
+        let index = Index {
+            id: index,
+            name: "pg_toast_index".into(),
+            values: vec![Expr::Column(0), Expr::Column(1)],
+            shape: Shape { unique: true, ..Shape::on(types.clone()) },
+            predicate: None,
+            columns: vec![0, 1],
+            primary: true,
+            is_btree: true,
+            is_constraint: false,
+            parent: None,
+        };
+        let toast = Table { id, types, fillfactor: 100, indexes: vec![index], ..Table::default() };
+        self.relation_mut(table).toast.insert(Arc::new(toast)).clone()
+    }
+}
+
+impl Backend<'_> {
+    /// Locks the table's TOAST table and its index, which are empty if they are new.
+    async fn open_toast(&self, table: &Table, mode: LockMode) -> Result<Arc<Table>, SqlError> {
+        let known = self.db().relation(table.id).toast.clone();
+        let toast = known.unwrap_or_else(|| self.db_mut().define_toast(table.id));
+        if !self.db().has_contents(&toast) {
+            self.make_toast_files(table, &toast);
+        }
+        self.lock_relation(toast.id, mode).await?;
+        self.lock_relation(toast.indexes[0].id, mode).await?;
+        Ok(toast)
+    }
+
+    fn make_toast_files(&self, table: &Table, toast: &Table) {
+        let (db, index) = (&mut *self.db_mut(), &toast.indexes[0]);
+        let mut heap = Heap::new(toast.types.len());
+        heap.frozen_before = db.relation(table.id).heap().frozen_before;
+        let rules = self.features().btree_rules(self.server.config.standby_info);
+        let files = [
+            (toast.id, "", Contents::Heap(heap)),
+            (index.id, "_index", Contents::BTree(BTree::new(index.shape.clone(), rules))),
+        ];
+        for (id, suffix, contents) in files {
+            db.replace_contents(id, contents);
+            let owner = db.relation(table.id);
+            let (name, logged) = (format!("pg_toast_{}{suffix}", owner.name), owner.logged);
+            let relation = db.relation_mut(id);
+            (relation.name, relation.logged) = (name, logged);
+        }
+    }
+
+    /// Follows `toast_save_datum`: stores this many bytes as chunks, and returns their value's id.
+    pub(super) async fn save_chunks(&self, table: &Table, bytes: u32) -> Result<u32, SqlError> {
+        let toast = self.open_toast(table, LockMode::RowExclusive).await?;
+        let id = self.new_object_id().await;
+        // The server makes sure that no value has the id already.
+        self.scan_chunks(&toast, id, Purpose::Read).await?;
+        for number in 0..bytes.div_ceil(CHUNK_DATA) {
+            let length = CHUNK_OVERHEAD + CHUNK_DATA.min(bytes - number * CHUNK_DATA);
+            let key = [Value::Int(id.into()), Value::Int(number.into())];
+            let tid = self.insert_tuple(&toast, &key, Tuple { length, forms: None }, None).await?;
+            let index = &toast.indexes[0];
+            self.insert_entry(&toast, index, &key, tid, false, Uniqueness::Enforce).await?;
+        }
+        self.measure_toast(&toast);
+        Ok(id)
+    }
+
+    /// Tells the CPU caches about a TOAST table each time it has doubled.
+    fn measure_toast(&self, toast: &Table) {
+        if self.clock_on() && self.db().relation(toast.id).blocks().is_power_of_two() {
+            self.server.measure_working_set(toast.id);
+            self.server.measure_working_set(toast.indexes[0].id);
+        }
+    }
+
+    /// Follows `GetNewObjectId`. Left out: OidGenLock.
+    async fn new_object_id(&self) -> u32 {
+        self.db_mut().toasted_values += 1;
+        let id = self.db().toasted_values;
+        if id.is_multiple_of(IDS_PER_RECORD) {
+            self.log(None, &Record::new(Kind::NextOid, 4)).await;
+        }
+        id
+    }
+
+    /// Follows `toast_fetch_datum` or `toast_delete_datum`.
+    pub(super) async fn visit_chunks(
+        &self,
+        table: &Table,
+        id: u32,
+        purpose: Purpose,
+    ) -> Result<(), SqlError> {
+        let mode =
+            if purpose == Purpose::Read { LockMode::AccessShare } else { LockMode::RowExclusive };
+        let toast = self.open_toast(table, mode).await?;
+        self.scan_chunks(&toast, id, purpose).await
+    }
+
+    /// Whoever can see a row can see its chunks, so reading them sets no hint bits. Deleting does.
+    async fn scan_chunks(&self, toast: &Table, id: u32, purpose: Purpose) -> Result<(), SqlError> {
+        let (key, index) = ([Value::Int(id.into())], &toast.indexes[0]);
+        let (mut scan, mut fetcher) = (IndexScan::default(), Fetcher::default());
+        let range = KeyRange::equal(&key);
+        scan.start(self, index, &range, Direction::Forward, false).await;
+        while let Some(tid) = scan.next_tid(self, index, &range, Direction::Forward).await {
+            fetcher.visit(self, toast, tid, purpose == Purpose::Delete).await;
+            if purpose == Purpose::Delete {
+                self.delete_tuple(toast, tid).await?;
+            }
+        }
+        fetcher.finish(self).await;
+        Ok(())
+    }
+}
