@@ -1,0 +1,163 @@
+//! Which partition a row belongs in, and which partitions a condition rules out.
+
+use std::cmp::Ordering;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::postgres::catalog::{Catalog, PartitionBound, Partitioning, RangeEdge, Table};
+use crate::postgres::datum::{ErrorKind, SqlError, Value};
+use crate::postgres::expr::{CompareOp, Detached, Expr};
+use crate::postgres::ids::RelationId;
+
+/// `HASH_PARTITION_SEED`.
+const HASH_SEED: u64 = 0x7A5B_2236_7996_DCFD;
+
+/// `key op value` holds for one of the values. `key` is over a row of the table.
+pub struct Restriction<'k> {
+    pub key: &'k Expr,
+    pub op: CompareOp,
+    pub values: SmallVec<[Value; 1]>,
+}
+
+/// Bob Jenkins's lookup3 of one seeded word, as `hash_uint32_extended` has it.
+fn hash_word(word: u32) -> u64 {
+    let mut state = [0x9E37_79B9_u32.wrapping_add(4 + 3_923_095); 3];
+    state[0] = state[0].wrapping_add((HASH_SEED >> 32) as u32);
+    state[1] = state[1].wrapping_add(HASH_SEED as u32);
+    for (round, turn) in [4, 6, 8, 16, 19, 4].into_iter().enumerate() {
+        let (x, y, z) = (round % 3, (round + 1) % 3, (round + 2) % 3);
+        state[x] = state[x].wrapping_sub(state[z]) ^ state[z].rotate_left(turn);
+        state[z] = state[z].wrapping_add(state[y]);
+    }
+    state[0] = state[0].wrapping_add(word);
+    for (round, turn) in [14, 11, 25, 16, 4, 14, 24].into_iter().enumerate() {
+        let (x, y) = ((round + 2) % 3, (round + 1) % 3);
+        state[x] = (state[x] ^ state[y]).wrapping_sub(state[y].rotate_left(turn));
+    }
+    u64::from(state[1]) << 32 | u64::from(state[2])
+}
+
+/// Integers hash as PostgreSQL's do. Other values spread as evenly, but to other partitions.
+fn hash_key(key: &[Value]) -> u64 {
+    key.iter().filter(|value| !value.is_null()).fold(0, |sum, value| {
+        let int = value.as_int().unwrap_or_else(|| rustc_hash::FxBuildHasher.hash_one(value) as i64);
+        let high = (int >> 32) as u32;
+        let hash = hash_word(int as u32 ^ if int < 0 { !high } else { high });
+        sum ^ hash.wrapping_add(0x49A0_F4DD_15E5_A8E3).wrapping_add(sum << 54).wrapping_add(sum >> 7)
+    })
+}
+
+fn compare_edge(key: &[Value], edges: &[RangeEdge]) -> Ordering {
+    let mut orders = key.iter().zip(edges).map(|(value, edge)| match edge {
+        RangeEdge::Min => Ordering::Greater,
+        RangeEdge::Value(edge) => value.cmp(edge),
+        RangeEdge::Max => Ordering::Less,
+    });
+    orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+}
+
+impl Partitioning {
+    /// The partition that takes rows with these values of the keys.
+    pub fn partition_for(&self, key: &[Value]) -> Option<RelationId> {
+        let mut hash = None;
+        let mut holds = |bound: &PartitionBound| match bound {
+            PartitionBound::Range { from, to } => {
+                compare_edge(key, to).is_lt()
+                    && compare_edge(key, from).is_ge()
+                    && !key.iter().any(Value::is_null)
+            }
+            PartitionBound::Hash { modulus, remainder } => {
+                *hash.get_or_insert_with(|| hash_key(key)) % u64::from(*modulus) == u64::from(*remainder)
+            }
+            PartitionBound::List(values) => values.contains(&key[0]),
+            PartitionBound::Default => false,
+        };
+        let default = || self.partitions.iter().find(|(_, bound)| matches!(bound, PartitionBound::Default));
+        self.partitions.iter().find(|(_, bound)| holds(bound)).or_else(default).map(|(id, _)| *id)
+    }
+
+    fn partition_of(&self, row: &[Value]) -> Result<Option<RelationId>, SqlError> {
+        let key = self.keys.iter().map(|key| key.eval(row, &mut Detached));
+        Ok(self.partition_for(&key.collect::<Result<SmallVec<[Value; 2]>, _>>()?))
+    }
+
+    /// The partitions that may have rows which meet the restrictions.
+    fn survivors(&self, restrictions: &[Restriction<'_>]) -> SmallVec<[RelationId; 4]> {
+        let equal_to = |key: &Expr| {
+            restrictions.iter().find(|it| it.key == key && it.op == CompareOp::Eq).map(|it| &it.values)
+        };
+        let lists: Option<SmallVec<[_; 2]>> = self.keys.iter().map(equal_to).collect();
+        let mut chosen: SmallVec<_> = match lists.as_deref() {
+            Some([values]) => values.chunks(1).filter_map(|key| self.partition_for(key)).collect(),
+            Some(lists) if lists.iter().all(|values| values.len() == 1) => {
+                let key: Vec<Value> = lists.iter().map(|values| values[0].clone()).collect();
+                self.partition_for(&key).into_iter().collect()
+            }
+            _ => {
+                let leading = || restrictions.iter().filter(|it| *it.key == self.keys[0]);
+                let kept = self.partitions.iter().filter(|(_, bound)| leading().all(|it| it.admits(bound)));
+                return kept.map(|(id, _)| *id).collect();
+            }
+        };
+        chosen.sort_unstable();
+        chosen.dedup();
+        chosen
+    }
+}
+
+impl Restriction<'_> {
+    /// Goes by the first key alone.
+    fn admits(&self, bound: &PartitionBound) -> bool {
+        self.values.chunks(1).any(|value| match bound {
+            PartitionBound::List(listed) => listed.iter().any(|it| self.op.holds(it.cmp(&value[0]))),
+            PartitionBound::Range { from, to } => {
+                let (low, high) = (compare_edge(value, from), compare_edge(value, to));
+                let is_below_top = high.is_lt() || (high.is_eq() && to.len() > 1);
+                match self.op {
+                    CompareOp::Lt => low.is_gt(),
+                    CompareOp::LtEq => low.is_ge(),
+                    CompareOp::Gt | CompareOp::GtEq => is_below_top,
+                    CompareOp::Eq => low.is_ge() && is_below_top,
+                    CompareOp::NotEq => true,
+                }
+            }
+            _ => true,
+        })
+    }
+}
+
+/// Adds the tables that hold the rows of `table`, less those that the restrictions rule out.
+pub fn leaves(
+    catalog: &Catalog,
+    table: &Table,
+    restrictions: &[Restriction<'_>],
+    found: &mut impl FnMut(RelationId),
+) {
+    let Some(partitioning) = &table.partitioning else { return found(table.id) };
+    for id in partitioning.survivors(restrictions) {
+        leaves(catalog, &catalog.tables[&id], restrictions, found);
+    }
+}
+
+/// Follows `ExecFindPartition`.
+pub fn route(catalog: &Catalog, table: &Arc<Table>, row: &[Value]) -> Result<Arc<Table>, SqlError> {
+    let Some(partitioning) = &table.partitioning else { return Ok(table.clone()) };
+    match partitioning.partition_of(row)? {
+        Some(id) => route(catalog, &catalog.tables[&id], row),
+        None => Err(misplaced(table)),
+    }
+}
+
+/// Whether the row is inside the bounds of `table`, if that is a partition.
+pub fn is_within(catalog: &Catalog, table: &Table, row: &[Value]) -> Result<bool, SqlError> {
+    let Some(parent) = table.parent.map(|id| &catalog.tables[&id]) else { return Ok(true) };
+    let chosen = parent.partitioning.as_ref().map(|by| by.partition_of(row)).transpose()?;
+    Ok(chosen.flatten() == Some(table.id) && is_within(catalog, parent, row)?)
+}
+
+pub fn misplaced(table: &Table) -> SqlError {
+    let message = format!("a row is outside the partition bounds of \"{}\"", table.name);
+    SqlError::new(ErrorKind::CheckViolation, message)
+}
