@@ -97,3 +97,37 @@ pub fn implies(known: &[Expr], goal: &Expr) -> bool {
 pub fn comparison(left: Expr, op: CompareOp, right: Expr) -> Expr {
     Expr::Compare { op, left: Box::new(left), right: Box::new(right) }
 }
+
+/// What else is true if these conditions are, and may help a scan: a value that `is_fixed` passes
+/// across an equality, and the comparison of two rows bounds their first fields.
+pub fn consequences(conditions: &[Expr], is_fixed: &dyn Fn(&Expr) -> bool) -> Vec<Expr> {
+    let equalities = conditions.iter().flat_map(readings).filter_map(|(subject, test)| match test {
+        Test::Compare(CompareOp::Eq, other) if matches!(subject, Expr::Column(_)) => Some((subject, other)),
+        _ => None,
+    });
+    let (mut fixed, links): (Vec<_>, Vec<_>) =
+        equalities.filter(|(subject, _)| !is_fixed(subject)).partition(|(_, other)| is_fixed(other));
+    let given = fixed.len();
+    while let Some(found) = links.iter().find_map(|(subject, other)| {
+        let value_of = |expr: &Expr| fixed.iter().find(|(known, _)| *known == expr).map(|(_, value)| *value);
+        Some((*subject, value_of(other).filter(|_| value_of(subject).is_none())?))
+    }) {
+        fixed.push(found);
+    }
+    let passed = fixed[given..].iter().map(|(it, value)| comparison((*it).clone(), CompareOp::Eq, (*value).clone()));
+    passed.chain(conditions.iter().filter_map(leading_bound)).collect()
+}
+
+/// From `a > x OR a = x AND ...`, `a >= x`.
+fn leading_bound(condition: &Expr) -> Option<Expr> {
+    let Expr::Or(cases) = condition else { return None };
+    let (Expr::Compare { op, left, right }, rest) = cases.split_first()? else { return None };
+    let tie = comparison((**left).clone(), CompareOp::Eq, (**right).clone());
+    let op = match op {
+        CompareOp::Gt => CompareOp::GtEq,
+        CompareOp::Lt => CompareOp::LtEq,
+        _ => return None,
+    };
+    let is_bounded = rest.iter().all(|case| case.conjuncts().contains(&tie));
+    is_bounded.then(|| comparison((**left).clone(), op, (**right).clone()))
+}

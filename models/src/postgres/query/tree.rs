@@ -247,6 +247,10 @@ impl Tree {
 }
 
 impl Cte {
+    pub fn changes_rows(&self) -> bool {
+        self.statement.change.is_some()
+    }
+
     /// Every slot of its own.
     fn slots(&self) -> Range<Slot> {
         let outputs = self.statement.outputs();
@@ -277,6 +281,13 @@ impl Placed {
     /// An expression over a row of the table, as one over the frame.
     pub fn shift(&self, expr: &Expr) -> Expr {
         expr.remap(&|column| self.base + column)
+    }
+
+    /// The reverse; `None` if the expression reads anything else, or nothing.
+    pub fn unshift(&self, expr: &Expr) -> Option<Expr> {
+        let slots = expr.columns();
+        let is_own = !slots.is_empty() && slots.iter().all(|slot| self.slots().contains(slot));
+        is_own.then(|| expr.remap(&|slot| slot - self.base))
     }
 
     #[inline]
