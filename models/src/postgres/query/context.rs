@@ -3,6 +3,7 @@
 use pgsim_core::Nanos;
 
 use super::server_functions;
+use super::write::check_may_write;
 use crate::postgres::Backend;
 use crate::postgres::backend::Debt;
 use crate::postgres::datum::{SqlError, Value};
@@ -42,7 +43,7 @@ impl Env for Context<'_, '_> {
     }
 
     fn nextval(&mut self, sequence: RelationId) -> Result<i64, SqlError> {
-        super::check_may_write(self.me)?;
+        check_may_write(self.me)?;
         self.me.nextval(sequence)
     }
 
@@ -51,7 +52,7 @@ impl Env for Context<'_, '_> {
     }
 
     fn setval(&mut self, sequence: RelationId, value: i64, is_called: bool) -> Result<(), SqlError> {
-        super::check_may_write(self.me)?;
+        check_may_write(self.me)?;
         self.me.setval(sequence, value, is_called)
     }
 

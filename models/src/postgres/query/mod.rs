@@ -1,10 +1,34 @@
 //! SELECT, INSERT, UPDATE and DELETE: binding, planning and execution.
 
+mod bind;
+mod cache;
+mod context;
+mod foreign_key;
+pub mod partition;
+mod plan;
+mod run;
+mod server_functions;
+mod terms;
+mod tree;
+mod write;
+
+use std::cell::RefCell;
+
+pub use bind::{TableScope, default_of};
+pub use context::Context;
+pub use foreign_key::{KeyEvent, KeyQueries, fire_deferred};
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::Dml;
+pub use plan::Knobs;
+pub use write::insert_row;
 
+use self::cache::Plans;
+use self::plan::{ActionPlan, Plan};
+use self::run::Run;
+use self::tree::Tree;
 use super::Backend;
 use super::datum::{SqlError, Type, Value};
+use crate::accounts::Op;
 
 /// Which of a statement's result rows its caller wants back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,35 +58,87 @@ pub struct Reply {
 }
 
 /// A statement bound to the catalog as it is now. All backends share it.
-pub struct Query {}
+pub struct Query {
+    tree: Tree,
+    catalog_version: u64,
+    plans: RefCell<Plans>,
+}
 
 impl Query {
     /// `slot_of` gives the slot of a pgbench variable, if there is such a variable.
     pub fn bind(
-        _me: &Backend<'_>,
-        _dml: &Dml,
-        _slot_of: &mut dyn FnMut(&str) -> Option<usize>,
+        me: &Backend<'_>,
+        dml: &Dml,
+        slot_of: &mut dyn FnMut(&str) -> Option<usize>,
     ) -> Result<Self, Refusal> {
-        Err(Refusal::new("this build runs no queries", "use a later build"))
+        Ok(Self::new(me, bind::bind(me, dml, slot_of)?))
+    }
+
+    fn new(me: &Backend<'_>, tree: Tree) -> Self {
+        Self { tree, catalog_version: me.db().catalog.version, plans: RefCell::default() }
+    }
+
+    /// Whether it must be bound again.
+    #[inline]
+    pub fn is_stale(&self, me: &Backend<'_>) -> bool {
+        self.catalog_version != me.db().catalog.version
     }
 
     /// The names and types of the result's columns.
-    pub fn columns(&self) -> &[(String, Type)] {
-        &[]
+    pub fn columns(&self) -> Vec<(String, Type)> {
+        self.tree.root.outputs().columns()
     }
 
     /// The latest plan, in one line of EXPLAIN's words; `None` if it reads no table.
     pub fn plan(&self) -> Option<String> {
-        None
+        self.plans.borrow().latest.as_ref()?.describe()
     }
 
-    /// Charges for parsing, planning, relation locks and execution. The caller has begun the
-    /// statement and taken its snapshot, and will end it.
-    pub async fn execute(
-        &self,
-        _me: &Backend<'_>,
-        _request: Request<'_>,
-    ) -> Result<Reply, SqlError> {
-        Ok(Reply::default())
+    /// Parses and plans, as EXPLAIN does, and pays for that.
+    #[inline]
+    pub fn prepare(&self, me: &Backend<'_>, request: Request<'_>) -> (std::rc::Rc<Plan>, bool) {
+        let (plan, is_fresh) = self.plans.borrow_mut().choose(me, &self.tree, request);
+        if !request.is_prepared {
+            me.work_times(Op::Parse, self.tree.tables.len() as u64);
+            me.work_times(Op::ParseUtility, self.tree.tables.is_empty().into());
+        }
+        match plan.sizes.len() {
+            _ if !is_fresh => me.work(Op::PlanCached),
+            0 => me.work(Op::PlanInsert),
+            scans => me.work_times(Op::PlanScan, scans as u64),
+        }
+        (plan, is_fresh)
+    }
+
+    /// The caller has begun the statement and taken its snapshot, and will end it. `None` if the
+    /// catalog changed before the tables were locked: nothing has run, and it must be bound again.
+    #[inline]
+    pub async fn execute(&self, me: &Backend<'_>, request: Request<'_>) -> Result<Option<Reply>, SqlError> {
+        if self.is_stale(me) {
+            return Ok(None);
+        }
+        let (plan, is_fresh) = self.prepare(me, request);
+        for (relation, mode) in plan.locks.iter().chain(plan.planning_locks.iter().filter(|_| is_fresh)) {
+            me.lock_relation(*relation, *mode).await?;
+        }
+        if self.is_stale(me) {
+            return Ok(None);
+        }
+        let (node, scans_covered) = match plan.root.change.as_ref().map(|change| &change.action) {
+            None => (Op::ExecutorSelect, 1),
+            Some(ActionPlan::Insert(..)) => (Op::ExecutorInsert, 0),
+            Some(_) => (Op::ExecutorUpdate, 1),
+        };
+        me.work(node);
+        me.work_times(Op::ExecutorSelect, plan.sizes.len().saturating_sub(scans_covered) as u64);
+        let mut run = Run::new(me, &plan, self.tree.slots, request.parameters);
+        let reply = run.all(request.keep).await?;
+        if !run.events.is_empty() {
+            Box::pin(foreign_key::fire(me, run.events)).await?;
+        }
+        if !request.is_explained {
+            me.work_times(Op::RowSend, reply.count.saturating_sub(1));
+        }
+        Ok(Some(reply))
     }
 }

@@ -13,7 +13,7 @@ use pgsim_workload::sql::{LockStrength, LockWait};
 use super::terms::implies;
 use crate::postgres::btree::Order;
 use crate::postgres::catalog::{Index, Table};
-use crate::postgres::datum::Value;
+use crate::postgres::datum::{Type, Value};
 use crate::postgres::expr::{Aggregate, Bound, Expr, ServerFunction, SetFunction, Volatility};
 use crate::postgres::ids::{RelationId, Tid};
 use crate::postgres::locks::LockMode;
@@ -29,6 +29,7 @@ pub struct Tree {
     pub ctes: Vec<Cte>,
     /// Every mention of a table, and the lock that it takes.
     pub tables: Vec<(Placed, LockMode)>,
+    pub has_parameters: bool,
 }
 
 #[derive(Clone, Default)]
@@ -314,6 +315,10 @@ impl Outputs {
     /// The slots of the named targets.
     pub fn slots(&self) -> Range<Slot> {
         self.base..self.base + self.names.len()
+    }
+
+    pub fn columns(&self) -> Vec<(String, Type)> {
+        self.names.iter().cloned().zip(self.targets.iter().map(|(_, ty)| ty.clone())).collect()
     }
 
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {

@@ -7,17 +7,12 @@ use super::{Binder, Named, Reach};
 use crate::postgres::datum::Type;
 use crate::postgres::expr::{self, CompareOp, Expr, SetFunction};
 use crate::postgres::locks::LockMode;
-use crate::postgres::query::tree::{Outputs, Placed, Select, Slot, Source, SourceKind};
+use crate::postgres::query::tree::{Placed, Select, Slot, Source, SourceKind};
 
 /// The planner's work grows with the cube of this.
 const MAX_SOURCES: usize = 32;
 
 type Columns = Vec<(String, Type)>;
-
-fn columns_of(outputs: &Outputs) -> Columns {
-    let types = outputs.targets.iter().map(|(_, ty)| ty.clone());
-    outputs.names.iter().cloned().zip(types).collect()
-}
 
 fn renamed(mut columns: Columns, alias: &sql::Alias) -> Result<Columns, Refusal> {
     if alias.columns.len() > columns.len() {
@@ -97,7 +92,7 @@ impl Binder<'_, '_> {
                 let hidden = (!lateral).then(|| std::mem::take(&mut self.level().columns));
                 let select = self.subselect(query)?;
                 self.level().columns.extend(hidden.into_iter().flatten());
-                let (slots, columns) = (select.outputs.slots(), columns_of(&select.outputs));
+                let (slots, columns) = (select.outputs.slots(), select.outputs.columns());
                 (Source::new(SourceKind::Queries(vec![select]), slots), columns)
             }
             sql::Source::Function { name, args, with_ordinality } => {
@@ -119,7 +114,7 @@ impl Binder<'_, '_> {
         };
         let cte = &mut self.tree.ctes[*position];
         cte.references += 1;
-        let columns = renamed(columns_of(cte.statement.outputs()), alias)?;
+        let columns = renamed(cte.statement.outputs().columns(), alias)?;
         let slots = self.tree.allocate(columns.len());
         Ok(Some((Source::new(SourceKind::Cte(*position), slots), columns)))
     }

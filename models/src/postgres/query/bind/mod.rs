@@ -227,6 +227,7 @@ impl Scope for Binder<'_, '_> {
     }
 
     fn variable(&mut self, name: &str) -> Result<usize, Refusal> {
+        self.tree.has_parameters = true;
         (self.slot_of)(name).ok_or_else(|| {
             let remedy = format!("set it with \\set {name}, or with -D {name}=VALUE");
             Refusal::new(format!("unknown variable \"{name}\""), remedy)

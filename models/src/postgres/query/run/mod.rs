@@ -1,0 +1,241 @@
+//! The executor. Rows are pulled through a plan one at a time, each into the statement's frame.
+
+mod change;
+mod group;
+mod join;
+mod ranges;
+mod rows;
+mod scan;
+mod sorted;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rows::Rows;
+
+use super::foreign_key::KeyEvent;
+use super::plan::{Operand, Plan, Projection, SelectPlan, StatementPlan, StepPlan, Term};
+use super::tree::{Placed, Slot, Yield};
+use super::{Context, Keep, Reply, server_functions};
+use crate::postgres::Backend;
+use crate::postgres::catalog::Table;
+use crate::postgres::datum::{ErrorKind, SqlError, Value};
+use crate::postgres::ids::RelationId;
+
+type Values = smallvec::SmallVec<[Value; 1]>;
+
+/// One execution of a plan.
+pub struct Run<'a, 'm> {
+    me: &'a Backend<'m>,
+    plan: &'a Plan,
+    parameters: &'a [Value],
+    frame: Vec<Value>,
+    /// The subqueries whose results will not change.
+    settled: Vec<Slot>,
+    /// The rows of the `WITH` queries that have run.
+    ctes: BTreeMap<usize, Rc<[Vec<Value>]>>,
+    /// What the foreign keys must look into when the statement ends.
+    pub events: Vec<KeyEvent>,
+}
+
+impl<'a, 'm> Run<'a, 'm> {
+    #[inline]
+    pub fn new(me: &'a Backend<'m>, plan: &'a Plan, slots: usize, parameters: &'a [Value]) -> Self {
+        let frame = std::iter::repeat_with(Value::default).take(slots).collect();
+        Self { me, plan, parameters, frame, settled: Vec::new(), ctes: BTreeMap::new(), events: Vec::new() }
+    }
+
+    /// Runs the whole statement, and every `WITH` that changes rows.
+    #[inline]
+    pub async fn all(&mut self, keep: Keep) -> Result<Reply, SqlError> {
+        let plan = self.plan;
+        let reply = self.statement(&plan.root, keep).await?;
+        for (position, _) in plan.ctes.iter().rev().filter(|(_, cte)| cte.change.is_some()) {
+            self.cte(*position).await?;
+        }
+        Ok(reply)
+    }
+
+    async fn statement(&mut self, plan: &'a StatementPlan, keep: Keep) -> Result<Reply, SqlError> {
+        let (mut reply, mut rows) = (Reply::default(), Rows::new(&plan.select));
+        let (outputs, mut written) = (plan.output_slots(), change::Written::default());
+        while rows.next(self).await? {
+            if let Some(change) = &plan.change {
+                if !self.apply(change, &plan.select, &mut written).await? || outputs.is_empty() {
+                    continue;
+                }
+                self.project(&change.returning).await?;
+            }
+            reply.count += 1;
+            if keep == Keep::LastRow {
+                reply.rows.clear();
+            }
+            if keep != Keep::Nothing {
+                reply.rows.push(self.frame[outputs.clone()].to_vec());
+            }
+        }
+        rows.close(self.me).await;
+        Ok(reply)
+    }
+
+    async fn cte(&mut self, position: usize) -> Result<Rc<[Vec<Value>]>, SqlError> {
+        if !self.ctes.contains_key(&position) {
+            let reply = Box::pin(self.statement(&self.plan.ctes[&position], Keep::AllRows)).await?;
+            self.ctes.insert(position, reply.rows.into());
+        }
+        Ok(self.ctes[&position].clone())
+    }
+
+    #[inline]
+    fn context(&self) -> Context<'a, 'm> {
+        Context::new(self.me, self.parameters)
+    }
+
+    #[inline]
+    async fn value(&mut self, term: &Term) -> Result<Value, SqlError> {
+        self.me.work_operators(term.operators);
+        if term.steps.is_empty() && !term.is_volatile {
+            return term.expr.eval(&self.frame, &mut self.context());
+        }
+        Box::pin(async {
+            self.fill(&term.steps).await?;
+            let value = term.expr.eval(&self.frame, &mut self.context());
+            self.me.settle().await;
+            value
+        })
+        .await
+    }
+
+    async fn values(&mut self, terms: impl IntoIterator<Item = &Term>) -> Result<Vec<Value>, SqlError> {
+        let mut values = Vec::new();
+        for term in terms {
+            values.push(self.value(term).await?);
+        }
+        Ok(values)
+    }
+
+    /// The values that an operand stands for, less the NULLs that nothing equals.
+    #[inline]
+    async fn operand(&mut self, operand: &Operand) -> Result<Values, SqlError> {
+        let mut values = Values::new();
+        match operand {
+            Operand::Null => return Ok([Value::Null].into()),
+            Operand::List(terms) => {
+                for term in terms {
+                    values.push(self.value(term).await?);
+                }
+            }
+            Operand::Array(term) => {
+                if let Value::Array(elements) = self.value(term).await? {
+                    values.extend(elements.iter().cloned());
+                }
+            }
+        }
+        values.retain(|value| !value.is_null());
+        Ok(values)
+    }
+
+    #[inline]
+    async fn holds(&mut self, conditions: &[Term]) -> Result<bool, SqlError> {
+        for condition in conditions {
+            if self.value(condition).await?.as_bool() != Some(true) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    async fn project(&mut self, outputs: &Projection) -> Result<(), SqlError> {
+        for (slot, target) in (outputs.slots.start..).zip(&outputs.targets) {
+            self.frame[slot] = self.value(target).await?;
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, from: Range<Slot>, to: Slot) {
+        for (from, to) in from.zip(to..) {
+            self.frame[to] = self.frame[from].clone();
+        }
+    }
+
+    /// The table, or the partition, that a row of `placed` is in.
+    #[inline]
+    fn holder(&self, placed: &Placed, id: RelationId) -> Arc<Table> {
+        if id == placed.table.id { placed.table.clone() } else { self.me.db().catalog.tables[&id].clone() }
+    }
+
+    /// Works out the steps, and puts each one's result in its slot.
+    async fn fill(&mut self, steps: &[Slot]) -> Result<(), SqlError> {
+        for &slot in steps {
+            if self.settled.contains(&slot) {
+                continue;
+            }
+            self.frame[slot] = match &self.plan.steps[&slot] {
+                StepPlan::Subquery { yields, select, is_correlated } => {
+                    self.settled.extend((!is_correlated).then_some(slot));
+                    Box::pin(self.subquery(*yields, select)).await?
+                }
+                StepPlan::Member(terms, set) => {
+                    let values = Box::pin(self.values(terms)).await?;
+                    Box::pin(self.fill(&[*set])).await?;
+                    membership(as_member(&values), &self.frame[*set])
+                }
+                StepPlan::Server(function, terms) => {
+                    let args = Box::pin(self.values(terms)).await?;
+                    Box::pin(server_functions::call_and_wait(self.me, *function, &args)).await?
+                }
+            };
+        }
+        Ok(())
+    }
+
+    async fn subquery(&mut self, yields: Yield, select: &'a SelectPlan) -> Result<Value, SqlError> {
+        let enough = match yields {
+            Yield::Exists => 1,
+            Yield::Scalar => 2,
+            Yield::Array | Yield::Set => usize::MAX,
+        };
+        let (mut rows, mut found) = (Rows::new(select), Vec::new());
+        while found.len() < enough && rows.next(self).await? {
+            found.push(as_member(&self.frame[select.outputs.slots.clone()]));
+        }
+        rows.close(self.me).await;
+        Ok(match yields {
+            Yield::Exists => (!found.is_empty()).into(),
+            Yield::Scalar if found.len() > 1 => {
+                let message = "a subquery used as a value returned more than one row";
+                return Err(SqlError::new(ErrorKind::CardinalityViolation, message));
+            }
+            Yield::Scalar => found.pop().unwrap_or_default(),
+            Yield::Array => Value::array(found),
+            Yield::Set => {
+                found.sort();
+                found.dedup();
+                Value::array(found)
+            }
+        })
+    }
+}
+
+/// A row of several columns is an array, unless it has a NULL and so equals nothing.
+fn as_member(row: &[Value]) -> Value {
+    match row {
+        [only] => only.clone(),
+        _ if row.iter().any(Value::is_null) => Value::Null,
+        _ => Value::array(row.to_vec()),
+    }
+}
+
+fn membership(value: Value, set: &Value) -> Value {
+    let Value::Array(members) = set else { return Value::Null };
+    match members.last() {
+        None => false.into(),
+        _ if value.is_null() => Value::Null,
+        _ if members.binary_search(&value).is_ok() => true.into(),
+        Some(last) if last.is_null() => Value::Null,
+        Some(_) => false.into(),
+    }
+}

@@ -1,0 +1,250 @@
+//! Scans of a table, or of its partitions.
+
+use smallvec::SmallVec;
+
+use super::Run;
+use super::ranges::Ranges;
+use crate::accounts::Op;
+use crate::postgres::Backend;
+use crate::postgres::access::{Fetcher, IndexScan, SeqScan};
+use crate::postgres::btree::Direction;
+use crate::postgres::catalog::Index;
+use crate::postgres::datum::{SqlError, Value};
+use crate::postgres::expr::Expr;
+use crate::postgres::heap::Equals;
+use crate::postgres::ids::Tid;
+use crate::postgres::query::partition::{self, Restriction};
+use crate::postgres::query::plan::{Access, Leaf, Probe, TableScan};
+use crate::postgres::query::tree::as_tid;
+
+pub struct TableCursor<'a> {
+    scan: &'a TableScan,
+    /// The partitions that have yet to be started, last first.
+    waiting: SmallVec<[&'a Leaf; 1]>,
+    current: Option<LeafCursor<'a>>,
+    /// While merging: the other partitions that have rows left.
+    heads: Vec<Head<'a>>,
+}
+
+struct Head<'a> {
+    cursor: LeafCursor<'a>,
+    key: Vec<Value>,
+    row: Vec<Value>,
+}
+
+struct LeafCursor<'a> {
+    leaf: &'a Leaf,
+    place: Place,
+}
+
+#[expect(clippy::large_enum_variant, reason = "the large one is the common one")]
+enum Place {
+    Sequential(SeqScan),
+    Index(Entries),
+    Bitmap(std::vec::IntoIter<Tid>, Fetcher),
+    Tids(std::vec::IntoIter<Tid>),
+}
+
+/// The entries that a probe finds.
+#[derive(Default)]
+struct Entries {
+    scan: IndexScan,
+    ranges: Ranges,
+    is_in_range: bool,
+}
+
+impl<'a> TableCursor<'a> {
+    #[inline]
+    pub async fn open(run: &mut Run<'a, '_>, scan: &'a TableScan) -> Result<Self, SqlError> {
+        let mut waiting: SmallVec<_> = scan.leaves.iter().rev().collect();
+        if !scan.pruning.is_empty() {
+            let mut restrictions = Vec::new();
+            for (key, op, operand) in &scan.pruning {
+                restrictions.push(Restriction { key, op: *op, values: run.operand(operand).await? });
+            }
+            let mut kept = Vec::new();
+            partition::leaves(&run.me.db().catalog, &scan.placed.table, &restrictions, &mut |id| kept.push(id));
+            waiting.retain(|leaf: &mut &Leaf| kept.contains(&leaf.table.id));
+        }
+        Ok(Self { scan, waiting, current: None, heads: Vec::new() })
+    }
+
+    #[inline]
+    pub async fn next(&mut self, run: &mut Run<'a, '_>) -> Result<bool, SqlError> {
+        loop {
+            if let Some(cursor) = &mut self.current {
+                if !cursor.next(run, self.scan).await? {
+                    cursor.close(run.me).await;
+                    self.current = None;
+                } else if self.scan.merge.is_empty() {
+                    return Ok(true);
+                } else {
+                    let key = Box::pin(run.values(self.scan.merge.iter().map(|(key, _)| key))).await?;
+                    let row = run.frame[self.scan.placed.slots()].to_vec();
+                    self.heads.extend(self.current.take().map(|cursor| Head { cursor, key, row }));
+                }
+            }
+            let Some(leaf) = self.waiting.pop() else { return Ok(self.take_first_head(run)) };
+            self.current.insert(LeafCursor { leaf, place: Place::Index(Entries::default()) }).start(run, self.scan).await?;
+        }
+    }
+
+    fn take_first_head(&mut self, run: &mut Run<'a, '_>) -> bool {
+        let compare = |a: &Head<'_>, b: &Head<'_>| {
+            let columns = self.scan.merge.iter().zip(a.key.iter().zip(&b.key));
+            columns.fold(std::cmp::Ordering::Equal, |so_far, ((_, order), (a, b))| so_far.then(order.compare(a, b)))
+        };
+        let first = (0..self.heads.len()).min_by(|a, b| compare(&self.heads[*a], &self.heads[*b]));
+        let Some(head) = first.map(|first| self.heads.remove(first)) else { return false };
+        run.frame[self.scan.placed.slots()].clone_from_slice(&head.row);
+        self.current = Some(head.cursor);
+        true
+    }
+
+    #[inline]
+    pub async fn close(&mut self, me: &Backend<'_>) {
+        for cursor in self.current.iter_mut().chain(self.heads.iter_mut().map(|head| &mut head.cursor)) {
+            cursor.close(me).await;
+        }
+    }
+}
+
+impl<'a> LeafCursor<'a> {
+    #[inline]
+    async fn start(&mut self, run: &mut Run<'a, '_>, scan: &TableScan) -> Result<(), SqlError> {
+        let table = &self.leaf.table;
+        self.place = match (&self.leaf.access, &mut self.place) {
+            (Access::Index { probe, .. }, Place::Index(entries)) => {
+                return entries.ranges.set(run, probe, &table.indexes[probe.index].shape).await;
+            }
+            (Access::Sequential(test), _) => {
+                let mut equals = None;
+                if let Some((column, term)) = test {
+                    let value = run.value(term).await?;
+                    let whole = value.as_int().or(value.as_float().map(|float| float as i64));
+                    let Some(whole) = whole.filter(|whole| Value::Int(*whole) == value) else { return Ok(()) };
+                    equals = Some(Equals { column: *column, value: whole });
+                }
+                Place::Sequential(SeqScan::new(run.me, table.clone(), equals))
+            }
+            (Access::Bitmap(members), _) => {
+                Place::Bitmap(Box::pin(self.bitmap(run, scan, members)).await?.into_iter(), Fetcher::default())
+            }
+            (Access::Tids(operand), _) => {
+                let mut tids: Vec<Tid> = run.operand(operand).await?.iter().filter_map(as_tid).collect();
+                tids.sort_unstable();
+                tids.dedup();
+                Place::Tids(tids.into_iter())
+            }
+            (Access::Index { .. }, _) => unreachable!("a cursor begins as an index scan"),
+        };
+        Ok(())
+    }
+
+    async fn bitmap(&self, run: &mut Run<'a, '_>, scan: &TableScan, members: &[Vec<Probe>]) -> Result<Vec<Tid>, SqlError> {
+        let mut common: Option<Vec<Tid>> = None;
+        for probes in members {
+            let mut tids = Vec::new();
+            for probe in probes {
+                let (index, mut entries) = (&self.leaf.table.indexes[probe.index], Entries::default());
+                entries.ranges.set(run, probe, &index.shape).await?;
+                while let Some(tid) = entries.next(run, scan, index, probe, Direction::Forward, false).await? {
+                    tids.push(tid);
+                }
+            }
+            tids.sort_unstable();
+            tids.dedup();
+            tids.retain(|tid| common.as_ref().is_none_or(|common| common.binary_search(tid).is_ok()));
+            common = Some(tids);
+        }
+        Ok(common.unwrap_or_default())
+    }
+
+    #[inline]
+    async fn next(&mut self, run: &mut Run<'a, '_>, scan: &TableScan) -> Result<bool, SqlError> {
+        let (me, table, base) = (run.me, &*self.leaf.table, scan.placed.base);
+        loop {
+            let found = match (&mut self.place, &self.leaf.access) {
+                (Place::Index(entries), Access::Index { probe, direction, is_only }) => {
+                    let index = &table.indexes[probe.index];
+                    let Some(entry) = entries.next(run, scan, index, probe, *direction, *is_only).await? else {
+                        return Ok(false);
+                    };
+                    if *is_only && me.db().relation(table.id).heap().is_all_visible(entry.block) {
+                        Some(entry)
+                    } else {
+                        entries.scan.fetch(me, table, entry, &mut run.frame[base..]).await
+                    }
+                }
+                (Place::Index(_), _) => return Ok(false),
+                (Place::Sequential(pages), _) => match pages.next_with(me, &scan.columns, &mut run.frame[base..]).await {
+                    None => return Ok(false),
+                    found => found,
+                },
+                (Place::Bitmap(tids, fetcher), _) => {
+                    let Some(root) = tids.next() else { return Ok(false) };
+                    me.pause_point().await;
+                    let chain = Box::pin(fetcher.fetch(me, table, root, &mut run.frame[base..])).await;
+                    chain.found.map(|item| Tid { offset: item.offset, ..root })
+                }
+                (Place::Tids(tids), _) => {
+                    let Some(tid) = tids.next() else { return Ok(false) };
+                    let is_seen = Box::pin(me.sees_version(table, tid)).await;
+                    is_seen.then(|| me.read_row(table, tid, &mut run.frame[base..])).map(|()| tid)
+                }
+            };
+            let Some(tid) = found else { continue };
+            scan.placed.set_address(&mut run.frame, table.id, tid);
+            if run.holds(&self.leaf.filter).await? {
+                return Ok(true);
+            }
+        }
+    }
+
+    #[inline]
+    async fn close(&mut self, me: &Backend<'_>) {
+        match &mut self.place {
+            Place::Sequential(pages) => pages.finish(me).await,
+            Place::Index(entries) => entries.scan.finish(me).await,
+            Place::Bitmap(_, fetcher) => fetcher.finish(me).await,
+            Place::Tids(_) => {}
+        }
+    }
+}
+
+impl Entries {
+    /// With `is_only`, the entry's values are put in the frame.
+    #[inline]
+    async fn next(
+        &mut self,
+        run: &mut Run<'_, '_>,
+        scan: &TableScan,
+        index: &Index,
+        probe: &Probe,
+        direction: Direction,
+        is_only: bool,
+    ) -> Result<Option<Tid>, SqlError> {
+        let (me, wants_keys) = (run.me, is_only || !probe.filter.is_empty());
+        loop {
+            if !self.is_in_range {
+                if !self.ranges.advance(direction) {
+                    return Ok(None);
+                }
+                self.scan.start(me, index, &self.ranges.current(), direction, wants_keys).await;
+            }
+            let tid = self.scan.next_tid(me, index, &self.ranges.current(), direction).await;
+            self.is_in_range = tid.is_some();
+            if self.is_in_range && wants_keys {
+                me.work(Op::Operator);
+                for (column, value) in index.values.iter().zip(self.scan.key()) {
+                    if let Expr::Column(column) = column {
+                        run.frame[scan.placed.base + column] = value.clone();
+                    }
+                }
+            }
+            if self.is_in_range && run.holds(&probe.filter).await? {
+                return Ok(tid);
+            }
+        }
+    }
+}
