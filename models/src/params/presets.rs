@@ -221,7 +221,9 @@ pub fn costs(release: Release) -> Vec<Figure> {
         cycles: BTreeMap<String, f64>,
     }
     static COSTS: LazyLock<BTreeMap<String, Cost>> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../data/costs.toml")).expect("the data is valid")
+        let files =
+            [include_str!("../../data/costs.toml"), include_str!("../../data/operators.toml")];
+        toml::from_str(&files.concat()).expect("the data is valid")
     });
     let figure = |(name, cost): (&String, &Cost)| {
         let measured = by_release(cost.cycles.clone());

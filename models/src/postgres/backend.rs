@@ -12,7 +12,10 @@ use pgsim_workload::Settings;
 
 use super::background::Throttle;
 use super::buffer::Pin;
+use super::datum::SqlError;
+use super::expr::{CostClass, Operators};
 use super::ids::{Block, RelationId, Xid};
+use super::locks::statement_timeout;
 use super::lwlock::Locker;
 use super::sequence::CachedValues;
 use super::toast::Compressor;
@@ -188,6 +191,23 @@ impl<'m> Backend<'m> {
     #[inline]
     fn debt(&self, index: usize) -> Option<Debt> {
         self.debts.borrow().owed.get(index).copied()
+    }
+
+    /// Charges for one evaluation of an expression.
+    #[inline]
+    pub fn work_operators(&self, operators: Operators) {
+        if operators != Operators::default() {
+            CostClass::ALL
+                .into_iter()
+                .for_each(|class| self.work_times(class.operation(), operators.of(class).into()));
+        }
+    }
+
+    /// A [pause point](Self::pause_point) at which a statement can also time out.
+    #[inline]
+    pub async fn check_for_interrupts(&self) -> Result<(), SqlError> {
+        self.pause_point().await;
+        if self.now() >= self.statement_deadline() { Err(statement_timeout()) } else { Ok(()) }
     }
 
     /// Lets a queuing process have the CPU if this one's time slice is over. Long loops call it.

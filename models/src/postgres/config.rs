@@ -7,6 +7,7 @@ use pgsim_workload::sql::Isolation;
 use super::Features;
 use super::compression::Method;
 use super::ids::BLOCK_SIZE;
+use super::query::Knobs;
 use super::wal::SEGMENT;
 
 /// Settings that some mechanism reads. Changing any other earns a note.
@@ -32,16 +33,35 @@ pub const MODELLED: &[&str] = &[
     "checkpoint_timeout",
     "commit_delay",
     "commit_siblings",
+    "cpu_index_tuple_cost",
+    "cpu_operator_cost",
+    "cpu_tuple_cost",
     "data_checksums",
     "deadlock_timeout",
+    "default_statistics_target",
     "default_toast_compression",
     "default_transaction_isolation",
+    "effective_cache_size",
+    "enable_bitmapscan",
+    "enable_hashjoin",
+    "enable_indexonlyscan",
+    "enable_indexscan",
+    "enable_mergejoin",
+    "enable_nestloop",
+    "enable_partition_pruning",
+    "enable_seqscan",
+    "enable_sort",
+    "enable_tidscan",
     "fsync",
     "full_page_writes",
     "lock_timeout",
     "maintenance_work_mem",
     "max_connections",
     "max_wal_size",
+    "plan_cache_mode",
+    "random_page_cost",
+    "search_path",
+    "seq_page_cost",
     "shared_buffers",
     "statement_timeout",
     "synchronous_commit",
@@ -58,8 +78,8 @@ pub const MODELLED: &[&str] = &[
     "wal_level",
     "wal_log_hints",
     "wal_writer_delay",
-    "work_mem",
     "wal_writer_flush_after",
+    "work_mem",
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +109,7 @@ pub struct Config {
     pub isolation: Isolation,
     /// In bytes.
     pub work_mem: u64,
+    pub planner: Knobs,
     pub toast_compression: Method,
 }
 
@@ -127,6 +148,7 @@ impl Config {
             work_mem: settings.bytes("work_mem").unwrap_or(0),
             toast_compression: (settings.text("default_toast_compression").and_then(Method::named))
                 .unwrap_or(Method::Pglz),
+            planner: Knobs::new(settings),
             isolation: match settings.text("default_transaction_isolation") {
                 Some("serializable") => Isolation::Serializable,
                 Some("repeatable read") => Isolation::RepeatableRead,

@@ -11,7 +11,7 @@ use super::catalog::{Catalog, Table};
 use super::heap::Heap;
 use super::ids::{Block, RelationId};
 use super::sequence::Sequence;
-use super::statistics::KnownSize;
+use super::statistics::{KnownSize, Statistics};
 use super::wal::WalState;
 use super::xact::{ClogBuffers, Transactions};
 use super::{Config, Features};
@@ -53,6 +53,7 @@ pub struct Relation {
     pub counters: Counters,
     pub activity: Activity,
     pub known_size: Option<KnownSize>,
+    pub statistics: Option<Arc<Statistics>>,
     /// How often backends have been told to forget what they had cached about it.
     pub invalidations: u32,
     /// A table's TOAST table, once a value has needed one.
@@ -146,6 +147,7 @@ impl Database {
             counters,
             activity: Activity::default(),
             known_size: None,
+            statistics: None,
             invalidations: 0,
             toast: None,
         });

@@ -107,6 +107,8 @@ group! {
         wal_catalog_flag: bool = "feature.wal_catalog_flag",
         /// A sequence's options live in a catalog, which shortens its WAL records.
         sequence_catalog: bool = "feature.sequence_catalog",
+        /// A WITH query that is used once is planned as a subquery.
+        cte_inlining: bool = "feature.cte_inlining",
         /// The memory context for a sort's tuples. A sort with a LIMIT always uses aset.
         sort_allocator: SortAllocator = "feature.sort_allocator",
         /// A chunk of memory has a header of 8 bytes, in place of 16 or 24.
@@ -149,6 +151,8 @@ group! {
         btree_simple_deletion_extras: bool = "feature.btree_simple_deletion_extras",
         /// A B-tree leaf that fills with row versions deletes dead ones before it splits.
         btree_bottom_up_deletion: bool = "feature.btree_bottom_up_deletion",
+        /// An UPDATE tells only the indexes whose keys it leaves alone to try bottom-up deletion.
+        btree_hint_by_column: bool = "feature.btree_hint_by_column",
         /// The vacuum that deletes B-tree pages may also free them.
         btree_full_xid_page_deletion: bool = "feature.btree_full_xid_page_deletion",
         /// A backward B-tree scan does not start right of a separator equal to its excluded bound.

@@ -117,6 +117,11 @@ impl Backend<'_> {
         })
     }
 
+    pub fn lastval(&self) -> Result<i64, SqlError> {
+        let latest = self.sequences.borrow().last().map(|cached| cached.sequence);
+        self.currval(latest.unwrap_or_default())
+    }
+
     /// Leaves a [`Debt`] for the caller to settle.
     pub fn setval(&self, id: RelationId, value: i64, is_called: bool) -> Result<(), SqlError> {
         let mut db = self.db_mut();

@@ -8,6 +8,7 @@ use super::database::Contents;
 use super::ids::{BLOCK_SIZE, RelationId};
 use super::locks::LockManager;
 use super::lwlock::LwLocks;
+use super::query::KeyQueries;
 use super::wal::Wal;
 use super::xact::{Clog, ProcArray};
 use super::{Config, Database, Features};
@@ -40,6 +41,7 @@ pub struct Server<'m> {
     pub(super) clog: Clog,
     pub(super) proc_array: ProcArray,
     pub(super) locks: LockManager,
+    pub(super) key_queries: KeyQueries,
     failure: RefCell<Option<Failure>>,
     /// Hears what a long command is doing, and what part of that is done.
     pub watcher: Option<&'m dyn Fn(&'static str, f64)>,
@@ -65,6 +67,7 @@ impl<'m> Server<'m> {
             clog: Clog::new(&database.clog),
             proc_array: ProcArray::new(features, &machine.profile, connections),
             locks: LockManager::new(features),
+            key_queries: KeyQueries::default(),
             database: RefCell::new(database),
             failure: RefCell::default(),
             watcher: None,

@@ -10,7 +10,7 @@ use pgsim_workload::psql::CopyRow;
 use pgsim_workload::sql::{Dml, Statement, StatementKind};
 
 use super::datum::{SqlError, Type, Value};
-use super::query::{Keep, Query, Reply, Request};
+use super::query::{self, Keep, Query, Reply, Request};
 use super::xact::{Phase, in_failed_transaction};
 use super::{Backend, commands};
 use crate::accounts::Op;
@@ -56,7 +56,6 @@ pub struct Prepared<'s> {
 }
 
 struct Bound {
-    catalog_version: u64,
     query: Rc<Query>,
     /// Which of [`Prepared::variables`] it does read.
     reads: Vec<usize>,
@@ -78,9 +77,7 @@ impl<'s> Prepared<'s> {
     #[inline]
     pub fn query(&self, me: &Backend<'_>) -> Result<Option<Rc<Query>>, Refusal> {
         let Some(dml) = self.dml() else { return Ok(None) };
-        let catalog_version = me.db().catalog.version;
-        if let Some(bound) =
-            self.bound.borrow().as_ref().filter(|bound| bound.catalog_version == catalog_version)
+        if let Some(bound) = self.bound.borrow().as_ref().filter(|bound| !bound.query.is_stale(me))
         {
             return Ok(Some(bound.query.clone()));
         }
@@ -94,7 +91,7 @@ impl<'s> Prepared<'s> {
             Query::bind(me, dml, &mut slot_of)
                 .map_err(|refusal| refusal.at(&self.statement.position))?,
         );
-        self.bound.replace(Some(Bound { catalog_version, query: query.clone(), reads }));
+        self.bound.replace(Some(Bound { query: query.clone(), reads }));
         Ok(Some(query))
     }
 
@@ -109,7 +106,7 @@ impl<'s> Prepared<'s> {
 
     /// The result's columns, once it has been bound.
     pub fn columns(&self) -> Vec<(String, Type)> {
-        self.bound.borrow().as_ref().map(|bound| bound.query.columns().to_vec()).unwrap_or_default()
+        self.bound.borrow().as_ref().map(|bound| bound.query.columns()).unwrap_or_default()
     }
 
     pub fn plan(&self) -> Option<String> {
@@ -150,26 +147,32 @@ impl Backend<'_> {
         if self.phase() == Phase::Failed && !matches!(kind, StatementKind::Transaction(_)) {
             return Err(in_failed_transaction().into());
         }
-        let Some(query) = prepared.query(self)? else {
-            self.work_times(Op::ParseUtility, (!is_prepared).into());
-            match kind {
-                StatementKind::Transaction(command) => {
-                    self.control(command).await?;
-                    commands::check_rollback(self)?;
-                }
-                _ => Box::pin(commands::execute(self, kind, None)).await?,
-            }
-            return Ok(Reply::default());
-        };
-        // One snapshot serves planning and one execution; a Parse message takes a third.
-        self.take_snapshot(if protocol == Protocol::Extended { 3 } else { 2 }).await;
-        if matches!(kind, StatementKind::Explain { analyze: false, .. }) {
-            self.work(Op::Parse);
-            self.work(Op::PlanScan);
-            return Ok(Reply::default());
-        }
         let is_explained = matches!(kind, StatementKind::Explain { .. });
-        Ok(query.execute(self, Request { parameters, is_prepared, is_explained, keep }).await?)
+        let request = Request { parameters, is_prepared, is_explained, keep };
+        while let Some(query) = prepared.query(self)? {
+            // One snapshot serves planning and one execution; a Parse message takes a third.
+            self.take_snapshot(if protocol == Protocol::Extended { 3 } else { 2 }).await;
+            if matches!(kind, StatementKind::Explain { analyze: false, .. })
+                && !query.is_stale(self)
+            {
+                query.prepare(self, request);
+                return Ok(Reply::default());
+            } else if let Some(reply) = query.execute(self, request).await? {
+                if self.phase() == Phase::Implicit {
+                    query::fire_deferred(self).await?;
+                }
+                return Ok(reply);
+            }
+        }
+        self.work_times(Op::ParseUtility, (!is_prepared).into());
+        match kind {
+            StatementKind::Transaction(command) => {
+                self.control(command).await?;
+                commands::check_rollback(self)?;
+            }
+            _ => Box::pin(commands::execute(self, kind, None)).await?,
+        }
+        Ok(Reply::default())
     }
 
     /// Runs a statement of a set-up, as a message of its own. `rows` are those of a `COPY FROM`.

@@ -244,7 +244,7 @@ impl<'m> Backend<'m> {
 
 impl<T> Attempt<T> {
     /// The same failure, for an attempt at something else.
-    pub(super) fn without_value<U>(self) -> Attempt<U> {
+    pub fn without_value<U>(self) -> Attempt<U> {
         match self {
             Self::Done(_) => unreachable!("the attempt failed"),
             Self::SelfModified => Attempt::SelfModified,

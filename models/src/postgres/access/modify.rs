@@ -112,6 +112,25 @@ impl Backend<'_> {
         self.unpin(pin).await;
     }
 
+    /// Follows `heap_abort_speculative`: the row lost its race, and is dead to everyone at once.
+    pub async fn abort_insert(&self, table: &Table, tid: Tid) {
+        let pin = self.pin(table.id, tid.block).await;
+        let held = self.lock_exclusive(pin).await;
+        let image = self.on_page(pin, |heap, _| {
+            let item = heap.item(tid).expect("the row is ours");
+            heap.put(tid.block, Item { flags: item.flags | flags::XMIN_ABORTED, ..item });
+            heap.page_mut(tid.block).set_prunable(item.xmin);
+            heap.with_page(tid.block, Page::used)
+        });
+        self.work(Op::HeapDelete);
+        self.wrote(pin);
+        let record = Record::new(Kind::HeapDelete, XMAX_RECORD_BYTES);
+        self.log(Some(table.id), &record.changing(tid.block, 0, image)).await;
+        self.unlock(held).await;
+        self.unpin(pin).await;
+        self.db_mut().relation_mut(table.id).count_delete();
+    }
+
     pub async fn delete_row(&self, table: &Table, tid: Tid) -> Result<Attempt<()>, SqlError> {
         let (forms, attempt) = (self.forms_of(table, tid), self.delete_tuple(table, tid).await?);
         if forms.is_some() && attempt == Attempt::Done(()) {

@@ -8,7 +8,7 @@ use crate::postgres::Backend;
 use crate::postgres::buffer::{Pin, Ring};
 use crate::postgres::catalog::Table;
 use crate::postgres::datum::Value;
-use crate::postgres::heap::{Chain, Equals, Item};
+use crate::postgres::heap::{Chain, Equals, Item, Pointer};
 use crate::postgres::ids::{Block, Tid};
 
 /// A sequential scan, a page at a time. Left out: synchronised starts, and parallel workers.
@@ -35,14 +35,32 @@ impl SeqScan {
     /// Copies the next visible row to the front of `row`.
     #[inline]
     pub async fn next(&mut self, me: &Backend<'_>, row: &mut [Value]) -> Option<Tid> {
+        let tid = self.next_with(me, &[], row).await?;
+        me.db().relation(self.table.id).heap().read(
+            tid.block,
+            &self.visible[self.returned - 1],
+            row,
+        );
+        Some(tid)
+    }
+
+    /// The same, but copies only these columns.
+    #[inline]
+    pub async fn next_with(
+        &mut self,
+        me: &Backend<'_>,
+        columns: &[usize],
+        row: &mut [Value],
+    ) -> Option<Tid> {
         while self.returned == self.visible.len() {
             self.finish(me).await;
             let block = self.blocks.next()?;
             self.read(me, block).await;
         }
-        let (item, block) = (&self.visible[self.returned], self.pin?.block);
+        let (item, block, db) = (&self.visible[self.returned], self.pin?.block, me.db());
         self.returned += 1;
-        me.db().relation(self.table.id).heap().read(block, item, row);
+        let heap = db.relation(self.table.id).heap();
+        columns.iter().for_each(|column| row[*column] = heap.value(block, item, *column));
         Some(Tid { block, offset: item.offset })
     }
 
@@ -140,5 +158,34 @@ impl Fetcher {
         if let Some(pin) = self.pin.take() {
             me.unpin(pin).await;
         }
+    }
+}
+
+impl Backend<'_> {
+    /// Follows `heap_fetch`: whether exactly this version exists, and the snapshot sees it.
+    pub async fn sees_version(&self, table: &Table, tid: Tid) -> bool {
+        if tid.block >= self.db().relation(table.id).blocks() {
+            return false;
+        }
+        let pin = self.pin(table.id, tid.block).await;
+        let (held, snapshot) = (self.lock_shared(pin).await, self.snapshot());
+        let is_seen = self.on_page(pin, |heap, viewer| {
+            let item = heap.item(tid).filter(|item| item.pointer == Pointer::Normal);
+            item.is_some_and(|mut item| {
+                heap.examine(tid.block, &mut item, |item| viewer.sees(item, snapshot))
+            })
+        });
+        self.work(Op::HeapFetch);
+        self.settle().await;
+        self.unlock(held).await;
+        self.unpin(pin).await;
+        is_seen
+    }
+
+    /// Whether this transaction wrote the version.
+    pub fn made_version(&self, table: &Table, tid: Tid) -> bool {
+        let (db, top) = (self.db(), self.xact.borrow().top());
+        let item = db.relation(table.id).heap().item(tid);
+        item.is_some_and(|item| db.transactions.belongs_to(item.xmin, top))
     }
 }

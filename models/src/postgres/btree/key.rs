@@ -16,7 +16,7 @@ pub struct Order {
 
 impl Order {
     #[inline]
-    fn compare(self, a: &Value, b: &Value) -> Ordering {
+    pub fn compare(self, a: &Value, b: &Value) -> Ordering {
         let ascending = match (a, b) {
             (Value::Int(a), Value::Int(b)) => a.cmp(b),
             (Value::Null, _) | (_, Value::Null) => {

@@ -30,7 +30,12 @@ pub struct Plans {
 impl Plans {
     /// Also returns whether the server would have planned it just now.
     #[inline]
-    pub fn choose(&mut self, me: &Backend<'_>, tree: &Tree, request: Request<'_>) -> (Rc<Plan>, bool) {
+    pub fn choose(
+        &mut self,
+        me: &Backend<'_>,
+        tree: &Tree,
+        request: Request<'_>,
+    ) -> (Rc<Plan>, bool) {
         let knobs = me.config().planner;
         if self.knobs != Some(knobs) {
             *self = Self { knobs: Some(knobs), ..Self::default() };
@@ -40,7 +45,8 @@ impl Plans {
         let plan = generic.unwrap_or_else(|| self.custom(me, tree, request));
         if is_custom && request.is_prepared {
             self.custom_runs = self.custom_runs.saturating_add(1);
-            self.custom_costs += plan.cost() + PLANNING_OPERATORS * knobs.operator * (tree.tables.len() + 1) as f64;
+            self.custom_costs +=
+                plan.cost() + PLANNING_OPERATORS * knobs.operator * (tree.tables.len() + 1) as f64;
         }
         self.latest = Some(plan.clone());
         (plan, is_custom)
@@ -50,20 +56,26 @@ impl Plans {
     #[inline]
     fn generic(&mut self, me: &Backend<'_>, tree: &Tree, knobs: Knobs) -> Option<Rc<Plan>> {
         let is_certain = !tree.has_parameters || knobs.cache_mode == CacheMode::Generic;
-        if !is_certain && (knobs.cache_mode == CacheMode::Custom || self.custom_runs < TRIAL_PLANS) {
+        if !is_certain && (knobs.cache_mode == CacheMode::Custom || self.custom_runs < TRIAL_PLANS)
+        {
             return None;
         }
         let plan = self.generic.get_or_insert_with(|| Rc::new(Plan::new(me, tree, None)));
-        (is_certain || plan.cost() < self.custom_costs / f64::from(self.custom_runs)).then(|| plan.clone())
+        (is_certain || plan.cost() < self.custom_costs / f64::from(self.custom_runs))
+            .then(|| plan.clone())
     }
 
     #[inline]
     fn custom(&mut self, me: &Backend<'_>, tree: &Tree, request: Request<'_>) -> Rc<Plan> {
         let still_holds = |plan: &Rc<Plan>| {
-            let is_near = |(id, pages): &(_, u32)| me.db().relation(*id).blocks().abs_diff(*pages) <= pages / SIZE_TOLERANCE;
+            let is_near = |(id, pages): &(_, u32)| {
+                me.db().relation(*id).blocks().abs_diff(*pages) <= pages / SIZE_TOLERANCE
+            };
             !plan.hangs_on_values && plan.sizes.iter().all(is_near)
         };
         let plan = self.custom.take().filter(still_holds);
-        self.custom.insert(plan.unwrap_or_else(|| Rc::new(Plan::new(me, tree, Some(request.parameters))))).clone()
+        self.custom
+            .insert(plan.unwrap_or_else(|| Rc::new(Plan::new(me, tree, Some(request.parameters)))))
+            .clone()
     }
 }

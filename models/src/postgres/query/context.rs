@@ -51,7 +51,12 @@ impl Env for Context<'_, '_> {
         self.me.currval(sequence)
     }
 
-    fn setval(&mut self, sequence: RelationId, value: i64, is_called: bool) -> Result<(), SqlError> {
+    fn setval(
+        &mut self,
+        sequence: RelationId,
+        value: i64,
+        is_called: bool,
+    ) -> Result<(), SqlError> {
         check_may_write(self.me)?;
         self.me.setval(sequence, value, is_called)
     }

@@ -51,9 +51,16 @@ pub struct KeyQueries(RefCell<BTreeMap<(RelationId, usize, Task), Rc<Query>>>);
 
 /// Notes what a row's change from `old` to `new` means for the keys from its table and to it.
 #[inline]
-pub fn queue(me: &Backend<'_>, table: &Arc<Table>, old: Option<&[Value]>, new: Option<&[Value]>, events: &mut Vec<KeyEvent>) {
+pub fn queue(
+    me: &Backend<'_>,
+    table: &Arc<Table>,
+    old: Option<&[Value]>,
+    new: Option<&[Value]>,
+    events: &mut Vec<KeyEvent>,
+) {
     let key_of = |row: Option<&[Value]>, columns: &[usize]| {
-        let key: Vec<Value> = row.map(|row| columns.iter().map(|column| row[*column].clone()).collect())?;
+        let key: Vec<Value> =
+            row.map(|row| columns.iter().map(|column| row[*column].clone()).collect())?;
         Some(key)
     };
     let is_whole = |key: &Vec<Value>| !key.iter().any(Value::is_null);
@@ -61,9 +68,13 @@ pub fn queue(me: &Backend<'_>, table: &Arc<Table>, old: Option<&[Value]>, new: O
         let catalog = &me.db().catalog;
         let lineage = std::iter::successors(Some(table), |it| catalog.tables.get(&it.parent?));
         let (referrer, ids): (_, Vec<_>) = (&catalog.tables[id], lineage.map(|it| it.id).collect());
-        for (position, key) in referrer.foreign_keys.iter().enumerate().filter(|(_, key)| ids.contains(&key.table)) {
+        for (position, key) in
+            referrer.foreign_keys.iter().enumerate().filter(|(_, key)| ids.contains(&key.table))
+        {
             let after = key_of(new, &key.referenced);
-            if let Some(mut values) = key_of(old, &key.referenced).filter(|it| is_whole(it) && Some(it) != after.as_ref()) {
+            if let Some(mut values) =
+                key_of(old, &key.referenced).filter(|it| is_whole(it) && Some(it) != after.as_ref())
+            {
                 values.extend(after.into_iter().flatten());
                 let cause = if new.is_some() { Cause::Changed } else { Cause::Deleted };
                 events.push(KeyEvent { referrer: referrer.clone(), position, cause, values });
@@ -72,8 +83,15 @@ pub fn queue(me: &Backend<'_>, table: &Arc<Table>, old: Option<&[Value]>, new: O
     }
     for (position, key) in table.foreign_keys.iter().enumerate() {
         let before = key_of(old, &key.columns);
-        if let Some(values) = key_of(new, &key.columns).filter(|it| is_whole(it) && Some(it) != before.as_ref()) {
-            events.push(KeyEvent { referrer: table.clone(), position, cause: Cause::Referred, values });
+        if let Some(values) =
+            key_of(new, &key.columns).filter(|it| is_whole(it) && Some(it) != before.as_ref())
+        {
+            events.push(KeyEvent {
+                referrer: table.clone(),
+                position,
+                cause: Cause::Referred,
+                values,
+            });
         }
     }
 }
@@ -116,10 +134,14 @@ impl KeyEvent {
     /// a later change or a rollback passes.
     async fn run(&self, me: &Backend<'_>) -> Result<(), SqlError> {
         let change = match (self.action(), self.cause) {
-            (ReferentialAction::NoAction, _) if self.finds(me, Task::LockReferenced).await? => return Ok(()),
+            (ReferentialAction::NoAction, _) if self.finds(me, Task::LockReferenced).await? => {
+                return Ok(());
+            }
             (ReferentialAction::NoAction | ReferentialAction::Restrict, _) => {
                 return match self.finds(me, Task::LockReferrer).await? {
-                    true => Err(SqlError::foreign_key_violation(&self.referrer.name, &self.key().name)),
+                    true => {
+                        Err(SqlError::foreign_key_violation(&self.referrer.name, &self.key().name))
+                    }
                     false => Ok(()),
                 };
             }
@@ -132,10 +154,15 @@ impl KeyEvent {
     }
 
     async fn finds(&self, me: &Backend<'_>, task: Task) -> Result<bool, SqlError> {
-        let request = Request { parameters: &self.values, is_prepared: true, is_explained: true, keep: Keep::Nothing };
+        let request = Request {
+            parameters: &self.values,
+            is_prepared: true,
+            is_explained: true,
+            keep: Keep::Nothing,
+        };
         me.next_command();
         loop {
-            me.take_inner_snapshot().await;
+            me.take_snapshot(1).await;
             let Some(query) = self.query(me, task) else { return Ok(false) };
             if let Some(reply) = Box::pin(query.execute(me, request)).await? {
                 return Ok(reply.count > 0);
@@ -145,7 +172,8 @@ impl KeyEvent {
 
     /// `None` if the table has been dropped.
     fn query(&self, me: &Backend<'_>, task: Task) -> Option<Rc<Query>> {
-        let (queries, name) = (&mut *me.server.key_queries.0.borrow_mut(), (self.referrer.id, self.position, task));
+        let (queries, name) =
+            (&mut *me.server.key_queries.0.borrow_mut(), (self.referrer.id, self.position, task));
         if queries.get(&name).is_none_or(|query| query.is_stale(me)) {
             queries.insert(name, Rc::new(Query::new(me, self.tree(me, task)?)));
         }
@@ -160,10 +188,14 @@ impl KeyEvent {
         };
         let table = me.db().catalog.tables.get(&id)?.clone();
         let only_locks = matches!(task, Task::LockReferenced | Task::LockReferrer);
-        let rows = tree.open(&table, if only_locks { LockMode::RowShare } else { LockMode::RowExclusive });
-        let equals = |(at, column)| comparison(Expr::Column(rows.base + column), CompareOp::Eq, Expr::Parameter(at));
+        let rows =
+            tree.open(&table, if only_locks { LockMode::RowShare } else { LockMode::RowExclusive });
+        let equals = |(at, column)| {
+            comparison(Expr::Column(rows.base + column), CompareOp::Eq, Expr::Parameter(at))
+        };
         let conditions = columns.iter().enumerate().map(equals).collect();
-        let mut select = Select { sources: vec![Source::table(&rows)], conditions, ..Select::default() };
+        let mut select =
+            Select { sources: vec![Source::table(&rows)], conditions, ..Select::default() };
         let value = |(at, column): (usize, &usize)| match task {
             Task::Follow => (*column, Expr::Parameter(columns.len() + at)),
             Task::SetDefault => (*column, default_of(&table, *column)),
@@ -171,14 +203,22 @@ impl KeyEvent {
         };
         let change = match task {
             _ if only_locks => {
-                select.locks.push(RowLock { rows, strength: LockStrength::KeyShare, wait: LockWait::Block });
+                select.locks.push(RowLock {
+                    rows,
+                    strength: LockStrength::KeyShare,
+                    wait: LockWait::Block,
+                });
                 select.limit = Some(Expr::Constant(Value::Int(1)));
                 None
             }
             Task::Delete => Some((rows, Action::Delete)),
-            _ => Some((tree.place(&table), Action::Update(rows, columns.iter().enumerate().map(value).collect()))),
+            _ => Some((
+                tree.place(&table),
+                Action::Update(rows, columns.iter().enumerate().map(value).collect()),
+            )),
         };
-        let change = change.map(|(new, action)| Change { new, action, returning: Outputs::default() });
+        let change =
+            change.map(|(new, action)| Change { new, action, returning: Outputs::default() });
         Some(Tree { root: Statement { select, change }, has_parameters: true, ..tree })
     }
 }

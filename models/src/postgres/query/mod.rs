@@ -113,17 +113,46 @@ impl Query {
     /// The caller has begun the statement and taken its snapshot, and will end it. `None` if the
     /// catalog changed before the tables were locked: nothing has run, and it must be bound again.
     #[inline]
-    pub async fn execute(&self, me: &Backend<'_>, request: Request<'_>) -> Result<Option<Reply>, SqlError> {
+    pub async fn execute(
+        &self,
+        me: &Backend<'_>,
+        request: Request<'_>,
+    ) -> Result<Option<Reply>, SqlError> {
         if self.is_stale(me) {
             return Ok(None);
         }
         let (plan, is_fresh) = self.prepare(me, request);
-        for (relation, mode) in plan.locks.iter().chain(plan.planning_locks.iter().filter(|_| is_fresh)) {
+        for (relation, mode) in
+            plan.locks.iter().chain(plan.planning_locks.iter().filter(|_| is_fresh))
+        {
             me.lock_relation(*relation, *mode).await?;
         }
         if self.is_stale(me) {
             return Ok(None);
         }
+        self.run(me, &plan, request).await.map(Some)
+    }
+
+    /// For a caller whose own changes to the catalog do not touch what the query reads.
+    pub async fn execute_as_bound(
+        &self,
+        me: &Backend<'_>,
+        request: Request<'_>,
+    ) -> Result<Reply, SqlError> {
+        let (plan, _) = self.prepare(me, request);
+        for (relation, mode) in &plan.locks {
+            me.lock_relation(*relation, *mode).await?;
+        }
+        self.run(me, &plan, request).await
+    }
+
+    #[inline]
+    async fn run(
+        &self,
+        me: &Backend<'_>,
+        plan: &Plan,
+        request: Request<'_>,
+    ) -> Result<Reply, SqlError> {
         let (node, scans_covered) = match plan.root.change.as_ref().map(|change| &change.action) {
             None => (Op::ExecutorSelect, 1),
             Some(ActionPlan::Insert(..)) => (Op::ExecutorInsert, 0),
@@ -131,7 +160,7 @@ impl Query {
         };
         me.work(node);
         me.work_times(Op::ExecutorSelect, plan.sizes.len().saturating_sub(scans_covered) as u64);
-        let mut run = Run::new(me, &plan, self.tree.slots, request.parameters);
+        let mut run = Run::new(me, plan, self.tree.slots, request.parameters);
         let reply = run.all(request.keep).await?;
         if !run.events.is_empty() {
             Box::pin(foreign_key::fire(me, run.events)).await?;
@@ -139,6 +168,6 @@ impl Query {
         if !request.is_explained {
             me.work_times(Op::RowSend, reply.count.saturating_sub(1));
         }
-        Ok(Some(reply))
+        Ok(reply)
     }
 }

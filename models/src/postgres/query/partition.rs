@@ -42,10 +42,14 @@ fn hash_word(word: u32) -> u64 {
 /// Integers hash as PostgreSQL's do. Other values spread as evenly, but to other partitions.
 fn hash_key(key: &[Value]) -> u64 {
     key.iter().filter(|value| !value.is_null()).fold(0, |sum, value| {
-        let int = value.as_int().unwrap_or_else(|| rustc_hash::FxBuildHasher.hash_one(value) as i64);
+        let int =
+            value.as_int().unwrap_or_else(|| rustc_hash::FxBuildHasher.hash_one(value) as i64);
         let high = (int >> 32) as u32;
         let hash = hash_word(int as u32 ^ if int < 0 { !high } else { high });
-        sum ^ hash.wrapping_add(0x49A0_F4DD_15E5_A8E3).wrapping_add(sum << 54).wrapping_add(sum >> 7)
+        sum ^ hash
+            .wrapping_add(0x49A0_F4DD_15E5_A8E3)
+            .wrapping_add(sum << 54)
+            .wrapping_add(sum >> 7)
     })
 }
 
@@ -69,12 +73,14 @@ impl Partitioning {
                     && !key.iter().any(Value::is_null)
             }
             PartitionBound::Hash { modulus, remainder } => {
-                *hash.get_or_insert_with(|| hash_key(key)) % u64::from(*modulus) == u64::from(*remainder)
+                *hash.get_or_insert_with(|| hash_key(key)) % u64::from(*modulus)
+                    == u64::from(*remainder)
             }
             PartitionBound::List(values) => values.contains(&key[0]),
             PartitionBound::Default => false,
         };
-        let default = || self.partitions.iter().find(|(_, bound)| matches!(bound, PartitionBound::Default));
+        let default =
+            || self.partitions.iter().find(|(_, bound)| matches!(bound, PartitionBound::Default));
         self.partitions.iter().find(|(_, bound)| holds(bound)).or_else(default).map(|(id, _)| *id)
     }
 
@@ -86,7 +92,10 @@ impl Partitioning {
     /// The partitions that may have rows which meet the restrictions.
     fn survivors(&self, restrictions: &[Restriction<'_>]) -> SmallVec<[RelationId; 4]> {
         let equal_to = |key: &Expr| {
-            restrictions.iter().find(|it| it.key == key && it.op == CompareOp::Eq).map(|it| &it.values)
+            restrictions
+                .iter()
+                .find(|it| it.key == key && it.op == CompareOp::Eq)
+                .map(|it| &it.values)
         };
         let lists: Option<SmallVec<[_; 2]>> = self.keys.iter().map(equal_to).collect();
         let mut chosen: SmallVec<_> = match lists.as_deref() {
@@ -97,7 +106,10 @@ impl Partitioning {
             }
             _ => {
                 let leading = || restrictions.iter().filter(|it| *it.key == self.keys[0]);
-                let kept = self.partitions.iter().filter(|(_, bound)| leading().all(|it| it.admits(bound)));
+                let kept = self
+                    .partitions
+                    .iter()
+                    .filter(|(_, bound)| leading().all(|it| it.admits(bound)));
                 return kept.map(|(id, _)| *id).collect();
             }
         };
@@ -111,7 +123,9 @@ impl Restriction<'_> {
     /// Goes by the first key alone.
     fn admits(&self, bound: &PartitionBound) -> bool {
         self.values.chunks(1).any(|value| match bound {
-            PartitionBound::List(listed) => listed.iter().any(|it| self.op.holds(it.cmp(&value[0]))),
+            PartitionBound::List(listed) => {
+                listed.iter().any(|it| self.op.holds(it.cmp(&value[0])))
+            }
             PartitionBound::Range { from, to } => {
                 let (low, high) = (compare_edge(value, from), compare_edge(value, to));
                 let is_below_top = high.is_lt() || (high.is_eq() && to.len() > 1);

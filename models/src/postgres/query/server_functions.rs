@@ -32,7 +32,8 @@ pub async fn call_and_wait(
     if args.iter().any(Value::is_null) {
         return Ok(Value::Null);
     }
-    let key = args.iter().filter_map(Value::as_int).reduce(|high, low| high << 32 | low & 0xFFFF_FFFF);
+    let key =
+        args.iter().filter_map(Value::as_int).reduce(|high, low| high << 32 | low & 0xFFFF_FFFF);
     let tag = Tag::Advisory(key.unwrap_or(0));
     let mode = |shared| if shared { LockMode::Share } else { LockMode::Exclusive };
     Ok(match function {
@@ -43,7 +44,9 @@ pub async fn call_and_wait(
             }
             if wait { void() } else { is_taken.into() }
         }
-        ServerFunction::AdvisoryUnlock { shared } => me.release_lock(tag, mode(shared)).await.into(),
+        ServerFunction::AdvisoryUnlock { shared } => {
+            me.release_lock(tag, mode(shared)).await.into()
+        }
         ServerFunction::AdvisoryUnlockAll => {
             me.release_session_locks().await;
             void()
@@ -77,9 +80,11 @@ pub fn call(me: &Backend<'_>, function: ServerFunction, args: &[Value]) -> Resul
         Ok(value)
     };
     match function {
-        F::RelationSize | F::TableSize | F::IndexesSize | F::TotalRelationSize | F::DatabaseSize => {
-            Ok(Value::Int(pages(me, function, args)? * i64::from(BLOCK_SIZE)))
-        }
+        F::RelationSize
+        | F::TableSize
+        | F::IndexesSize
+        | F::TotalRelationSize
+        | F::DatabaseSize => Ok(Value::Int(pages(me, function, args)? * i64::from(BLOCK_SIZE))),
         F::SetConfig => set_config(me, args),
         F::CurrentSetting => {
             let name = args[0].as_str().unwrap_or_default();
@@ -100,7 +105,9 @@ pub fn call(me: &Backend<'_>, function: ServerFunction, args: &[Value]) -> Resul
             let position = call(me, F::CurrentWalLsn, &[])?;
             without_effect("pg_switch_wal has no effect: WAL segments are not modelled", position)
         }
-        F::Notify => without_effect("pg_notify has no effect: notifications are not modelled", void()),
+        F::Notify => {
+            without_effect("pg_notify has no effect: notifications are not modelled", void())
+        }
         F::Statistics => without_effect("resetting or flushing statistics has no effect", void()),
         F::Version => Ok(format!("PostgreSQL {} (pgsim)", me.settings().release()).into()),
         _ => Err(SqlError::not_supported("a lock, a new XID or pg_prewarm in this place")),

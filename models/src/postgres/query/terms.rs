@@ -47,9 +47,13 @@ impl<'e> Test<'e> {
 
     /// Whether it is known to hold for this value.
     fn accepts(self, value: &Expr) -> bool {
-        let Some(value) = value.as_constant().filter(|value| !value.is_null()) else { return false };
+        let Some(value) = value.as_constant().filter(|value| !value.is_null()) else {
+            return false;
+        };
         match self {
-            Self::Compare(op, Expr::Constant(other)) => !other.is_null() && op.holds(value.cmp(other)),
+            Self::Compare(op, Expr::Constant(other)) => {
+                !other.is_null() && op.holds(value.cmp(other))
+            }
             Self::In(list) => list.iter().any(|item| item.as_constant() == Some(value)),
             _ => false,
         }
@@ -83,7 +87,9 @@ pub fn implies(known: &[Expr], goal: &Expr) -> bool {
         _ if fact == goal => true,
         Expr::Or(cases) => cases.iter().all(|case| implies(case.conjuncts(), goal)),
         _ => readings(fact).into_iter().any(|(subject, test)| {
-            readings(goal).into_iter().any(|(other, wanted)| subject == other && test.implies(wanted))
+            readings(goal)
+                .into_iter()
+                .any(|(other, wanted)| subject == other && test.implies(wanted))
         }),
     };
     known.iter().any(follows_from)
@@ -101,20 +107,27 @@ pub fn comparison(left: Expr, op: CompareOp, right: Expr) -> Expr {
 /// What else is true if these conditions are, and may help a scan: a value that `is_fixed` passes
 /// across an equality, and the comparison of two rows bounds their first fields.
 pub fn consequences(conditions: &[Expr], is_fixed: &dyn Fn(&Expr) -> bool) -> Vec<Expr> {
-    let equalities = conditions.iter().flat_map(readings).filter_map(|(subject, test)| match test {
-        Test::Compare(CompareOp::Eq, other) if matches!(subject, Expr::Column(_)) => Some((subject, other)),
-        _ => None,
-    });
-    let (mut fixed, links): (Vec<_>, Vec<_>) =
-        equalities.filter(|(subject, _)| !is_fixed(subject)).partition(|(_, other)| is_fixed(other));
+    let equalities =
+        conditions.iter().flat_map(readings).filter_map(|(subject, test)| match test {
+            Test::Compare(CompareOp::Eq, other) if matches!(subject, Expr::Column(_)) => {
+                Some((subject, other))
+            }
+            _ => None,
+        });
+    let (mut fixed, links): (Vec<_>, Vec<_>) = equalities
+        .filter(|(subject, _)| !is_fixed(subject))
+        .partition(|(_, other)| is_fixed(other));
     let given = fixed.len();
     while let Some(found) = links.iter().find_map(|(subject, other)| {
-        let value_of = |expr: &Expr| fixed.iter().find(|(known, _)| *known == expr).map(|(_, value)| *value);
+        let value_of =
+            |expr: &Expr| fixed.iter().find(|(known, _)| *known == expr).map(|(_, value)| *value);
         Some((*subject, value_of(other).filter(|_| value_of(subject).is_none())?))
     }) {
         fixed.push(found);
     }
-    let passed = fixed[given..].iter().map(|(it, value)| comparison((*it).clone(), CompareOp::Eq, (*value).clone()));
+    let passed = fixed[given..]
+        .iter()
+        .map(|(it, value)| comparison((*it).clone(), CompareOp::Eq, (*value).clone()));
     passed.chain(conditions.iter().filter_map(leading_bound)).collect()
 }
 

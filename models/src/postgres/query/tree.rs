@@ -378,7 +378,9 @@ impl Change {
         let mut exprs: Vec<&Expr> = self.returning.exprs().collect();
         match &self.action {
             Action::Insert(row, _) => exprs.extend(row),
-            Action::Update(_, assignments) => exprs.extend(assignments.iter().map(|(_, value)| value)),
+            Action::Update(_, assignments) => {
+                exprs.extend(assignments.iter().map(|(_, value)| value))
+            }
             Action::Delete => {}
         }
         exprs

@@ -24,7 +24,11 @@ type Arbiters<'a> = &'a dyn Fn(&Index) -> bool;
 
 /// Inserts a row that has a value for each column, and checks its foreign keys. The caller is in a
 /// statement.
-pub async fn insert_row(me: &Backend<'_>, table: &Arc<Table>, row: &mut [Value]) -> Result<(), SqlError> {
+pub async fn insert_row(
+    me: &Backend<'_>,
+    table: &Arc<Table>,
+    row: &mut [Value],
+) -> Result<(), SqlError> {
     let mut events = Vec::new();
     let mut writer = Writer::new(me, &mut events);
     let table = writer.admit(table, row).await?;
@@ -35,7 +39,10 @@ pub async fn insert_row(me: &Backend<'_>, table: &Arc<Table>, row: &mut [Value])
 #[inline]
 pub fn check_may_write(me: &Backend<'_>) -> Result<(), SqlError> {
     match me.is_read_only() {
-        true => Err(SqlError::new(ErrorKind::InvalidTransactionState, "a read-only transaction cannot write")),
+        true => Err(SqlError::new(
+            ErrorKind::InvalidTransactionState,
+            "a read-only transaction cannot write",
+        )),
         false => Ok(()),
     }
 }
@@ -80,7 +87,11 @@ impl<'a, 'm> Writer<'a, 'm> {
 
     /// Completes a row, and returns the table or the partition that it goes in.
     #[inline]
-    pub async fn admit(&self, table: &Arc<Table>, row: &mut [Value]) -> Result<Arc<Table>, SqlError> {
+    pub async fn admit(
+        &self,
+        table: &Arc<Table>,
+        row: &mut [Value],
+    ) -> Result<Arc<Table>, SqlError> {
         if table.parent.is_some() && !partition::is_within(&self.me.db().catalog, table, row)? {
             return Err(partition::misplaced(table));
         }
@@ -105,7 +116,12 @@ impl<'a, 'm> Writer<'a, 'm> {
     }
 
     /// `None` if a rival got into an arbiter first, and the row has been taken back.
-    pub async fn insert_speculatively(&mut self, table: &Arc<Table>, row: &[Value], decides: Arbiters<'_>) -> Result<Option<Tid>, SqlError> {
+    pub async fn insert_speculatively(
+        &mut self,
+        table: &Arc<Table>,
+        row: &[Value],
+        decides: Arbiters<'_>,
+    ) -> Result<Option<Tid>, SqlError> {
         let tid = self.me.insert_row(table, row, None).await?;
         if !self.index(table, row, tid, None, decides).await? {
             self.me.abort_insert(table, tid).await;
@@ -117,7 +133,12 @@ impl<'a, 'm> Writer<'a, 'm> {
     }
 
     /// The live version that has the row's key in an arbiter.
-    pub async fn conflict(&self, table: &Table, row: &[Value], decides: Arbiters<'_>) -> Result<Option<Tid>, SqlError> {
+    pub async fn conflict(
+        &self,
+        table: &Table,
+        row: &[Value],
+        decides: Arbiters<'_>,
+    ) -> Result<Option<Tid>, SqlError> {
         for index in table.indexes.iter().filter(|index| decides(index)) {
             if let Some(key) = self.entry(index, row)?
                 && let Some(tid) = self.me.find_conflict(table, index, &key).await?
@@ -155,16 +176,30 @@ impl<'a, 'm> Writer<'a, 'm> {
     }
 
     /// Follows `ExecCrossPartitionUpdate`: a delete, and then an insert.
-    async fn change_partition(&mut self, named: &Arc<Table>, table: &Arc<Table>, tid: Tid, old: &[Value], new: &mut [Value]) -> Result<Attempt<(RelationId, Tid)>, SqlError> {
+    async fn change_partition(
+        &mut self,
+        named: &Arc<Table>,
+        table: &Arc<Table>,
+        tid: Tid,
+        old: &[Value],
+        new: &mut [Value],
+    ) -> Result<Attempt<(RelationId, Tid)>, SqlError> {
         let leaf = self.admit(named, new).await?;
         match self.me.delete_row(table, tid).await? {
-            Attempt::Done(()) => foreign_key::queue(self.me, table, Some(old), Some(new), self.events),
+            Attempt::Done(()) => {
+                foreign_key::queue(self.me, table, Some(old), Some(new), self.events)
+            }
             lost => return Ok(lost.without_value()),
         }
         Ok(Attempt::Done((leaf.id, self.insert(&leaf, new).await?)))
     }
 
-    pub async fn delete(&mut self, table: &Arc<Table>, tid: Tid, row: &[Value]) -> Result<Attempt<()>, SqlError> {
+    pub async fn delete(
+        &mut self,
+        table: &Arc<Table>,
+        tid: Tid,
+        row: &[Value],
+    ) -> Result<Attempt<()>, SqlError> {
         let attempt = self.me.delete_row(table, tid).await?;
         if attempt == Attempt::Done(()) {
             foreign_key::queue(self.me, table, Some(row), None, self.events);
@@ -173,26 +208,44 @@ impl<'a, 'm> Writer<'a, 'm> {
     }
 
     /// The row's entry in an index, if it has one there.
-    fn entry(&self, index: &Index, row: &[Value]) -> Result<Option<SmallVec<[Value; 3]>>, SqlError> {
+    fn entry(
+        &self,
+        index: &Index,
+        row: &[Value],
+    ) -> Result<Option<SmallVec<[Value; 3]>>, SqlError> {
         let wanted = index.predicate.as_ref().map(|test| self.evaluate(test, row)).transpose()?;
         if !index.is_btree || wanted.is_some_and(|truth| truth.as_bool() != Some(true)) {
             return Ok(None);
         }
-        index.values.iter().map(|value| self.evaluate(value, row)).collect::<Result<_, _>>().map(Some)
+        index
+            .values
+            .iter()
+            .map(|value| self.evaluate(value, row))
+            .collect::<Result<_, _>>()
+            .map(Some)
     }
 
     /// Follows `ExecInsertIndexTuples`. False if an arbiter has a rival.
-    async fn index(&self, table: &Table, row: &[Value], tid: Tid, assigned: Option<&[usize]>, decides: Arbiters<'_>) -> Result<bool, SqlError> {
+    async fn index(
+        &self,
+        table: &Table,
+        row: &[Value],
+        tid: Tid,
+        assigned: Option<&[usize]>,
+        decides: Arbiters<'_>,
+    ) -> Result<bool, SqlError> {
         let mut is_alone = true;
         for index in &table.indexes {
             let Some(key) = self.entry(index, row)? else { continue };
             let unchanged = assigned.is_some_and(|assigned| {
-                let is_assigned = |node: &Expr| matches!(node, Expr::Column(at) if assigned.contains(at));
+                let is_assigned =
+                    |node: &Expr| matches!(node, Expr::Column(at) if assigned.contains(at));
                 let mut keys = index.values[..index.shape.key_columns].iter();
                 !self.me.features().btree_hint_by_column || !keys.any(|key| key.any(&is_assigned))
             });
             let uniqueness = if decides(index) { Uniqueness::Report } else { Uniqueness::Enforce };
-            is_alone &= self.me.insert_entry(table, index, &key, tid, unchanged, uniqueness).await?;
+            is_alone &=
+                self.me.insert_entry(table, index, &key, tid, unchanged, uniqueness).await?;
         }
         Ok(is_alone)
     }

@@ -29,7 +29,8 @@ impl Distribution {
     /// `sample` is in the table's order, and is not empty.
     pub fn new(sample: Vec<Value>, total_rows: f64, target: usize) -> Self {
         let sampled = sample.len() as f64;
-        let mut sorted: Vec<(Value, usize)> = sample.into_iter().filter(|v| !v.is_null()).zip(0..).collect();
+        let mut sorted: Vec<(Value, usize)> =
+            sample.into_iter().filter(|v| !v.is_null()).zip(0..).collect();
         sorted.sort_unstable();
         let null_share = 1.0 - sorted.len() as f64 / sampled;
         let mut runs: Vec<_> = sorted.chunk_by(|a, b| a.0 == b.0).collect();
@@ -40,21 +41,32 @@ impl Distribution {
         let least = (COMMON_FACTOR * sorted.len() as f64 / distinct).max(floor);
         let is_common = |run: &&&[(Value, usize)]| is_complete || run.len() as f64 >= least;
         let (common, rest) = runs.split_at(runs.iter().take(target).take_while(is_common).count());
-        let mut others: Vec<&Value> = rest.iter().copied().flatten().map(|(value, _)| value).collect();
+        let mut others: Vec<&Value> =
+            rest.iter().copied().flatten().map(|(value, _)| value).collect();
         others.sort();
         let bounds = if rest.len() > 1 { rest.len().min(target + 1) } else { 0 };
         Self {
             null_share,
             correlation: correlation(&sorted),
             distinct: if distinct > 0.1 * total_rows { -distinct / total_rows } else { distinct },
-            common: common.iter().map(|run| (run[0].0.clone(), run.len() as f64 / sampled)).collect(),
-            histogram: (0..bounds).map(|at| others[at * (others.len() - 1) / (bounds - 1)].clone()).collect(),
+            common: common
+                .iter()
+                .map(|run| (run[0].0.clone(), run.len() as f64 / sampled))
+                .collect(),
+            histogram: (0..bounds)
+                .map(|at| others[at * (others.len() - 1) / (bounds - 1)].clone())
+                .collect(),
         }
     }
 
     /// How many different values a table of so many rows has.
     pub fn distinct(&self, rows: f64) -> f64 {
         (if self.distinct < 0.0 { -self.distinct * rows } else { self.distinct }).round().max(1.0)
+    }
+
+    /// Whether some values are more common than others.
+    pub fn is_skewed(&self) -> bool {
+        !self.common.is_empty()
     }
 
     /// The share of rows that are neither NULL nor common.
@@ -87,7 +99,8 @@ impl Distribution {
 
     fn share_up_to(&self, value: &Value) -> Option<f64> {
         let bins = self.histogram.len().checked_sub(1)?;
-        let Some(bin) = self.histogram.partition_point(|bound| bound <= value).checked_sub(1) else {
+        let Some(bin) = self.histogram.partition_point(|bound| bound <= value).checked_sub(1)
+        else {
             return Some(0.0);
         };
         let Some(high) = self.histogram.get(bin + 1) else { return Some(1.0) };
@@ -116,15 +129,19 @@ fn correlation(sorted: &[(Value, usize)]) -> f64 {
 
 /// Follows `convert_to_scalar`. Strings count from where the bounds differ.
 fn fraction_between(low: &Value, value: &Value, high: &Value) -> Option<f64> {
-    let shared = low.as_str().zip(high.as_str()).map_or(0, |(low, high)| {
-        low.bytes().zip(high.bytes()).take_while(|(a, b)| a == b).count()
-    });
+    let shared = low
+        .as_str()
+        .zip(high.as_str())
+        .map_or(0, |(low, high)| low.bytes().zip(high.bytes()).take_while(|(a, b)| a == b).count());
     let scalar = |value: &Value| match value {
         Value::Timestamp(micros) | Value::Time(micros) => Some(*micros as f64),
         Value::Date(days) => Some(midnight(*days) as f64),
-        Value::Text(text) => {
-            Some(text.bytes().skip(shared).take(6).rfold(0.0, |rest, byte| (f64::from(byte) + rest) / 256.0))
-        }
+        Value::Text(text) => Some(
+            text.bytes()
+                .skip(shared)
+                .take(6)
+                .rfold(0.0, |rest, byte| (f64::from(byte) + rest) / 256.0),
+        ),
         number => number.as_float(),
     };
     let fraction = (scalar(value)? - scalar(low)?) / (scalar(high)? - scalar(low)?);

@@ -68,10 +68,12 @@ pub async fn analyze(me: &Backend<'_>, table: &Table) {
     let indexed = table.indexes.iter().flat_map(|index| index.values.iter().cloned());
     let subjects = (0..table.columns.len()).map(Expr::Column).chain(indexed);
     let subjects = subjects.map(|subject| (subject, OnceLock::new())).collect();
+    db.set_known_size(table.id, KnownSize { pages, tuples: total_rows, all_visible });
     let relation = db.relation_mut(table.id);
-    relation.known_size = Some(KnownSize { pages, tuples: total_rows, all_visible });
+    relation.activity.changed = 0;
     if !rows.is_empty() {
-        relation.statistics = Some(Arc::new(Statistics { sample, width, total_rows, target, subjects }));
+        relation.statistics =
+            Some(Arc::new(Statistics { sample, width, total_rows, target, subjects }));
     }
     db.catalog.version += 1;
 }
@@ -88,8 +90,9 @@ async fn sample_rows(me: &Backend<'_>, table: &Table, wanted: usize) -> (Vec<(Bl
         me.pause_point().await;
         let pin = me.pin_through(table.id, block, Some(&mut ring)).await;
         let (held, snapshot) = (me.lock_shared(pin).await, me.snapshot());
-        let versions =
-            me.on_page(pin, |heap, viewer| heap.scan_page(block, viewer, snapshot, None, &mut visible));
+        let versions = me.on_page(pin, |heap, viewer| {
+            heap.scan_page(block, viewer, snapshot, None, &mut visible)
+        });
         me.work(Op::ScanPage);
         me.work_times(Op::ScanTuple, versions.into());
         me.settle().await;

@@ -24,6 +24,7 @@ use super::datum::{ErrorKind, SqlError};
 use super::heap::Viewer;
 use super::ids::{Lsn, Xid};
 use super::locks::{self, LockMode, Tag};
+use super::query::{self, KeyEvent};
 use super::wal::record::{Kind, Record};
 use crate::accounts::{Op, add};
 
@@ -68,6 +69,7 @@ pub struct Xact {
     pub(super) last_record_end: Lsn,
     /// The multixacts it has made, which it can use again.
     pub(super) multis: Vec<Xid>,
+    deferred_checks: Vec<KeyEvent>,
     started_micros: i64,
     statement_started_micros: i64,
     statement_deadline: Option<Nanos>,
@@ -276,6 +278,15 @@ impl Backend<'_> {
         xid
     }
 
+    pub fn defer_check(&self, event: KeyEvent) {
+        self.xact.borrow_mut().deferred_checks.push(event);
+    }
+
+    #[inline]
+    pub fn take_deferred_checks(&self) -> Vec<KeyEvent> {
+        std::mem::take(&mut self.xact.borrow_mut().deferred_checks)
+    }
+
     /// Makes the next change of settings last only until the transaction ends.
     pub fn make_settings_local(&self) {
         self.xact.borrow_mut().settings_to_restore.get_or_insert_with(|| self.settings().clone());
@@ -287,10 +298,11 @@ impl Backend<'_> {
         match command {
             Transaction::Commit { chain } | Transaction::Rollback { chain } => {
                 let mode = (self.xact.borrow().isolation, self.is_read_only());
-                self.finish(
-                    matches!(command, Transaction::Commit { .. }) && phase != Phase::Failed,
-                )
-                .await;
+                let commits =
+                    matches!(command, Transaction::Commit { .. }) && phase != Phase::Failed;
+                let checked = if commits { query::fire_deferred(self).await } else { Ok(()) };
+                self.finish(commits && checked.is_ok()).await;
+                checked?;
                 if *chain {
                     self.begin_statement();
                     let mut xact = self.xact.borrow_mut();

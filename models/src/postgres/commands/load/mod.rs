@@ -113,7 +113,7 @@ pub async fn fill_new_table(
     }
     let request =
         Request { parameters: &[], is_prepared: false, is_explained: false, keep: Keep::AllRows };
-    let rows = bound.execute(me, request).await?.rows;
+    let rows = bound.execute_as_bound(me, request).await?.rows;
     let mut writer = Writer::new(me, Way::Bulk, rows.len() as u64);
     for row in rows {
         writer.put(table, &row).await?;

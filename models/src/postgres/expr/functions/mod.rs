@@ -12,6 +12,7 @@ mod to_char;
 use std::fmt;
 
 use super::{Env, Expr, ServerFunction};
+use crate::accounts::Op;
 use crate::postgres::datum::{Coercion, Interval, Json, Numeric, SqlError, Type, Value};
 
 pub use system::relation_name;
@@ -43,6 +44,17 @@ pub enum CostClass {
 impl CostClass {
     pub const ALL: [Self; 5] =
         [Self::Simple, Self::Numeric, Self::Text, Self::Conversion, Self::Heavy];
+
+    #[inline]
+    pub fn operation(self) -> Op {
+        match self {
+            Self::Simple => Op::Operator,
+            Self::Numeric => Op::OperatorNumeric,
+            Self::Text => Op::OperatorText,
+            Self::Conversion => Op::OperatorConversion,
+            Self::Heavy => Op::OperatorHeavy,
+        }
+    }
 }
 
 /// The type of a parameter or a result.

@@ -31,7 +31,9 @@ fn check_assignable(table: &Table, column: usize, overriding: bool) -> Result<()
 /// The columns that the `count` values of each row go to.
 fn insert_columns(table: &Table, names: &[String], count: usize) -> Result<Vec<usize>, Refusal> {
     let columns: Vec<usize> = match names {
-        [] => (0..table.columns.len()).filter(|at| !table.columns[*at].dropped).take(count).collect(),
+        [] => {
+            (0..table.columns.len()).filter(|at| !table.columns[*at].dropped).take(count).collect()
+        }
         _ => names.iter().map(|name| column_named(table, name)).collect::<Result<_, _>>()?,
     };
     if columns.len() != count {
@@ -61,7 +63,8 @@ impl Binder<'_, '_> {
             }
             _ => self.insert_query(insert, &new.table, &mut select)?,
         };
-        let mut row: Vec<Expr> = (0..new.table.columns.len()).map(|at| default_of(&new.table, at)).collect();
+        let mut row: Vec<Expr> =
+            (0..new.table.columns.len()).map(|at| default_of(&new.table, at)).collect();
         given.into_iter().for_each(|(column, value)| row[column] = value);
         let on_conflict = insert.on_conflict.as_ref();
         let on_conflict = on_conflict.map(|clause| self.on_conflict(clause, &new, &insert.alias));
@@ -81,7 +84,8 @@ impl Binder<'_, '_> {
         let mut bound = Vec::new();
         for row in rows {
             let values = columns.iter().zip(row);
-            let values = values.map(|(at, value)| self.new_value(table, *at, value, insert.overriding));
+            let values =
+                values.map(|(at, value)| self.new_value(table, *at, value, insert.overriding));
             bound.push(values.collect::<Result<Vec<_>, _>>()?);
         }
         if bound.len() == 1 {
@@ -102,7 +106,9 @@ impl Binder<'_, '_> {
         let outputs = &mut select.outputs;
         let columns = insert_columns(table, &insert.columns, outputs.names.len())?;
         let mut given = Vec::new();
-        for ((column, slot), target) in columns.into_iter().zip(outputs.base..).zip(&mut outputs.targets) {
+        for ((column, slot), target) in
+            columns.into_iter().zip(outputs.base..).zip(&mut outputs.targets)
+        {
             check_assignable(table, column, insert.overriding)?;
             let ty = &table.types[column];
             if target.1 == Type::Unknown || target.0.as_constant().is_some() {
@@ -128,7 +134,11 @@ impl Binder<'_, '_> {
         self.value_as(value, &table.types[column])
     }
 
-    fn assignments(&mut self, table: &Table, list: &[sql::Assignment]) -> Result<Assignments, Refusal> {
+    fn assignments(
+        &mut self,
+        table: &Table,
+        list: &[sql::Assignment],
+    ) -> Result<Assignments, Refusal> {
         let mut bound = Vec::new();
         for assignment in list {
             let column = column_named(table, &assignment.column)?;
@@ -139,7 +149,12 @@ impl Binder<'_, '_> {
         Ok(bound)
     }
 
-    fn on_conflict(&mut self, clause: &sql::OnConflict, new: &Placed, alias: &str) -> Result<OnConflict, Refusal> {
+    fn on_conflict(
+        &mut self,
+        clause: &sql::OnConflict,
+        new: &Placed,
+        alias: &str,
+    ) -> Result<OnConflict, Refusal> {
         let table = &new.table;
         let arbiter = self.arbiter(&clause.target, table)?;
         let (existing, proposed) = (self.tree.place(table), self.tree.place(table));
@@ -158,7 +173,10 @@ impl Binder<'_, '_> {
             ConflictTarget::Index { keys, predicate } => {
                 let keys = keys.iter().map(|key| Ok(expr::bind(key, scope)?.0));
                 let keys = keys.collect::<Result<_, Refusal>>()?;
-                (keys, predicate.as_ref().map(|test| expr::bind_condition(test, scope)).transpose()?)
+                (
+                    keys,
+                    predicate.as_ref().map(|test| expr::bind_condition(test, scope)).transpose()?,
+                )
             }
             ConflictTarget::Constraint(name) => {
                 let known = table.indexes.iter().map(|index| &index.name);
@@ -177,7 +195,8 @@ impl Binder<'_, '_> {
     }
 
     pub(super) fn update(&mut self, update: &sql::Update) -> Result<Statement, Refusal> {
-        let (select, old) = self.rows_of(&update.table, &update.alias, &update.from, update.filter.as_ref())?;
+        let (select, old) =
+            self.rows_of(&update.table, &update.alias, &update.from, update.filter.as_ref())?;
         let assignments = self.assignments(&old.table, &update.assignments)?;
         let new = self.tree.place(&old.table);
         for column in &mut self.level().columns {
@@ -191,7 +210,8 @@ impl Binder<'_, '_> {
     }
 
     pub(super) fn delete(&mut self, delete: &sql::Delete) -> Result<Statement, Refusal> {
-        let (select, old) = self.rows_of(&delete.table, &delete.alias, &delete.using, delete.filter.as_ref())?;
+        let (select, old) =
+            self.rows_of(&delete.table, &delete.alias, &delete.using, delete.filter.as_ref())?;
         self.change(select, old, Action::Delete, &delete.returning)
     }
 

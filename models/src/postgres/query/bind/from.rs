@@ -47,7 +47,8 @@ impl Binder<'_, '_> {
                 (JoinKind::Left, _) => source.outer = Some(on),
                 (JoinKind::Right, [only]) => only.outer = Some(on),
                 _ => {
-                    let message = "a FULL JOIN, or a RIGHT JOIN after another join, is not modelled";
+                    let message =
+                        "a FULL JOIN, or a RIGHT JOIN after another join, is not modelled";
                     return Err(Refusal::new(message, "write it with LEFT JOIN"));
                 }
             }
@@ -57,7 +58,12 @@ impl Binder<'_, '_> {
     }
 
     /// Binds `USING`. The right side's columns start at `split`; the merged ones move to the front.
-    fn merge(&mut self, names: &[String], split: usize, join: JoinKind) -> Result<Vec<Expr>, Refusal> {
+    fn merge(
+        &mut self,
+        names: &[String],
+        split: usize,
+        join: JoinKind,
+    ) -> Result<Vec<Expr>, Refusal> {
         let columns = &mut self.level().columns;
         let (left, right) = columns.split_at_mut(split);
         let (mut merged, mut conditions) = (Vec::new(), Vec::new());
@@ -71,7 +77,12 @@ impl Binder<'_, '_> {
             };
             let (a, b) = (take(left)?, take(right)?);
             let value = if join == JoinKind::Right { b.clone() } else { a.clone() };
-            merged.push(Named { relation: String::new(), name: name.clone(), value, reach: Reach::Any });
+            merged.push(Named {
+                relation: String::new(),
+                name: name.clone(),
+                value,
+                reach: Reach::Any,
+            });
             conditions.push(expr::compare(CompareOp::Eq, a, b)?);
         }
         columns.splice(..0, merged);
@@ -129,7 +140,13 @@ impl Binder<'_, '_> {
     }
 
     /// `ctid` is there too, as a bigint that sorts as a TID does.
-    pub(super) fn name_table(&mut self, placed: &Placed, alias: &str, names: &[String], reach: Reach) {
+    pub(super) fn name_table(
+        &mut self,
+        placed: &Placed,
+        alias: &str,
+        names: &[String],
+        reach: Reach,
+    ) {
         let table = &placed.table;
         let named = |name: &str, slot, ty: &Type, reach| Named {
             relation: alias.into(),

@@ -7,8 +7,8 @@ mod table_scope;
 
 use std::sync::Arc;
 
-use pgsim_workload::{Refusal, sql};
 pub use change::default_of;
+use pgsim_workload::{Refusal, sql};
 pub use table_scope::TableScope;
 
 use super::tree::{Cte, Select, Slot, Statement, Step, Tree, Yield};
@@ -70,7 +70,9 @@ enum Reach {
 impl Binder<'_, '_> {
     fn statement(&mut self, dml: &sql::Dml) -> Result<Statement, Refusal> {
         match dml {
-            sql::Dml::Select(query) => Ok(Statement { select: self.subselect(query)?, change: None }),
+            sql::Dml::Select(query) => {
+                Ok(Statement { select: self.subselect(query)?, change: None })
+            }
             sql::Dml::Insert(insert) => self.nested(&insert.with, |binder| binder.insert(insert)),
             sql::Dml::Update(update) => self.nested(&update.with, |binder| binder.update(update)),
             sql::Dml::Delete(delete) => self.nested(&delete.with, |binder| binder.delete(delete)),
@@ -107,7 +109,8 @@ impl Binder<'_, '_> {
     fn table(&self, name: &sql::Name) -> Result<Arc<Table>, Refusal> {
         let catalog = &self.me.db().catalog;
         catalog.table(name, &self.me.search_path()).cloned().ok_or_else(|| {
-            if name.name.starts_with("pg_") || name.schema.as_deref() == Some("information_schema") {
+            if name.name.starts_with("pg_") || name.schema.as_deref() == Some("information_schema")
+            {
                 let message = format!("the system view or catalog {name} is not modelled");
                 return Refusal::new(message, "remove the statement");
             }

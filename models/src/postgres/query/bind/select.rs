@@ -21,7 +21,8 @@ impl Binder<'_, '_> {
         self.nested(&query.with, |binder| {
             select.limit = binder.count(query.limit.as_ref())?;
             select.offset = binder.count(query.offset.as_ref())?;
-            let mut body = sql::Select { items: vec![SelectItem::Wildcard(None)], ..Default::default() };
+            let mut body =
+                sql::Select { items: vec![SelectItem::Wildcard(None)], ..Default::default() };
             match &query.body {
                 QueryBody::Select(body) => return binder.select(query, body, &mut select),
                 QueryBody::Values(rows) => select.sources.push(binder.values(rows)?),
@@ -45,7 +46,8 @@ impl Binder<'_, '_> {
         let mut columns = Vec::new();
         for column in 0..rows[0].len() {
             let ty = shared_type(rows.iter().map(|row| &row[column].1))?;
-            rows.iter_mut().try_for_each(|row| convert(&mut row[column], &ty, Coercion::Implicit))?;
+            rows.iter_mut()
+                .try_for_each(|row| convert(&mut row[column], &ty, Coercion::Implicit))?;
             columns.push((format!("column{}", column + 1), ty));
         }
         let slots = self.tree.allocate(columns.len());
@@ -78,7 +80,12 @@ impl Binder<'_, '_> {
         Ok(Source::new(SourceKind::Queries(branches), slots))
     }
 
-    fn select(&mut self, query: &sql::Query, body: &sql::Select, select: &mut Select) -> Result<(), Refusal> {
+    fn select(
+        &mut self,
+        query: &sql::Query,
+        body: &sql::Select,
+        select: &mut Select,
+    ) -> Result<(), Refusal> {
         self.join_all(&body.from, select)?;
         select.conditions.extend(self.conditions(body.filter.as_ref())?);
         (self.level().aggregates, self.level().sets) = (Some(Vec::new()), Some(Vec::new()));
@@ -90,9 +97,11 @@ impl Binder<'_, '_> {
         select.distinct = match body.distinct.as_deref() {
             None => None,
             Some([]) => Some((0..outputs.names.len()).collect()),
-            Some(keys) => {
-                Some(keys.iter().map(|key| self.target_for(key, &mut outputs)).collect::<Result<_, _>>()?)
-            }
+            Some(keys) => Some(
+                keys.iter()
+                    .map(|key| self.target_for(key, &mut outputs))
+                    .collect::<Result<_, _>>()?,
+            ),
         };
         select.sets = self.level().sets.take().unwrap_or_default();
         let having = self.conditions(body.having.as_ref())?;
@@ -151,7 +160,11 @@ impl Binder<'_, '_> {
     }
 
     /// In `GROUP BY`, a name is first of all an input column's.
-    fn group_keys(&mut self, keys: &[sql::Expr], outputs: &Outputs) -> Result<Vec<(Slot, Expr)>, Refusal> {
+    fn group_keys(
+        &mut self,
+        keys: &[sql::Expr],
+        outputs: &Outputs,
+    ) -> Result<Vec<(Slot, Expr)>, Refusal> {
         let mut bound = Vec::new();
         for key in keys {
             let is_input = matches!(key, sql::Expr::Column { name, .. }
@@ -171,7 +184,8 @@ impl Binder<'_, '_> {
         let is_determined = |source: &Source| {
             source.placed().is_some_and(|placed| {
                 let primary = placed.table.indexes.iter().find(|index| index.primary);
-                primary.is_some_and(|index| index.values.iter().all(|key| is_key(placed.shift(key))))
+                primary
+                    .is_some_and(|index| index.values.iter().all(|key| is_key(placed.shift(key))))
             })
         };
         let loose: Vec<_> = select.sources.iter().filter(|source| !is_determined(source)).collect();
@@ -201,7 +215,8 @@ impl Binder<'_, '_> {
         if let Some(name) = locking.of.iter().find(|name| aliases().all(|alias| alias != *name)) {
             return Err(Refusal::unknown("table", name, aliases()));
         }
-        let is_named = |at: usize| locking.of.is_empty() || locking.of.contains(&from[at].alias.name);
+        let is_named =
+            |at: usize| locking.of.is_empty() || locking.of.contains(&from[at].alias.name);
         self.lock(locking, &is_named, select)
     }
 
@@ -226,7 +241,9 @@ impl Binder<'_, '_> {
                     select.locks.push(RowLock { rows: rows.clone(), strength, wait });
                 }
                 SourceKind::Queries(queries) => {
-                    queries.iter_mut().try_for_each(|query| self.lock(locking, &|_| true, query))?;
+                    queries
+                        .iter_mut()
+                        .try_for_each(|query| self.lock(locking, &|_| true, query))?;
                 }
                 _ => {}
             }

@@ -51,7 +51,8 @@ impl Scope for TableScope<'_, '_> {
 
     fn sequence(&mut self, name: &sql::Name) -> Result<RelationId, Refusal> {
         let db = self.me.db();
-        let is_sequence = |id: &RelationId| matches!(db.relation(*id).contents, Contents::Sequence(_));
+        let is_sequence =
+            |id: &RelationId| matches!(db.relation(*id).contents, Contents::Sequence(_));
         let known = db.catalog.relations.iter().filter(|(_, id)| is_sequence(id));
         let found = db.catalog.relation(name, &self.me.search_path()).filter(is_sequence);
         found.ok_or_else(|| Refusal::unknown("sequence", &name.name, known.map(|(key, _)| &key.1)))

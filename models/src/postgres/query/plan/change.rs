@@ -40,7 +40,8 @@ fn updated_columns(table: &Table, assignments: &Assignments) -> Vec<usize> {
     let is_assigned = |column: &usize| assignments.iter().any(|(own, _)| own == column);
     let follows = |position: &usize| {
         let column = &table.columns[*position];
-        column.generated && column.default.iter().any(|formula| formula.columns().iter().any(is_assigned))
+        column.generated
+            && column.default.iter().any(|formula| formula.columns().iter().any(is_assigned))
     };
     (0..table.columns.len()).filter(|column| is_assigned(column) || follows(column)).collect()
 }
@@ -60,16 +61,24 @@ impl Planner<'_, '_> {
             Action::Update(old, assignments) => ActionPlan::Update(self.setter(old, assignments)),
             Action::Delete => ActionPlan::Delete,
         };
-        ChangePlan { new: change.new.clone(), action, returning: self.projection(&change.returning) }
+        ChangePlan {
+            new: change.new.clone(),
+            action,
+            returning: self.projection(&change.returning),
+        }
     }
 
     fn setter(&mut self, old: &Placed, assignments: &Assignments) -> Setter {
         let columns = updated_columns(&old.table, assignments);
-        let mut key_columns = old.table.indexes.iter().filter(|it| it.is_key()).flat_map(|it| &it.columns);
+        let mut key_columns =
+            old.table.indexes.iter().filter(|it| it.is_key()).flat_map(|it| &it.columns);
         let changes_key = key_columns.any(|column| columns.contains(column));
         Setter {
             old: old.clone(),
-            assignments: assignments.iter().map(|(column, value)| (*column, self.term(value))).collect(),
+            assignments: assignments
+                .iter()
+                .map(|(column, value)| (*column, self.term(value)))
+                .collect(),
             columns,
             strength: if changes_key { LockStrength::Update } else { LockStrength::NoKeyUpdate },
         }

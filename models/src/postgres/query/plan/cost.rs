@@ -106,10 +106,19 @@ impl Knobs {
     }
 
     /// What an index scan pays for the table's pages.
-    pub(super) fn fetch_cost(&self, size: Size, index: &IndexUse, loops: f64, is_only: bool) -> f64 {
-        let visited = |pages: f64| if is_only { (pages * (1.0 - size.all_visible)).ceil() } else { pages };
-        let read = |fetches: f64| visited(self.pages_fetched(fetches * loops, size.pages, index.pages));
-        let scattered = read(clamp_rows(index.selectivity * size.tuples)) * self.random_page / loops;
+    pub(super) fn fetch_cost(
+        &self,
+        size: Size,
+        index: &IndexUse,
+        loops: f64,
+        is_only: bool,
+    ) -> f64 {
+        let visited =
+            |pages: f64| if is_only { (pages * (1.0 - size.all_visible)).ceil() } else { pages };
+        let read =
+            |fetches: f64| visited(self.pages_fetched(fetches * loops, size.pages, index.pages));
+        let scattered =
+            read(clamp_rows(index.selectivity * size.tuples)) * self.random_page / loops;
         let run = (index.selectivity * size.pages).ceil();
         let clustered = match visited(run) {
             _ if loops > 1.0 => read(run) * self.random_page / loops,
@@ -141,6 +150,7 @@ impl Knobs {
             cost += 2.0 * pages * (0.75 * self.seq_page + 0.25 * self.random_page);
         }
         let startup = input.total + cost;
-        Estimate { startup, total: startup + self.operator * rows, ..input }.unless_disabled(self.sort)
+        Estimate { startup, total: startup + self.operator * rows, ..input }
+            .unless_disabled(self.sort)
     }
 }

@@ -6,14 +6,16 @@ use crate::postgres::btree::Direction;
 impl Plan {
     /// `None` if it scans no table.
     pub fn describe(&self) -> Option<String> {
-        let parts: Vec<String> = self.selects().map(SelectPlan::describe).filter(|it| !it.is_empty()).collect();
+        let parts: Vec<String> =
+            self.selects().map(SelectPlan::describe).filter(|it| !it.is_empty()).collect();
         (!self.sizes.is_empty()).then(|| parts.join("; "))
     }
 }
 
 impl SelectPlan {
     fn describe(&self) -> String {
-        let mut parts: Vec<String> = self.levels.iter().enumerate().map(|(at, level)| level.describe(at > 0)).collect();
+        let mut parts: Vec<String> =
+            self.levels.iter().enumerate().map(|(at, level)| level.describe(at > 0)).collect();
         if let Some(grouping) = &self.grouping {
             parts.extend(grouping.extremes.iter().map(|(_, select)| select.describe()));
             let name = if grouping.keys.is_empty() { "Aggregate" } else { "HashAggregate" };
@@ -25,7 +27,9 @@ impl SelectPlan {
             (!self.locks.is_empty(), "LockRows"),
             (self.limit.is_some() || self.offset.is_some(), "Limit"),
         ];
-        parts.extend(stages.into_iter().filter(|(is_there, _)| *is_there).map(|(_, name)| name.into()));
+        parts.extend(
+            stages.into_iter().filter(|(is_there, _)| *is_there).map(|(_, name)| name.into()),
+        );
         parts.join(" -> ")
     }
 }
@@ -42,7 +46,10 @@ impl Level {
                 }
             },
             Scan::Queries(queries) => {
-                format!("({})", queries.iter().map(SelectPlan::describe).collect::<Vec<_>>().join("; "))
+                format!(
+                    "({})",
+                    queries.iter().map(SelectPlan::describe).collect::<Vec<_>>().join("; ")
+                )
             }
             Scan::Function(_) => "Function Scan".into(),
             Scan::Values(_) => "Values Scan".into(),
@@ -59,7 +66,8 @@ impl Level {
 impl Leaf {
     fn describe(&self) -> String {
         let table = &self.table.name;
-        let indexes: Vec<&str> = self.access.probes().map(|it| &*self.table.indexes[it.index].name).collect();
+        let indexes: Vec<&str> =
+            self.access.probes().map(|it| &*self.table.indexes[it.index].name).collect();
         let indexes = indexes.join(", ");
         match &self.access {
             Access::Sequential(_) => format!("Seq Scan on {table}"),

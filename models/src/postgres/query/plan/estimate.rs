@@ -53,7 +53,8 @@ impl Subject<'_> {
     }
 
     fn is_unique(&self, key: &Expr) -> bool {
-        let mut unique = self.table.indexes.iter().filter(|it| it.shape.unique && it.predicate.is_none());
+        let mut unique =
+            self.table.indexes.iter().filter(|it| it.shape.unique && it.predicate.is_none());
         unique.any(|index| index.shape.key_columns == 1 && index.values[0] == *key)
     }
 }
@@ -75,10 +76,16 @@ impl Planner<'_, '_> {
     }
 
     /// Reads a condition as a clause on the table, if it is one.
-    pub(super) fn clause<'e>(&self, placed: &Placed, expr: &'e Expr, condition: usize) -> Option<Clause<'e>> {
+    pub(super) fn clause<'e>(
+        &self,
+        placed: &Placed,
+        expr: &'e Expr,
+        condition: usize,
+    ) -> Option<Clause<'e>> {
         let own = placed.slots();
         let is_outside = |operand: &Expr| {
-            !self.tree.is_volatile(operand) && self.tree.reads([operand]).range(own.clone()).next().is_none()
+            !self.tree.is_volatile(operand)
+                && self.tree.reads([operand]).range(own.clone()).next().is_none()
         };
         readings(expr).into_iter().find_map(|(key, test)| {
             let key = placed.unshift(key).filter(|_| test.operands().iter().all(is_outside))?;
@@ -104,10 +111,11 @@ impl Planner<'_, '_> {
                     continue;
                 }
             };
-            let known = ranges.iter().position(|(key, _)| **key == clause.key).unwrap_or_else(|| {
-                ranges.push((&clause.key, [None; 2]));
-                ranges.len() - 1
-            });
+            let known =
+                ranges.iter().position(|(key, _)| **key == clause.key).unwrap_or_else(|| {
+                    ranges.push((&clause.key, [None; 2]));
+                    ranges.len() - 1
+                });
             let end = &mut ranges[known].1[end];
             *end = Some(end.map_or(own, |other| other.min(own)));
         }
@@ -124,12 +132,17 @@ impl Planner<'_, '_> {
     }
 
     /// The share of a table's rows that meet all of these conditions.
-    pub(super) fn share_of<'e>(&mut self, subject: &Subject<'_>, exprs: impl IntoIterator<Item = &'e Expr>) -> f64 {
+    pub(super) fn share_of<'e>(
+        &mut self,
+        subject: &Subject<'_>,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> f64 {
         let (mut share, mut clauses) = (1.0, Vec::new());
         for expr in exprs {
             match expr {
                 Expr::Or(cases) => {
-                    let misses = cases.iter().map(|case| 1.0 - self.share_of(subject, case.conjuncts()));
+                    let misses =
+                        cases.iter().map(|case| 1.0 - self.share_of(subject, case.conjuncts()));
                     share *= 1.0 - misses.product::<f64>();
                 }
                 Expr::Not(inner) if !matches!(**inner, Expr::IsNull(_) | Expr::Column(_)) => {
@@ -148,7 +161,9 @@ impl Planner<'_, '_> {
         let known = || subject.distribution(&clause.key);
         let nulls = || known().map_or(1.0 / UNKNOWN_DISTINCT, |known| known.null_share);
         let share = match clause.test {
-            Test::Compare(CompareOp::Eq, value) => self.share_equal(subject, &clause.key, Some(value)),
+            Test::Compare(CompareOp::Eq, value) => {
+                self.share_equal(subject, &clause.key, Some(value))
+            }
             Test::Compare(CompareOp::NotEq, value) => {
                 1.0 - nulls() - self.share_equal(subject, &clause.key, Some(value))
             }
@@ -158,7 +173,9 @@ impl Planner<'_, '_> {
             Test::In(list) => {
                 list.iter().map(|value| self.share_equal(subject, &clause.key, Some(value))).sum()
             }
-            Test::Any(_) => self.count_of(clause.test) * self.share_equal(subject, &clause.key, None),
+            Test::Any(_) => {
+                self.count_of(clause.test) * self.share_equal(subject, &clause.key, None)
+            }
             Test::IsNull => nulls(),
             Test::IsNotNull => 1.0 - nulls(),
         };
@@ -184,10 +201,12 @@ impl Planner<'_, '_> {
     pub(super) fn count_of(&mut self, test: Test<'_>) -> f64 {
         match test {
             Test::In(list) => list.len() as f64,
-            Test::Any(Expr::Column(slot)) if self.tree.steps.contains_key(slot) => match self.step(*slot) {
-                StepPlan::Subquery { select, .. } => select.estimate.rows,
-                _ => UNKNOWN_ARRAY_LENGTH,
-            },
+            Test::Any(Expr::Column(slot)) if self.tree.steps.contains_key(slot) => {
+                match self.step(*slot) {
+                    StepPlan::Subquery { select, .. } => select.estimate.rows,
+                    _ => UNKNOWN_ARRAY_LENGTH,
+                }
+            }
             Test::Any(array) => match self.peek(array) {
                 Some(Value::Array(elements)) => elements.len().max(1) as f64,
                 _ => UNKNOWN_ARRAY_LENGTH,

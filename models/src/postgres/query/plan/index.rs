@@ -58,13 +58,20 @@ fn is_fixed(clauses: &[Clause<'_>], key: &Expr) -> bool {
 }
 
 /// The direction in which the index gives this order, whose keys are over a row of the table.
-pub fn direction_for(index: &Index, clauses: &[Clause<'_>], order: &[(Expr, Order)]) -> Option<Direction> {
-    let mut columns = index.values.iter().zip(&index.shape.order).filter(|(key, _)| !is_fixed(clauses, key));
+pub fn direction_for(
+    index: &Index,
+    clauses: &[Clause<'_>],
+    order: &[(Expr, Order)],
+) -> Option<Direction> {
+    let mut columns =
+        index.values.iter().zip(&index.shape.order).filter(|(key, _)| !is_fixed(clauses, key));
     let mut is_backward = None;
     for (key, wanted) in order.iter().filter(|(key, _)| !is_fixed(clauses, key)) {
         let (_, own) = columns.next().filter(|(column, _)| *column == key)?;
         let reverses = own.descending != wanted.descending;
-        if reverses != (own.nulls_first != wanted.nulls_first) || *is_backward.get_or_insert(reverses) != reverses {
+        if reverses != (own.nulls_first != wanted.nulls_first)
+            || *is_backward.get_or_insert(reverses) != reverses
+        {
             return None;
         }
     }
@@ -83,7 +90,8 @@ impl Planner<'_, '_> {
     ) -> Option<Match<'c>> {
         let index = &subject.table.indexes[position];
         let predicate = index.predicate.as_ref().map(|predicate| subject.placed.shift(predicate));
-        if !index.is_btree || predicate.as_ref().is_some_and(|predicate| !implies(known, predicate)) {
+        if !index.is_btree || predicate.as_ref().is_some_and(|predicate| !implies(known, predicate))
+        {
             return None;
         }
         let facts = predicate.as_ref().map_or(&[][..], Expr::conjuncts);
@@ -91,12 +99,15 @@ impl Planner<'_, '_> {
         let proven: Vec<usize> = (0..known.len()).filter(is_proven).collect();
         let keys = &index.values[..index.shape.key_columns];
         let find = |column: usize, is_wanted: fn(Test<'_>) -> bool| {
-            clauses.iter().find(|clause| keys.get(column) == Some(&clause.key) && is_wanted(clause.test))
+            clauses
+                .iter()
+                .find(|clause| keys.get(column) == Some(&clause.key) && is_wanted(clause.test))
         };
         let equal: Vec<_> = (0..keys.len())
             .map_while(|column| {
-                find(column, |test| matches!(test, Test::Compare(CompareOp::Eq, _)))
-                    .or_else(|| find(column, |test| matches!(test, Test::In(_) | Test::Any(_) | Test::IsNull)))
+                find(column, |test| matches!(test, Test::Compare(CompareOp::Eq, _))).or_else(|| {
+                    find(column, |test| matches!(test, Test::In(_) | Test::Any(_) | Test::IsNull))
+                })
             })
             .collect();
         let next = equal.len();
@@ -109,8 +120,12 @@ impl Planner<'_, '_> {
         let spread = if keys.len() > 1 { MULTICOLUMN_CORRELATION } else { 1.0 };
         let mut found = Match {
             position,
-            low: find(next, |test| matches!(test, Test::Compare(CompareOp::Gt | CompareOp::GtEq, _))),
-            high: find(next, |test| matches!(test, Test::Compare(CompareOp::Lt | CompareOp::LtEq, _))),
+            low: find(next, |test| {
+                matches!(test, Test::Compare(CompareOp::Gt | CompareOp::GtEq, _))
+            }),
+            high: find(next, |test| {
+                matches!(test, Test::Compare(CompareOp::Lt | CompareOp::LtEq, _))
+            }),
             not_null: find(next, |test| matches!(test, Test::IsNotNull)),
             others: Vec::new(),
             usage: IndexUse {
@@ -121,7 +136,9 @@ impl Planner<'_, '_> {
                 entries: 1.0,
                 conditions: 0.0,
                 selectivity: 1.0 / subject.size.tuples.max(1.0),
-                correlation: subject.distribution(&keys[0]).map_or(0.0, |it| it.correlation * spread),
+                correlation: subject
+                    .distribution(&keys[0])
+                    .map_or(0.0, |it| it.correlation * spread),
             },
             equal,
             proven,
@@ -136,9 +153,12 @@ impl Planner<'_, '_> {
         found.usage.conditions = found.clauses().count() as f64;
         if !found.is_lookup(index) {
             let is_new = |clause: &&Clause<'_>| !found.proven.contains(&clause.condition);
-            let bounded = indexed_share * self.share_of_clauses(subject, found.bounds().filter(is_new));
-            let selectivity = bounded * self.share_of_clauses(subject, found.others.iter().copied());
-            (found.usage.entries, found.usage.selectivity) = (bounded * subject.size.tuples, selectivity);
+            let bounded =
+                indexed_share * self.share_of_clauses(subject, found.bounds().filter(is_new));
+            let selectivity =
+                bounded * self.share_of_clauses(subject, found.others.iter().copied());
+            (found.usage.entries, found.usage.selectivity) =
+                (bounded * subject.size.tuples, selectivity);
         }
         Some(found)
     }
@@ -154,7 +174,9 @@ impl Planner<'_, '_> {
     /// `conditions` are those that the match's clauses came from.
     pub(super) fn probe(&mut self, found: &Match<'_>, conditions: &[Expr]) -> Probe {
         let mut bound = |clause: Option<&Clause<'_>>| match clause?.test {
-            Test::Compare(op, value) => Some((self.term(value), op.holds(std::cmp::Ordering::Equal))),
+            Test::Compare(op, value) => {
+                Some((self.term(value), op.holds(std::cmp::Ordering::Equal)))
+            }
             _ => None,
         };
         Probe {

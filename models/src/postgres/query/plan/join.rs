@@ -49,7 +49,11 @@ impl Problem<'_> {
 }
 
 impl Planner<'_, '_> {
-    fn members_read<'e>(&self, sources: &[Source], exprs: impl IntoIterator<Item = &'e Expr>) -> Members {
+    fn members_read<'e>(
+        &self,
+        sources: &[Source],
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> Members {
         let exprs: Vec<&Expr> = exprs.into_iter().collect();
         let slots = self.tree.reads(exprs);
         let is_read = |source: &Source| slots.range(source.slots.clone()).next().is_some();
@@ -57,7 +61,11 @@ impl Planner<'_, '_> {
     }
 
     /// `needed` are the slots that are read once the sources have been joined.
-    pub(super) fn problem<'s>(&self, select: &'s Select, mut needed: BTreeSet<Slot>) -> Problem<'s> {
+    pub(super) fn problem<'s>(
+        &self,
+        select: &'s Select,
+        mut needed: BTreeSet<Slot>,
+    ) -> Problem<'s> {
         let sources = &select.sources[..];
         let implied = consequences(&select.conditions, &|expr| {
             self.members_read(sources, [expr]) == 0 && !self.tree.is_volatile(expr)
@@ -84,8 +92,16 @@ impl Planner<'_, '_> {
     }
 
     /// The cheapest join for `wanted` rows; `None` if no index gives them in `order`.
-    pub(super) fn join(&mut self, problem: &Problem<'_>, order: &[(Expr, Order)], wanted: Option<f64>) -> Option<Joined> {
-        let start = || Joined { estimate: Estimate { rows: 1.0, ..Estimate::default() }, ..Joined::default() };
+    pub(super) fn join(
+        &mut self,
+        problem: &Problem<'_>,
+        order: &[(Expr, Order)],
+        wanted: Option<f64>,
+    ) -> Option<Joined> {
+        let start = || Joined {
+            estimate: Estimate { rows: 1.0, ..Estimate::default() },
+            ..Joined::default()
+        };
         let count = problem.sources.len();
         if count == 0 {
             return Some(start());
@@ -98,8 +114,11 @@ impl Planner<'_, '_> {
             joined.add(first, step);
             while joined.levels.len() < count {
                 let open = (0..count).filter(|next| problem.may_follow(joined.members, *next));
-                let steps = open.filter_map(|next| Some((next, self.extend(problem, &joined, next, &[], None)?)));
-                let (next, step) = steps.min_by(|(_, a), (_, b)| a.1.total.total_cmp(&b.1.total))?;
+                let steps = open.filter_map(|next| {
+                    Some((next, self.extend(problem, &joined, next, &[], None)?))
+                });
+                let (next, step) =
+                    steps.min_by(|(_, a), (_, b)| a.1.total.total_cmp(&b.1.total))?;
                 joined.add(next, step);
             }
             if best.as_ref().is_none_or(|best| joined.estimate.beats(best.estimate, wanted)) {
@@ -119,20 +138,37 @@ impl Planner<'_, '_> {
         wanted: Option<f64>,
     ) -> Option<(Level, Estimate)> {
         let (source, own, outer) = (&problem.sources[next], 1 << next, before.estimate);
-        let due = problem.conditions.iter().filter(|(_, reads)| reads & own != 0 && reads & !(before.members | own) == 0);
+        let due = problem
+            .conditions
+            .iter()
+            .filter(|(_, reads)| reads & own != 0 && reads & !(before.members | own) == 0);
         let due: Vec<Expr> = due.map(|(condition, _)| condition.clone()).collect();
         let conditions = source.outer.as_deref().unwrap_or(&due);
         let order = match source.placed() {
-            Some(placed) => order.iter().map(|(key, order)| Some((placed.unshift(key)?, *order))).collect::<Option<_>>()?,
+            Some(placed) => order
+                .iter()
+                .map(|(key, order)| Some((placed.unshift(key)?, *order)))
+                .collect::<Option<_>>()?,
             None => order.is_empty().then(Vec::new)?,
         };
-        let demand = Demand { conditions, needed: &problem.needed, order: &order, loops: outer.rows, wanted };
+        let demand = Demand {
+            conditions,
+            needed: &problem.needed,
+            order: &order,
+            loops: outer.rows,
+            wanted,
+        };
         let (mut level, each) = self.level(source, demand)?;
         let rows = clamp_rows(outer.rows * each.rows);
-        let mut estimate = Estimate { startup: outer.startup + each.startup, total: outer.total + outer.rows * each.total, rows };
+        let mut estimate = Estimate {
+            startup: outer.startup + each.startup,
+            total: outer.total + outer.rows * each.total,
+            rows,
+        };
         if before.members != 0 {
             estimate = estimate.unless_disabled(self.knobs.nested_loop);
-            let is_lateral = self.members_read(problem.sources, source.exprs(self.tree)) & !own != 0;
+            let is_lateral =
+                self.members_read(problem.sources, source.exprs(self.tree)) & !own != 0;
             if !is_lateral {
                 let (hashed, cost) = self.hashed(problem, next, demand, outer)?;
                 if cost.total < estimate.total {
@@ -145,14 +181,24 @@ impl Planner<'_, '_> {
         Some((level, estimate))
     }
 
-    fn hashed(&mut self, problem: &Problem<'_>, next: usize, demand: Demand<'_>, outer: Estimate) -> Option<(Level, Estimate)> {
+    fn hashed(
+        &mut self,
+        problem: &Problem<'_>,
+        next: usize,
+        demand: Demand<'_>,
+        outer: Estimate,
+    ) -> Option<(Level, Estimate)> {
         let own: Members = 1 << next;
         let mut hash = HashJoin { inner: Vec::new(), outer: Vec::new(), filter: Vec::new() };
         let mut local = Vec::new();
         for condition in demand.conditions {
             let reads = |expr: &Expr| self.members_read(problem.sources, [expr]);
             let sides = readings(condition).into_iter().find_map(|(key, test)| match test {
-                Test::Compare(CompareOp::Eq, value) if reads(key) == own && reads(value) & own == 0 => Some((key, value)),
+                Test::Compare(CompareOp::Eq, value)
+                    if reads(key) == own && reads(value) & own == 0 =>
+                {
+                    Some((key, value))
+                }
                 _ => None,
             });
             match sides {
@@ -164,7 +210,8 @@ impl Planner<'_, '_> {
                 None => hash.filter.push(self.term(condition)),
             }
         }
-        let (level, inner) = self.level(&problem.sources[next], Demand { conditions: &local, loops: 1.0, ..demand })?;
+        let (level, inner) = self
+            .level(&problem.sources[next], Demand { conditions: &local, loops: 1.0, ..demand })?;
         let (knobs, keys) = (&self.knobs, hash.inner.len() as f64);
         let (probes, is_enabled) = match hash.inner.is_empty() {
             true => (inner.rows, knobs.nested_loop),
@@ -183,7 +230,8 @@ impl Planner<'_, '_> {
         let (scan, mut estimate) = match &source.kind {
             SourceKind::Table(placed) => {
                 filter.clear();
-                self.table_scan(placed, demand).map(|(scan, estimate)| (Scan::Table(scan), estimate))?
+                self.table_scan(placed, demand)
+                    .map(|(scan, estimate)| (Scan::Table(scan), estimate))?
             }
             SourceKind::Queries(queries) => self.subqueries(source, queries, &mut filter),
             SourceKind::Cte(cte) => match self.inlined(*cte) {
@@ -191,12 +239,18 @@ impl Planner<'_, '_> {
                 None => (Scan::Cte(*cte), of_rows(self.cte(*cte).rows, self.knobs.tuple)),
             },
             SourceKind::Function(function) => {
-                let constants: Option<Vec<_>> = function.args.iter().map(|it| it.as_constant()?.as_int()).collect();
+                let constants: Option<Vec<_>> =
+                    function.args.iter().map(|it| it.as_constant()?.as_int()).collect();
                 let rows = match constants.as_deref() {
-                    Some([start, stop, step]) if *step != 0 => (*stop as f64 - *start as f64) / *step as f64 + 1.0,
+                    Some([start, stop, step]) if *step != 0 => {
+                        (*stop as f64 - *start as f64) / *step as f64 + 1.0
+                    }
                     _ => FUNCTION_ROWS,
                 };
-                (Scan::Function(self.call(function, function.args.iter())), of_rows(rows.max(1.0), self.knobs.tuple))
+                (
+                    Scan::Function(self.call(function, function.args.iter())),
+                    of_rows(rows.max(1.0), self.knobs.tuple),
+                )
             }
             SourceKind::Values(rows) => {
                 let scan = Scan::Values(rows.iter().map(|row| self.terms(row)).collect());
@@ -210,12 +264,20 @@ impl Planner<'_, '_> {
 
     /// Moves the conditions that it can into the subqueries, which does for their scans what
     /// pulling them up would.
-    fn subqueries(&mut self, source: &Source, queries: &[Select], filter: &mut Vec<&Expr>) -> (Scan, Estimate) {
+    fn subqueries(
+        &mut self,
+        source: &Source,
+        queries: &[Select],
+        filter: &mut Vec<&Expr>,
+    ) -> (Scan, Estimate) {
         let mut queries = queries.to_vec();
         filter.retain(|condition| {
             let pushed = queries.iter().map(|query| self.pushed_down(condition, source, query));
             let Some(pushed) = pushed.collect::<Option<Vec<_>>>() else { return true };
-            queries.iter_mut().zip(pushed).for_each(|(query, condition)| query.conditions.push(condition));
+            queries
+                .iter_mut()
+                .zip(pushed)
+                .for_each(|(query, condition)| query.conditions.push(condition));
             false
         });
         let plans: Vec<_> = queries.iter().map(|query| self.select(query, None, false)).collect();
@@ -230,20 +292,26 @@ impl Planner<'_, '_> {
     /// A condition on a subquery's outputs, as one on its sources.
     fn pushed_down(&self, condition: &Expr, source: &Source, query: &Select) -> Option<Expr> {
         let is_plain = query.limit.is_none() && query.offset.is_none() && query.sets.is_empty();
-        let is_whole = query.distinct.as_ref().is_none_or(|keys| keys.len() == query.outputs.names.len());
+        let is_whole =
+            query.distinct.as_ref().is_none_or(|keys| keys.len() == query.outputs.names.len());
         let mut pushed = condition.replace_columns(&|slot| match source.slots.contains(&slot) {
             true => query.outputs.targets[slot - source.slots.start].0.clone(),
             false => Expr::Column(slot),
         });
         if let Some(grouping) = &query.grouping {
             let reads = pushed.columns();
-            if grouping.keys.is_empty() || grouping.aggregates.iter().any(|(slot, _)| reads.contains(slot)) {
+            if grouping.keys.is_empty()
+                || grouping.aggregates.iter().any(|(slot, _)| reads.contains(slot))
+            {
                 return None;
             }
-            let key_at = |slot| grouping.keys.iter().find(|(own, _)| *own == slot).map(|(_, key)| key.clone());
+            let key_at = |slot| {
+                grouping.keys.iter().find(|(own, _)| *own == slot).map(|(_, key)| key.clone())
+            };
             pushed = pushed.replace_columns(&|slot| key_at(slot).unwrap_or(Expr::Column(slot)));
         }
-        (is_plain && is_whole && !self.tree.has_steps(&pushed) && !self.tree.is_volatile(&pushed)).then_some(pushed)
+        (is_plain && is_whole && !self.tree.has_steps(&pushed) && !self.tree.is_volatile(&pushed))
+            .then_some(pushed)
     }
 }
 

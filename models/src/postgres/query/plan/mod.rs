@@ -65,7 +65,11 @@ pub struct Term {
 
 pub enum StepPlan {
     /// Unless it is correlated, it runs once in a statement.
-    Subquery { yields: Yield, select: Box<SelectPlan>, is_correlated: bool },
+    Subquery {
+        yields: Yield,
+        select: Box<SelectPlan>,
+        is_correlated: bool,
+    },
     Member(Vec<Term>, Slot),
     Server(ServerFunction, Vec<Term>),
 }
@@ -167,7 +171,11 @@ pub struct Leaf {
 pub enum Access {
     /// With an integer column that must equal a value.
     Sequential(Option<(usize, Term)>),
-    Index { probe: Probe, direction: Direction, is_only: bool },
+    Index {
+        probe: Probe,
+        direction: Direction,
+        is_only: bool,
+    },
     /// The rows that every member finds through one of its probes.
     Bitmap(Vec<Vec<Probe>>),
     Tids(Operand),
@@ -348,7 +356,11 @@ impl Planner<'_, '_> {
         exprs.into_iter().map(|expr| self.term(expr)).collect()
     }
 
-    fn call<'e, F: Clone>(&mut self, function: &F, args: impl Iterator<Item = &'e Expr>) -> Call<F> {
+    fn call<'e, F: Clone>(
+        &mut self,
+        function: &F,
+        args: impl Iterator<Item = &'e Expr>,
+    ) -> Call<F> {
         let (mut steps, mut operators) = (Vec::new(), Operators::default());
         for arg in args {
             steps.extend(self.steps_of(arg));

@@ -15,13 +15,20 @@ const UNKNOWN_LIMIT: f64 = 0.1;
 
 impl Planner<'_, '_> {
     /// `change` is made for each of its rows. With `is_exists`, only one row is asked for.
-    pub(super) fn select(&mut self, select: &Select, change: Option<&Change>, is_exists: bool) -> SelectPlan {
+    pub(super) fn select(
+        &mut self,
+        select: &Select,
+        change: Option<&Change>,
+        is_exists: bool,
+    ) -> SelectPlan {
         let is_plain = select.grouping.is_none() && select.sets.is_empty();
-        let has_outputs = !(is_exists && is_plain && select.order.is_empty() && select.distinct.is_none());
+        let has_outputs =
+            !(is_exists && is_plain && select.order.is_empty() && select.distinct.is_none());
         let needed = self.needed(select, change, has_outputs);
         let problem = self.problem(select, needed.clone());
         let (limit, offset) = (select.limit.as_ref(), select.offset.as_ref());
-        let (count, skipped) = (limit.map(|it| self.peek_count(it)), offset.map(|it| self.peek_count(it)));
+        let (count, skipped) =
+            (limit.map(|it| self.peek_count(it)), offset.map(|it| self.peek_count(it)));
         let wanted_of = |rows: f64| {
             let known = |count: Option<f64>| count.unwrap_or(rows * UNKNOWN_LIMIT);
             let count = if is_exists { Some(1.0) } else { count.map(known) };
@@ -29,7 +36,8 @@ impl Planner<'_, '_> {
         };
         let is_streamed = is_plain && select.distinct.is_none();
         let taken = wanted_of(UNKNOWN_DISTINCT).filter(|_| is_streamed && select.order.is_empty());
-        let mut joined = self.join(&problem, &[], taken).expect("any sources can be joined in no order");
+        let mut joined =
+            self.join(&problem, &[], taken).expect("any sources can be joined in no order");
         let wanted = wanted_of(joined.estimate.rows);
         let mut plan = SelectPlan { gate: self.terms(problem.gate()), ..SelectPlan::default() };
         if let Some(grouping) = &select.grouping {
@@ -42,7 +50,8 @@ impl Planner<'_, '_> {
         if !select.order.is_empty() {
             let types = select.outputs.targets.iter().map(|(_, ty)| ty);
             let sorted = self.knobs.sorted(joined.estimate, row_bytes(types), wanted);
-            let key = |(at, order): &(usize, Order)| (select.outputs.targets[*at].0.clone(), *order);
+            let key =
+                |(at, order): &(usize, Order)| (select.outputs.targets[*at].0.clone(), *order);
             let order: Vec<_> = select.order.iter().map(key).collect();
             let ordered = is_plain.then(|| self.join(&problem, &order, wanted)).flatten();
             match ordered.filter(|ordered| !sorted.beats(ordered.estimate, wanted)) {
@@ -50,16 +59,29 @@ impl Planner<'_, '_> {
                 None => (plan.sort, joined.estimate) = (Some(self.sort(select, &needed)), sorted),
             }
         }
-        if !select.locks.is_empty() || change.is_some_and(|it| !matches!(it.action, Action::Insert(..))) {
+        if !select.locks.is_empty()
+            || change.is_some_and(|it| !matches!(it.action, Action::Insert(..)))
+        {
             plan.recheck = self.terms(&select.conditions);
         }
         let rows = wanted.map_or(joined.estimate.rows, |wanted| wanted.min(joined.estimate.rows));
         SelectPlan {
             estimate: Estimate { total: joined.estimate.cost_of(wanted), rows, ..joined.estimate },
             levels: joined.levels,
-            sets: select.sets.iter().map(|(slot, it)| (*slot, self.call(it, it.args.iter()))).collect(),
-            outputs: if has_outputs { self.projection(&select.outputs) } else { Projection::default() },
-            distinct: select.distinct.as_ref().map(|keys| keys.iter().map(|at| select.outputs.base + at).collect()),
+            sets: select
+                .sets
+                .iter()
+                .map(|(slot, it)| (*slot, self.call(it, it.args.iter())))
+                .collect(),
+            outputs: if has_outputs {
+                self.projection(&select.outputs)
+            } else {
+                Projection::default()
+            },
+            distinct: select
+                .distinct
+                .as_ref()
+                .map(|keys| keys.iter().map(|at| select.outputs.base + at).collect()),
             locks: select.locks.clone(),
             offset: offset.map(|offset| self.term(offset)),
             limit: limit.map(|limit| self.term(limit)),
@@ -76,7 +98,12 @@ impl Planner<'_, '_> {
     }
 
     /// The slots that are read above the joins. A row that is locked or changed is read whole.
-    fn needed(&self, select: &Select, change: Option<&Change>, has_outputs: bool) -> BTreeSet<Slot> {
+    fn needed(
+        &self,
+        select: &Select,
+        change: Option<&Change>,
+        has_outputs: bool,
+    ) -> BTreeSet<Slot> {
         let mut exprs = if has_outputs { select.upper_exprs() } else { Vec::new() };
         exprs.extend(change.iter().flat_map(|change| change.exprs()));
         let changed = change.and_then(|change| match &change.action {
@@ -95,12 +122,16 @@ impl Planner<'_, '_> {
         let outputs = &select.outputs;
         let mut carried: Vec<Slot> = (outputs.base..outputs.base + outputs.targets.len()).collect();
         if !select.locks.is_empty() {
-            carried.extend(select.sources.iter().flat_map(|source| needed.range(source.slots.clone())));
+            carried.extend(
+                select.sources.iter().flat_map(|source| needed.range(source.slots.clone())),
+            );
         }
         let is_collated = |(at, _): &(usize, Order)| {
             let (key, ty) = &outputs.targets[*at];
-            let column = |slot: Slot| self.tree.owner(slot).map(|it| &it.table.columns[slot - it.base]);
-            ty.is_string() && key.columns().into_iter().filter_map(column).any(|column| column.collated)
+            let column =
+                |slot: Slot| self.tree.owner(slot).map(|it| &it.table.columns[slot - it.base]);
+            ty.is_string()
+                && key.columns().into_iter().filter_map(column).any(|column| column.collated)
         };
         SortPlan {
             keys: select.order.clone(),
@@ -111,11 +142,21 @@ impl Planner<'_, '_> {
     }
 
     /// Also turns the estimate of the input into that of the groups.
-    fn grouping(&mut self, select: &Select, grouping: &Grouping, needed: &BTreeSet<Slot>, estimate: &mut Estimate) -> GroupPlan {
-        let each_row = (grouping.keys.len() + grouping.aggregates.len()) as f64 * self.knobs.operator;
+    fn grouping(
+        &mut self,
+        select: &Select,
+        grouping: &Grouping,
+        needed: &BTreeSet<Slot>,
+        estimate: &mut Estimate,
+    ) -> GroupPlan {
+        let each_row =
+            (grouping.keys.len() + grouping.aggregates.len()) as f64 * self.knobs.operator;
         let total = estimate.total + estimate.rows * each_row;
-        let cost_of = |extremes: &[(Slot, SelectPlan)]| extremes.iter().map(|(_, it)| it.estimate.total).sum::<f64>();
-        let extremes = self.extremes(select, grouping).filter(|it| cost_of(it) < total).unwrap_or_default();
+        let cost_of = |extremes: &[(Slot, SelectPlan)]| {
+            extremes.iter().map(|(_, it)| it.estimate.total).sum::<f64>()
+        };
+        let extremes =
+            self.extremes(select, grouping).filter(|it| cost_of(it) < total).unwrap_or_default();
         let (total, aggregates) = match extremes.is_empty() {
             true => (total, &grouping.aggregates[..]),
             false => (cost_of(&extremes), &[][..]),
@@ -125,16 +166,28 @@ impl Planner<'_, '_> {
         let sources = select.sources.iter().filter(|_| !grouping.keys.is_empty());
         GroupPlan {
             keys: grouping.keys.iter().map(|(slot, key)| (*slot, self.term(key))).collect(),
-            aggregates: aggregates.iter().map(|(slot, it)| (*slot, self.call(it, it.inputs()))).collect(),
+            aggregates: aggregates
+                .iter()
+                .map(|(slot, it)| (*slot, self.call(it, it.inputs())))
+                .collect(),
             extremes,
             having: self.terms(&grouping.having),
-            carried: sources.flat_map(|source| needed.range(source.slots.clone())).copied().collect(),
+            carried: sources
+                .flat_map(|source| needed.range(source.slots.clone()))
+                .copied()
+                .collect(),
         }
     }
 
     /// Follows `preprocess_minmax_aggregates`: each aggregate as the first row in its order.
-    fn extremes(&mut self, select: &Select, grouping: &Grouping) -> Option<Vec<(Slot, SelectPlan)>> {
-        if !grouping.keys.is_empty() || !matches!(&select.sources[..], [only] if only.placed().is_some()) {
+    fn extremes(
+        &mut self,
+        select: &Select,
+        grouping: &Grouping,
+    ) -> Option<Vec<(Slot, SelectPlan)>> {
+        if !grouping.keys.is_empty()
+            || !matches!(&select.sources[..], [only] if only.placed().is_some())
+        {
             return None;
         }
         let mut extremes = Vec::new();
@@ -153,7 +206,10 @@ impl Planner<'_, '_> {
                 limit: Some(Expr::Constant(Value::Int(1))),
                 ..Select::default()
             };
-            extremes.push((*slot, Some(self.select(&first, None, false)).filter(|it| it.sort.is_none())?));
+            extremes.push((
+                *slot,
+                Some(self.select(&first, None, false)).filter(|it| it.sort.is_none())?,
+            ));
         }
         Some(extremes)
     }

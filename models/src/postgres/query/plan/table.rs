@@ -53,12 +53,17 @@ fn operators<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> f64 {
 
 impl Planner<'_, '_> {
     /// `None` if no index gives the order.
-    pub(super) fn table_scan(&mut self, placed: &Placed, demand: Demand<'_>) -> Option<(TableScan, Estimate)> {
+    pub(super) fn table_scan(
+        &mut self,
+        placed: &Placed,
+        demand: Demand<'_>,
+    ) -> Option<(TableScan, Estimate)> {
         let forms: Vec<Expr> = demand.conditions.iter().map(|it| self.searchable(it)).collect();
         let clauses = self.clauses(placed, &forms);
         let (mut leaves, mut sum) = (Vec::new(), Estimate::default());
         for table in self.surviving_leaves(placed, &clauses) {
-            let (leaf, cost) = self.leaf(&self.subject(placed, &table), demand, &forms, &clauses)?;
+            let (leaf, cost) =
+                self.leaf(&self.subject(placed, &table), demand, &forms, &clauses)?;
             let waits = leaves.is_empty() || !demand.order.is_empty();
             sum.startup += if waits { cost.startup } else { 0.0 };
             (sum.total, sum.rows) = (sum.total + cost.total, sum.rows + cost.rows);
@@ -69,7 +74,9 @@ impl Planner<'_, '_> {
             for (clause, op) in self.pruning_clauses(&placed.table, &clauses) {
                 pruning.push((clause.key.clone(), op, self.operand(clause.test)));
             }
-            merge.extend(demand.order.iter().map(|(key, order)| (self.term(&placed.shift(key)), *order)));
+            merge.extend(
+                demand.order.iter().map(|(key, order)| (self.term(&placed.shift(key)), *order)),
+            );
         }
         let tested = self.tree.reads(demand.conditions);
         let is_read = |slot: &Slot| demand.needed.contains(slot) || tested.contains(slot);
@@ -94,10 +101,15 @@ impl Planner<'_, '_> {
         conditions.iter().enumerate().filter_map(|(at, it)| self.clause(placed, it, at)).collect()
     }
 
-    fn pruning_clauses<'c>(&self, table: &Table, clauses: &'c [Clause<'c>]) -> Vec<(&'c Clause<'c>, CompareOp)> {
+    fn pruning_clauses<'c>(
+        &self,
+        table: &Table,
+        clauses: &'c [Clause<'c>],
+    ) -> Vec<(&'c Clause<'c>, CompareOp)> {
         let family = self.me.db().catalog.family(table.id);
         let keys = || family.iter().flat_map(|table| &table.partitioning).flat_map(|by| &by.keys);
-        let on_keys = clauses.iter().filter(|it| self.knobs.pruning && keys().any(|key| *key == it.key));
+        let on_keys =
+            clauses.iter().filter(|it| self.knobs.pruning && keys().any(|key| *key == it.key));
         let with_operator = |clause: &'c Clause<'c>| match clause.test {
             Test::Compare(op, _) => Some((clause, op)),
             Test::In(_) | Test::Any(_) => Some((clause, CompareOp::Eq)),
@@ -113,14 +125,17 @@ impl Planner<'_, '_> {
         let mut restrictions = Vec::new();
         for (clause, op) in self.pruning_clauses(&placed.table, clauses) {
             let values = clause.test.operands().iter().map(|operand| {
-                let is_settled = self.parameters.is_some() || operand.volatility() == Volatility::Immutable;
+                let is_settled =
+                    self.parameters.is_some() || operand.volatility() == Volatility::Immutable;
                 self.peek(operand).filter(|value| is_settled && !matches!(value, Value::Array(_)))
             });
             let values: Option<_> = values.collect();
             restrictions.extend(values.map(|values| Restriction { key: &clause.key, op, values }));
         }
         let (catalog, mut tables) = (&self.me.db().catalog, Vec::new());
-        partition::leaves(catalog, &placed.table, &restrictions, &mut |id| tables.push(catalog.tables[&id].clone()));
+        partition::leaves(catalog, &placed.table, &restrictions, &mut |id| {
+            tables.push(catalog.tables[&id].clone())
+        });
         tables
     }
 
@@ -132,8 +147,9 @@ impl Planner<'_, '_> {
         clauses: &[Clause<'_>],
     ) -> Option<(Leaf, Estimate)> {
         let (indexes, hung_before) = (&subject.table.indexes, self.hangs_on_values);
-        let matches: Vec<Match<'_>> =
-            (0..indexes.len()).filter_map(|at| self.match_index(subject, at, clauses, forms)).collect();
+        let matches: Vec<Match<'_>> = (0..indexes.len())
+            .filter_map(|at| self.match_index(subject, at, clauses, forms))
+            .collect();
         let rows = clamp_rows(subject.size.tuples * self.share_of(subject, forms));
         let cases = self.cases(subject.placed, forms);
         let members = self.members(subject, demand, &matches, &cases);
@@ -161,12 +177,17 @@ impl Planner<'_, '_> {
         clauses: &'c [Clause<'c>],
     ) -> Vec<(Choice<'c>, Estimate)> {
         let (knobs, each_row) = (self.knobs, self.knobs.row(operators(demand.conditions)));
-        let costing = |total, is_enabled| Estimate { total, ..Estimate::default() }.unless_disabled(is_enabled);
+        let costing = |total, is_enabled| {
+            Estimate { total, ..Estimate::default() }.unless_disabled(is_enabled)
+        };
         let whole = subject.size.pages * knobs.seq_page + subject.size.tuples * each_row;
         let mut choices = vec![(Choice::Sequential, costing(whole, knobs.seq_scan))];
         let names_tids = |clause: &&Clause<'_>| {
             clause.key == Expr::Column(subject.table.columns.len())
-                && matches!(clause.test, Test::Compare(CompareOp::Eq, _) | Test::In(_) | Test::Any(_))
+                && matches!(
+                    clause.test,
+                    Test::Compare(CompareOp::Eq, _) | Test::In(_) | Test::Any(_)
+                )
         };
         if let Some(clause) = clauses.iter().find(names_tids) {
             let total = self.count_of(clause.test) * (knobs.random_page + each_row);
@@ -197,7 +218,8 @@ impl Planner<'_, '_> {
             }
             let mut cost = knobs.index_cost(&found.usage, demand.loops);
             cost.total += knobs.fetch_cost(subject.size, &found.usage, demand.loops, is_only)
-                + clamp_rows(found.usage.selectivity * subject.size.tuples) * knobs.row(operators(filter));
+                + clamp_rows(found.usage.selectivity * subject.size.tuples)
+                    * knobs.row(operators(filter));
             Some((Choice::Index(found, direction, is_only), cost.unless_disabled(knobs.index_scan)))
         };
         // The planner meets the newest index first, and keeps it in a tie.
@@ -226,7 +248,11 @@ impl Planner<'_, '_> {
         let cost = |found: &Match<'_>| knobs.index_cost(&found.usage, demand.loops).total;
         let member = |matches: Vec<(Match<'c>, &'c [Expr])>, answers| Member {
             cost: matches.iter().map(|(found, _)| cost(found)).sum(),
-            selectivity: matches.iter().map(|(found, _)| found.usage.selectivity).sum::<f64>().min(1.0),
+            selectivity: matches
+                .iter()
+                .map(|(found, _)| found.usage.selectivity)
+                .sum::<f64>()
+                .min(1.0),
             matches,
             answers,
         };
@@ -237,8 +263,11 @@ impl Planner<'_, '_> {
         }
         for (condition, cases) in alternatives {
             let best = cases.iter().map(|(terms, clauses)| {
-                let all = (0..indexes.len()).filter_map(|at| self.match_index(subject, at, clauses, terms));
-                all.filter(narrows).min_by(|a, b| cost(a).total_cmp(&cost(b))).map(|found| (found, *terms))
+                let all = (0..indexes.len())
+                    .filter_map(|at| self.match_index(subject, at, clauses, terms));
+                all.filter(narrows)
+                    .min_by(|a, b| cost(a).total_cmp(&cost(b)))
+                    .map(|found| (found, *terms))
             });
             members.extend(best.collect::<Option<_>>().map(|best| member(best, vec![*condition])));
         }
@@ -258,16 +287,20 @@ impl Planner<'_, '_> {
         const MARKING: f64 = 0.1;
         let (knobs, each_row) = (&self.knobs, self.knobs.row(operators(demand.conditions)));
         let cost = |chosen: &[&Member<'_>]| {
-            let rows = clamp_rows(subject.size.tuples * chosen.iter().map(|it| it.selectivity).product::<f64>());
+            let rows = clamp_rows(
+                subject.size.tuples * chosen.iter().map(|it| it.selectivity).product::<f64>(),
+            );
             let startup = chosen.iter().map(|member| member.cost).sum::<f64>()
                 + knobs.operator * (COMBINING * (chosen.len() - 1) as f64 + MARKING * rows);
-            let total = startup + knobs.bitmap_cost(subject.size, rows, demand.loops) + rows * each_row;
+            let total =
+                startup + knobs.bitmap_cost(subject.size, rows, demand.loops) + rows * each_row;
             Estimate { startup, total, rows }
         };
         let led_by = |leader: usize| {
             let mut chosen = vec![&members[leader]];
             for member in &members[leader + 1..] {
-                let overlaps = chosen.iter().any(|it| it.answers.iter().any(|at| member.answers.contains(at)));
+                let overlaps =
+                    chosen.iter().any(|it| it.answers.iter().any(|at| member.answers.contains(at)));
                 let before = cost(&chosen).total;
                 chosen.push(member);
                 if overlaps || cost(&chosen).total >= before {
@@ -276,7 +309,8 @@ impl Planner<'_, '_> {
             }
             (cost(&chosen), chosen)
         };
-        let (best, chosen) = (0..members.len()).map(led_by).min_by(|a, b| a.0.total.total_cmp(&b.0.total))?;
+        let (best, chosen) =
+            (0..members.len()).map(led_by).min_by(|a, b| a.0.total.total_cmp(&b.0.total))?;
         Some((Choice::Bitmap(chosen), best.unless_disabled(knobs.bitmap_scan)))
     }
 
@@ -290,7 +324,9 @@ impl Planner<'_, '_> {
         let (table, mut answered) = (subject.table.clone(), Vec::new());
         let access = match choice {
             Choice::Sequential => Access::Sequential(clauses.iter().find_map(|clause| {
-                let (Expr::Column(column), Test::Compare(CompareOp::Eq, value)) = (&clause.key, clause.test) else {
+                let (Expr::Column(column), Test::Compare(CompareOp::Eq, value)) =
+                    (&clause.key, clause.test)
+                else {
                     return None;
                 };
                 table.types.get(*column).filter(|ty| ty.is_integer())?;

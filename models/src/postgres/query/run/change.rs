@@ -20,7 +20,12 @@ pub type Written = BTreeSet<(RelationId, Tid)>;
 impl<'a> Run<'a, '_> {
     /// False if no row was written.
     #[inline]
-    pub(super) async fn apply(&mut self, change: &ChangePlan, select: &SelectPlan, written: &mut Written) -> Result<bool, SqlError> {
+    pub(super) async fn apply(
+        &mut self,
+        change: &ChangePlan,
+        select: &SelectPlan,
+        written: &mut Written,
+    ) -> Result<bool, SqlError> {
         check_may_write(self.me)?;
         let new = &change.new;
         let (old, setter) = match &change.action {
@@ -68,7 +73,13 @@ impl<'a> Run<'a, '_> {
     }
 
     #[inline]
-    async fn update(&mut self, table: &Arc<Table>, tid: Tid, setter: &Setter, new: &Placed) -> Result<Attempt<()>, SqlError> {
+    async fn update(
+        &mut self,
+        table: &Arc<Table>,
+        tid: Tid,
+        setter: &Setter,
+        new: &Placed,
+    ) -> Result<Attempt<()>, SqlError> {
         self.copy(setter.old.columns(), new.base);
         for (column, term) in &setter.assignments {
             self.frame[new.base + column] = self.value(term).await?;
@@ -87,13 +98,23 @@ impl<'a> Run<'a, '_> {
 
     /// Looks for a conflict, and inserts speculatively if there is none. Either may be overtaken by
     /// another transaction, and then it starts again.
-    async fn upsert(&mut self, table: &Arc<Table>, new: &Placed, plan: &ConflictPlan, written: &mut Written) -> Result<bool, SqlError> {
-        let decides = |index: &Index| plan.arbiter.as_ref().map_or(index.shape.unique, |it| it.names(index));
+    async fn upsert(
+        &mut self,
+        table: &Arc<Table>,
+        new: &Placed,
+        plan: &ConflictPlan,
+        written: &mut Written,
+    ) -> Result<bool, SqlError> {
+        let decides =
+            |index: &Index| plan.arbiter.as_ref().map_or(index.shape.unique, |it| it.names(index));
         let (existing, does_nothing) = (&plan.setter.old, plan.setter.assignments.is_empty());
         loop {
-            let (writer, row) = (&mut Writer::new(self.me, &mut self.events), &self.frame[new.columns()]);
+            let (writer, row) =
+                (&mut Writer::new(self.me, &mut self.events), &self.frame[new.columns()]);
             let Some(tid) = writer.conflict(table, row, &decides).await? else {
-                let Some(tid) = writer.insert_speculatively(table, row, &decides).await? else { continue };
+                let Some(tid) = writer.insert_speculatively(table, row, &decides).await? else {
+                    continue;
+                };
                 new.set_address(&mut self.frame, table.id, tid);
                 written.extend((!does_nothing).then_some((table.id, tid)));
                 return Ok(true);
@@ -109,14 +130,18 @@ impl<'a> Run<'a, '_> {
                     _ => continue,
                 }
             }
-            if self.me.keeps_snapshot() && !self.me.made_version(table, tid) && !self.me.sees_version(table, tid).await {
+            if self.me.keeps_snapshot()
+                && !self.me.made_version(table, tid)
+                && !self.me.sees_version(table, tid).await
+            {
                 return Err(SqlError::serialization_failure());
             } else if does_nothing {
                 return Ok(false);
             }
             self.copy(new.columns(), plan.proposed);
             self.me.read_row(table, tid, &mut self.frame[existing.base..]);
-            let is_done = self.holds(&plan.filter).await? && self.update(table, tid, &plan.setter, new).await? == Attempt::Done(());
+            let is_done = self.holds(&plan.filter).await?
+                && self.update(table, tid, &plan.setter, new).await? == Attempt::Done(());
             written.extend(new.address(&self.frame).filter(|_| is_done));
             return Ok(is_done);
         }

@@ -23,8 +23,13 @@ fn slots(plan: &GroupPlan) -> impl Iterator<Item = Slot> {
 }
 
 impl Groups {
-    pub async fn gather<'a>(run: &mut Run<'a, '_>, plan: &'a GroupPlan, input: &mut Join<'a>) -> Result<Self, SqlError> {
-        let group = |values| Group { values, states: vec![Accumulator::default(); plan.aggregates.len()] };
+    pub async fn gather<'a>(
+        run: &mut Run<'a, '_>,
+        plan: &'a GroupPlan,
+        input: &mut Join<'a>,
+    ) -> Result<Self, SqlError> {
+        let group =
+            |values| Group { values, states: vec![Accumulator::default(); plan.aggregates.len()] };
         let mut groups = Vec::from_iter(plan.keys.is_empty().then(|| group(Vec::new())));
         let mut positions: FxHashMap<Vec<Value>, usize> = FxHashMap::default();
         while input.next(run).await? {
@@ -54,7 +59,11 @@ impl Groups {
         Ok(Self(groups.into_iter()))
     }
 
-    pub async fn next(&mut self, run: &mut Run<'_, '_>, plan: &GroupPlan) -> Result<bool, SqlError> {
+    pub async fn next(
+        &mut self,
+        run: &mut Run<'_, '_>,
+        plan: &GroupPlan,
+    ) -> Result<bool, SqlError> {
         for group in self.0.by_ref() {
             slots(plan).zip(group.values).for_each(|(slot, value)| run.frame[slot] = value);
             for ((slot, call), state) in plan.aggregates.iter().zip(group.states) {

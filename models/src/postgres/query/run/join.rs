@@ -52,7 +52,8 @@ impl<'a> Join<'a> {
     #[inline]
     pub async fn next(&mut self, run: &mut Run<'a, '_>) -> Result<bool, SqlError> {
         let levels = &self.plan.levels;
-        let mut has_row = !std::mem::replace(&mut self.has_begun, true) && run.holds(&self.plan.gate).await?;
+        let mut has_row =
+            !std::mem::replace(&mut self.has_begun, true) && run.holds(&self.plan.gate).await?;
         loop {
             if has_row {
                 let Some(level) = levels.get(self.loops.len()) else { return Ok(true) };
@@ -71,12 +72,18 @@ impl<'a> Join<'a> {
     }
 
     /// The rows that have the outer row's key. The table is built when it is first needed.
-    async fn look_up(&mut self, run: &mut Run<'a, '_>, level: &'a Level, hash: &HashJoin) -> Result<Cursor<'a>, SqlError> {
+    async fn look_up(
+        &mut self,
+        run: &mut Run<'a, '_>,
+        level: &'a Level,
+        hash: &HashJoin,
+    ) -> Result<Cursor<'a>, SqlError> {
         self.hashed.resize_with(self.plan.levels.len(), || None);
         let table = match &mut self.hashed[self.loops.len()] {
             Some(table) => table,
             unbuilt => {
-                let (mut cursor, mut table) = (Cursor::open(run, level).await?, FxHashMap::<_, Vec<_>>::default());
+                let (mut cursor, mut table) =
+                    (Cursor::open(run, level).await?, FxHashMap::<_, Vec<_>>::default());
                 while cursor.next(run, level).await? {
                     if run.holds(&level.filter).await? {
                         run.me.work(Op::AggregateRow);
@@ -135,7 +142,9 @@ impl<'a> Cursor<'a> {
     async fn open(run: &mut Run<'a, '_>, level: &'a Level) -> Result<Self, SqlError> {
         Ok(match &level.scan {
             Scan::Table(scan) => Self::Table(TableCursor::open(run, scan).await?),
-            Scan::Queries(queries) => Self::Queries(Box::new(Rows::new(&queries[0])), &queries[1..]),
+            Scan::Queries(queries) => {
+                Self::Queries(Box::new(Rows::new(&queries[0])), &queries[1..])
+            }
             Scan::Function(call) => Self::Series(Box::pin(run.series(call)).await?, 0),
             Scan::Values(rows) => Self::Values(rows.iter()),
             Scan::Cte(position) => Self::Stored(run.cte(*position).await?, 0),

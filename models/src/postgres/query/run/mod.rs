@@ -44,7 +44,15 @@ impl<'a, 'm> Run<'a, 'm> {
     #[inline]
     pub fn new(me: &'a Backend<'m>, plan: &'a Plan, slots: usize, parameters: &'a [Value]) -> Self {
         let frame = std::iter::repeat_with(Value::default).take(slots).collect();
-        Self { me, plan, parameters, frame, settled: Vec::new(), ctes: BTreeMap::new(), events: Vec::new() }
+        Self {
+            me,
+            plan,
+            parameters,
+            frame,
+            settled: Vec::new(),
+            ctes: BTreeMap::new(),
+            events: Vec::new(),
+        }
     }
 
     /// Runs the whole statement, and every `WITH` that changes rows.
@@ -108,7 +116,10 @@ impl<'a, 'm> Run<'a, 'm> {
         .await
     }
 
-    async fn values(&mut self, terms: impl IntoIterator<Item = &Term>) -> Result<Vec<Value>, SqlError> {
+    async fn values(
+        &mut self,
+        terms: impl IntoIterator<Item = &Term>,
+    ) -> Result<Vec<Value>, SqlError> {
         let mut values = Vec::new();
         for term in terms {
             values.push(self.value(term).await?);
@@ -164,7 +175,11 @@ impl<'a, 'm> Run<'a, 'm> {
     /// The table, or the partition, that a row of `placed` is in.
     #[inline]
     fn holder(&self, placed: &Placed, id: RelationId) -> Arc<Table> {
-        if id == placed.table.id { placed.table.clone() } else { self.me.db().catalog.tables[&id].clone() }
+        if id == placed.table.id {
+            placed.table.clone()
+        } else {
+            self.me.db().catalog.tables[&id].clone()
+        }
     }
 
     /// Works out the steps, and puts each one's result in its slot.

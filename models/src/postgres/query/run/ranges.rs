@@ -38,7 +38,12 @@ impl End {
 
 impl Ranges {
     #[inline]
-    pub async fn set(&mut self, run: &mut Run<'_, '_>, probe: &Probe, shape: &Shape) -> Result<(), SqlError> {
+    pub async fn set(
+        &mut self,
+        run: &mut Run<'_, '_>,
+        probe: &Probe,
+        shape: &Shape,
+    ) -> Result<(), SqlError> {
         self.lists.clear();
         for (operand, order) in probe.equal.iter().zip(&shape.order) {
             let mut values = run.operand(operand).await?;
@@ -48,7 +53,8 @@ impl Ranges {
             }
             self.lists.push(values);
         }
-        self.remaining = 0..self.lists.iter().fold(1, |count, list| list.len().saturating_mul(count));
+        self.remaining =
+            0..self.lists.iter().fold(1, |count, list| list.len().saturating_mul(count));
         for end in &mut self.ends {
             end.key.clear();
             end.key.resize(self.lists.len(), Value::Null);
@@ -58,8 +64,11 @@ impl Ranges {
             return Ok(());
         }
         let order = shape.order[self.lists.len()];
-        let bounds = if order.descending { [&probe.high, &probe.low] } else { [&probe.low, &probe.high] };
-        for ((end, bound), has_nulls) in self.ends.iter_mut().zip(bounds).zip([order.nulls_first, !order.nulls_first]) {
+        let bounds =
+            if order.descending { [&probe.high, &probe.low] } else { [&probe.low, &probe.high] };
+        for ((end, bound), has_nulls) in
+            self.ends.iter_mut().zip(bounds).zip([order.nulls_first, !order.nulls_first])
+        {
             let (value, is_included) = match bound {
                 Some((term, is_included)) => (run.value(term).await?, *is_included),
                 None if has_nulls => (Value::Null, false),
@@ -77,10 +86,16 @@ impl Ranges {
     /// Moves to the next stretch, if there is one.
     #[inline]
     pub fn advance(&mut self, direction: Direction) -> bool {
-        let next = if direction == Direction::Forward { self.remaining.next() } else { self.remaining.next_back() };
+        let next = if direction == Direction::Forward {
+            self.remaining.next()
+        } else {
+            self.remaining.next_back()
+        };
         let Some(mut combination) = next else { return false };
         for (column, list) in self.lists.iter().enumerate().rev() {
-            self.ends.iter_mut().for_each(|end| end.key[column] = list[combination % list.len()].clone());
+            self.ends
+                .iter_mut()
+                .for_each(|end| end.key[column] = list[combination % list.len()].clone());
             combination /= list.len();
         }
         true

@@ -44,7 +44,9 @@ impl<'a> Rows<'a> {
         let plan = self.plan;
         let (mut skipped, remaining) = match self.window {
             Some(window) => window,
-            None if plan.sort.is_none() && plan.offset.is_none() && plan.limit.is_none() => (0, None),
+            None if plan.sort.is_none() && plan.offset.is_none() && plan.limit.is_none() => {
+                (0, None)
+            }
             None => Box::pin(self.begin(run)).await?,
         };
         self.window = Some((0, remaining.map(|count| count.saturating_sub(1))));
@@ -75,19 +77,29 @@ impl<'a> Rows<'a> {
     /// Works out the window, and sorts.
     async fn begin(&mut self, run: &mut Run<'a, '_>) -> Result<(u64, Option<u64>), SqlError> {
         let plan = self.plan;
-        let (skipped, count) = (run.count(&plan.offset).await?.unwrap_or(0), run.count(&plan.limit).await?);
+        let (skipped, count) =
+            (run.count(&plan.offset).await?.unwrap_or(0), run.count(&plan.limit).await?);
         match &plan.sort {
             Some(sort) if count != Some(0) && plan.distinct.is_none() && plan.locks.is_empty() => {
                 let bound = count.map(|count| count.saturating_add(skipped));
                 self.sort(run, sort, bound, skipped).await.map(|()| (0, count))
             }
-            Some(sort) if count != Some(0) => self.sort(run, sort, None, 0).await.map(|()| (skipped, count)),
+            Some(sort) if count != Some(0) => {
+                self.sort(run, sort, None, 0).await.map(|()| (skipped, count))
+            }
             _ => Ok((skipped, count)),
         }
     }
 
-    async fn sort(&mut self, run: &mut Run<'a, '_>, plan: &'a SortPlan, bound: Option<u64>, skipped: u64) -> Result<(), SqlError> {
-        let (mut sorted, mut account) = (Sorted::new(plan, bound), run.me.begin_sort(&plan.types, bound));
+    async fn sort(
+        &mut self,
+        run: &mut Run<'a, '_>,
+        plan: &'a SortPlan,
+        bound: Option<u64>,
+        skipped: u64,
+    ) -> Result<(), SqlError> {
+        let (mut sorted, mut account) =
+            (Sorted::new(plan, bound), run.me.begin_sort(&plan.types, bound));
         while self.next_unsorted(run).await? {
             sorted.put(&run.frame, &mut account);
         }
@@ -102,12 +114,15 @@ impl<'a> Rows<'a> {
         while !self.advance_series(run) {
             let has_row = match &plan.grouping {
                 None => self.join.next(run).await?,
-                Some(grouping) => match &mut self.groups {
-                    Some(groups) => groups,
-                    none => none.insert(Box::pin(Groups::gather(run, grouping, &mut self.join)).await?),
+                Some(grouping) => {
+                    match &mut self.groups {
+                        Some(groups) => groups,
+                        none => none
+                            .insert(Box::pin(Groups::gather(run, grouping, &mut self.join)).await?),
+                    }
+                    .next(run, grouping)
+                    .await?
                 }
-                .next(run, grouping)
-                .await?,
             };
             if !has_row {
                 return Ok(false);
@@ -172,7 +187,12 @@ impl Run<'_, '_> {
 
     /// Locks the current row of `placed`. If that takes a newer version, it is put in the frame and
     /// the answer is true. `None` if there is nothing to lock.
-    pub(super) async fn lock_latest(&mut self, placed: &Placed, strength: LockStrength, wait: LockWait) -> Result<Option<bool>, SqlError> {
+    pub(super) async fn lock_latest(
+        &mut self,
+        placed: &Placed,
+        strength: LockStrength,
+        wait: LockWait,
+    ) -> Result<Option<bool>, SqlError> {
         let Some((id, tid)) = placed.address(&self.frame) else { return Ok(Some(false)) };
         let table = self.holder(placed, id);
         match self.me.lock_row(&table, tid, strength, wait).await? {
@@ -182,7 +202,9 @@ impl Run<'_, '_> {
                 placed.set_address(&mut self.frame, id, latest);
                 Ok(Some(true))
             }
-            Attempt::Updated | Attempt::Deleted if self.me.keeps_snapshot() => Err(SqlError::serialization_failure()),
+            Attempt::Updated | Attempt::Deleted if self.me.keeps_snapshot() => {
+                Err(SqlError::serialization_failure())
+            }
             _ => Ok(None),
         }
     }

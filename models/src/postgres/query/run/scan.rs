@@ -60,10 +60,16 @@ impl<'a> TableCursor<'a> {
         if !scan.pruning.is_empty() {
             let mut restrictions = Vec::new();
             for (key, op, operand) in &scan.pruning {
-                restrictions.push(Restriction { key, op: *op, values: run.operand(operand).await? });
+                restrictions.push(Restriction {
+                    key,
+                    op: *op,
+                    values: run.operand(operand).await?,
+                });
             }
             let mut kept = Vec::new();
-            partition::leaves(&run.me.db().catalog, &scan.placed.table, &restrictions, &mut |id| kept.push(id));
+            partition::leaves(&run.me.db().catalog, &scan.placed.table, &restrictions, &mut |id| {
+                kept.push(id)
+            });
             waiting.retain(|leaf: &mut &Leaf| kept.contains(&leaf.table.id));
         }
         Ok(Self { scan, waiting, current: None, heads: Vec::new() })
@@ -79,20 +85,26 @@ impl<'a> TableCursor<'a> {
                 } else if self.scan.merge.is_empty() {
                     return Ok(true);
                 } else {
-                    let key = Box::pin(run.values(self.scan.merge.iter().map(|(key, _)| key))).await?;
+                    let key =
+                        Box::pin(run.values(self.scan.merge.iter().map(|(key, _)| key))).await?;
                     let row = run.frame[self.scan.placed.slots()].to_vec();
                     self.heads.extend(self.current.take().map(|cursor| Head { cursor, key, row }));
                 }
             }
             let Some(leaf) = self.waiting.pop() else { return Ok(self.take_first_head(run)) };
-            self.current.insert(LeafCursor { leaf, place: Place::Index(Entries::default()) }).start(run, self.scan).await?;
+            self.current
+                .insert(LeafCursor { leaf, place: Place::Index(Entries::default()) })
+                .start(run, self.scan)
+                .await?;
         }
     }
 
     fn take_first_head(&mut self, run: &mut Run<'a, '_>) -> bool {
         let compare = |a: &Head<'_>, b: &Head<'_>| {
             let columns = self.scan.merge.iter().zip(a.key.iter().zip(&b.key));
-            columns.fold(std::cmp::Ordering::Equal, |so_far, ((_, order), (a, b))| so_far.then(order.compare(a, b)))
+            columns.fold(std::cmp::Ordering::Equal, |so_far, ((_, order), (a, b))| {
+                so_far.then(order.compare(a, b))
+            })
         };
         let first = (0..self.heads.len()).min_by(|a, b| compare(&self.heads[*a], &self.heads[*b]));
         let Some(head) = first.map(|first| self.heads.remove(first)) else { return false };
@@ -103,7 +115,9 @@ impl<'a> TableCursor<'a> {
 
     #[inline]
     pub async fn close(&mut self, me: &Backend<'_>) {
-        for cursor in self.current.iter_mut().chain(self.heads.iter_mut().map(|head| &mut head.cursor)) {
+        for cursor in
+            self.current.iter_mut().chain(self.heads.iter_mut().map(|head| &mut head.cursor))
+        {
             cursor.close(me).await;
         }
     }
@@ -122,16 +136,20 @@ impl<'a> LeafCursor<'a> {
                 if let Some((column, term)) = test {
                     let value = run.value(term).await?;
                     let whole = value.as_int().or(value.as_float().map(|float| float as i64));
-                    let Some(whole) = whole.filter(|whole| Value::Int(*whole) == value) else { return Ok(()) };
+                    let Some(whole) = whole.filter(|whole| Value::Int(*whole) == value) else {
+                        return Ok(());
+                    };
                     equals = Some(Equals { column: *column, value: whole });
                 }
                 Place::Sequential(SeqScan::new(run.me, table.clone(), equals))
             }
-            (Access::Bitmap(members), _) => {
-                Place::Bitmap(Box::pin(self.bitmap(run, scan, members)).await?.into_iter(), Fetcher::default())
-            }
+            (Access::Bitmap(members), _) => Place::Bitmap(
+                Box::pin(self.bitmap(run, scan, members)).await?.into_iter(),
+                Fetcher::default(),
+            ),
             (Access::Tids(operand), _) => {
-                let mut tids: Vec<Tid> = run.operand(operand).await?.iter().filter_map(as_tid).collect();
+                let mut tids: Vec<Tid> =
+                    run.operand(operand).await?.iter().filter_map(as_tid).collect();
                 tids.sort_unstable();
                 tids.dedup();
                 Place::Tids(tids.into_iter())
@@ -141,20 +159,30 @@ impl<'a> LeafCursor<'a> {
         Ok(())
     }
 
-    async fn bitmap(&self, run: &mut Run<'a, '_>, scan: &TableScan, members: &[Vec<Probe>]) -> Result<Vec<Tid>, SqlError> {
+    async fn bitmap(
+        &self,
+        run: &mut Run<'a, '_>,
+        scan: &TableScan,
+        members: &[Vec<Probe>],
+    ) -> Result<Vec<Tid>, SqlError> {
         let mut common: Option<Vec<Tid>> = None;
         for probes in members {
             let mut tids = Vec::new();
             for probe in probes {
-                let (index, mut entries) = (&self.leaf.table.indexes[probe.index], Entries::default());
+                let (index, mut entries) =
+                    (&self.leaf.table.indexes[probe.index], Entries::default());
                 entries.ranges.set(run, probe, &index.shape).await?;
-                while let Some(tid) = entries.next(run, scan, index, probe, Direction::Forward, false).await? {
+                while let Some(tid) =
+                    entries.next(run, scan, index, probe, Direction::Forward, false).await?
+                {
                     tids.push(tid);
                 }
             }
             tids.sort_unstable();
             tids.dedup();
-            tids.retain(|tid| common.as_ref().is_none_or(|common| common.binary_search(tid).is_ok()));
+            tids.retain(|tid| {
+                common.as_ref().is_none_or(|common| common.binary_search(tid).is_ok())
+            });
             common = Some(tids);
         }
         Ok(common.unwrap_or_default())
@@ -167,7 +195,9 @@ impl<'a> LeafCursor<'a> {
             let found = match (&mut self.place, &self.leaf.access) {
                 (Place::Index(entries), Access::Index { probe, direction, is_only }) => {
                     let index = &table.indexes[probe.index];
-                    let Some(entry) = entries.next(run, scan, index, probe, *direction, *is_only).await? else {
+                    let Some(entry) =
+                        entries.next(run, scan, index, probe, *direction, *is_only).await?
+                    else {
                         return Ok(false);
                     };
                     if *is_only && me.db().relation(table.id).heap().is_all_visible(entry.block) {
@@ -177,14 +207,17 @@ impl<'a> LeafCursor<'a> {
                     }
                 }
                 (Place::Index(_), _) => return Ok(false),
-                (Place::Sequential(pages), _) => match pages.next_with(me, &scan.columns, &mut run.frame[base..]).await {
-                    None => return Ok(false),
-                    found => found,
-                },
+                (Place::Sequential(pages), _) => {
+                    match pages.next_with(me, &scan.columns, &mut run.frame[base..]).await {
+                        None => return Ok(false),
+                        found => found,
+                    }
+                }
                 (Place::Bitmap(tids, fetcher), _) => {
                     let Some(root) = tids.next() else { return Ok(false) };
                     me.pause_point().await;
-                    let chain = Box::pin(fetcher.fetch(me, table, root, &mut run.frame[base..])).await;
+                    let chain =
+                        Box::pin(fetcher.fetch(me, table, root, &mut run.frame[base..])).await;
                     chain.found.map(|item| Tid { offset: item.offset, ..root })
                 }
                 (Place::Tids(tids), _) => {

@@ -25,7 +25,11 @@ impl<'a> Sorted<'a> {
     }
 
     fn compare(&self, a: usize, b: usize) -> Ordering {
-        let mut orders = self.plan.keys.iter().map(|(at, order)| order.compare(&self.values[a + at], &self.values[b + at]));
+        let mut orders = self
+            .plan
+            .keys
+            .iter()
+            .map(|(at, order)| order.compare(&self.values[a + at], &self.values[b + at]));
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
 
@@ -43,7 +47,8 @@ impl<'a> Sorted<'a> {
     pub fn put(&mut self, frame: &[Value], account: &mut Sort<'_>) {
         let start = self.values.len();
         self.values.extend(self.plan.carried.iter().map(|slot| frame[*slot].clone()));
-        let length = account.length_of(&self.plan.types, &self.values[start..][..self.plan.types.len()]);
+        let length =
+            account.length_of(&self.plan.types, &self.values[start..][..self.plan.types.len()]);
         if !self.is_full() {
             account.put(length);
             self.rows.push((start, length));
@@ -52,7 +57,8 @@ impl<'a> Sorted<'a> {
             }
             return;
         }
-        let worst = self.rows.last().copied().filter(|(worst, _)| self.compare(start, *worst).is_lt());
+        let worst =
+            self.rows.last().copied().filter(|(worst, _)| self.compare(start, *worst).is_lt());
         account.put_beyond_bound(length, worst.map(|(_, length)| length));
         if let Some((freed, _)) = worst {
             self.rows.pop();

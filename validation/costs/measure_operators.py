@@ -1,0 +1,76 @@
+"""Time the dearer kinds of operator in real PostgreSQL, and write models/data/operators.toml.
+
+Each price is the backend's CPU time for a query with the operator, less that of one without.
+Needs Linux and the en_US.UTF-8 locale.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+from pathlib import Path
+
+from cluster import Cluster, new_cluster
+
+TARGET = Path(__file__).resolve().parents[2] / "models/data/operators.toml"
+ROWS, REPEATS = 100_000, 5
+TABLE = f"""CREATE TABLE sample AS SELECT n, (n / 7.0)::numeric(12, 2) d, md5(n::text) t
+FROM generate_series(1, {ROWS}) n"""
+LOCALE = "SELECT collname FROM pg_collation WHERE collname ILIKE 'en_US.utf%8' LIMIT 1"
+
+
+def scan(value: str) -> str:
+    return f"SELECT n FROM sample WHERE ({value}) IS NULL"
+
+
+def sort(collation: str) -> str:
+    return f'SELECT n, t FROM sample ORDER BY t COLLATE "{collation}" OFFSET {ROWS}'
+
+
+def nanoseconds(cluster: Cluster, query: str) -> int:
+    """The least CPU time of several runs, from the kernel's account of the backend."""
+    clock = "SELECT split_part(pg_read_file('schedstat', 0, 99), ' ', 1)"
+    commands = [part for _ in range(REPEATS) for part in ("-c", query, "-c", clock)]
+    output = cluster.run("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-c", clock, *commands)
+    readings = [int(line) for line in output.split()]
+    return min(after - before for before, after in zip(readings, readings[1:], strict=False))
+
+
+def measure(bindir: Path, ghz: float) -> tuple[str, dict[str, float]]:
+    with new_cluster(bindir) as cluster:
+        (cluster.home / "data/schedstat").symlink_to("/proc/self/schedstat")
+        with cluster.serving({"work_mem": "64MB", "max_parallel_workers_per_gather": "0"}):
+            cluster.sql(TABLE)
+            cluster.sql("VACUUM sample")
+
+            def extra(query: str, base: str, count: float) -> float:
+                return (nanoseconds(cluster, query) - nanoseconds(cluster, base)) * ghz / count
+
+            prices = {
+                "operator_numeric": extra(scan("d + d * d - d + d"), scan("d"), 4 * ROWS),
+                "operator_text": extra(scan("lpad(substr(t || t, 9), 40)"), scan("t"), 3 * ROWS),
+                "operator_conversion": extra(scan("n::text::int::text"), scan("n"), 3 * ROWS),
+                "operator_heavy": extra(scan("md5(md5(t))"), scan("t"), 2 * ROWS),
+                "collated_compare": extra(
+                    sort(cluster.sql(LOCALE)), sort("C"), ROWS * math.log2(ROWS)
+                ),
+            }
+        return cluster.release, prices
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bindir", type=Path, action="append", required=True)
+    parser.add_argument("--ghz", type=float, required=True, help="this machine's clock rate")
+    args = parser.parse_args()
+    releases = dict(measure(bindir.resolve(), args.ghz) for bindir in args.bindir)
+    lines = ["# CPU cycles per operator. Written by validation/costs/measure_operators.py."]
+    for name in next(iter(releases.values())):
+        cycles = (f'"{release}" = {round(prices[name])}' for release, prices in releases.items())
+        source = "measured: CPU time of a query with it, less one without"
+        lines.append(f'\n[{name}]\nsource = "{source}"\ncycles = {{ {", ".join(cycles)} }}')
+    TARGET.write_text("\n".join(lines) + "\n")
+
+
+if __name__ == "__main__":
+    main()
