@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import connections
 import workloads
 from record import Recording, Release
 from stacks import CALLS, part_of
@@ -42,6 +43,7 @@ def count_operations(workload: Workload, calls: dict[str, float]) -> dict[str, f
     counts.update(dict.fromkeys(("client_statement", "socket_receive", "socket_send"), statements))
     counts.update(dict.fromkeys(("commit", "xid_clear", "heavy_lock"), counts["xid_assign"]))
     counts.update(executor_select=selects, executor_update=updates, executor_insert=inserts)
+    counts.update(dict.fromkeys(connections.SOURCES, 0))
     counts.update(client_meta=workload.count("\\set"), transaction=1)
     counts["statement_simple" if workload.protocol == "simple" else "statement_extended"] = (
         statements
@@ -94,6 +96,8 @@ class Derivation:
         self.price_storage()
         self.price_rows()
         self.price_remainders()
+        for name, how in connections.SOURCES.items():
+            self.set(name, release.connection_cycles[name], how)
 
     def built_in(
         self, scripts: Sequence[str] = tuple(BUILT_IN), protocols: Sequence[str] = ("prepared",)

@@ -22,6 +22,7 @@ from pathlib import Path
 from statistics import fmean
 
 from cluster import BUSY, IDLE, Cluster, new_cluster
+from connections import connection_cycles
 from probes import count_calls
 from stacks import COUNTED_FUNCTIONS, TRANSACTION_MARK
 from workloads import SETTINGS, TABLES, WORKLOADS, Server, Workload
@@ -72,6 +73,7 @@ class Release:
     version: str
     cpu: str
     page_read_cycles: float
+    connection_cycles: dict[str, float]
     recordings: dict[str, Recording]
 
     def save(self, path: Path) -> None:
@@ -125,7 +127,9 @@ class Recorder:
         (cluster.home / segment).write_bytes(bytes(32 * 8192))
         nanos = float(subprocess.check_output([self.loops, "page", segment], cwd=cluster.home))
         cpu = re.findall(r"Model name: +(.*)", subprocess.check_output(["lscpu"], text=True))[0]
-        return Release(cluster.release, cluster.version, cpu, nanos * self.ghz(), {})
+        ghz = self.ghz()
+        connection = connection_cycles(cluster, ghz)
+        return Release(cluster.release, cluster.version, cpu, nanos * ghz, connection, {})
 
     def prepare(self, workload: Workload) -> list[str]:
         """Empties the tables that only grow, and returns pgbench's flags."""

@@ -26,6 +26,9 @@ named! {
     Op {
         ClientStatement = "client_statement" "pgbench sends one statement and reads its result.",
         ClientMeta = "client_meta" "pgbench evaluates one backslash command.",
+        Connect = "connect" "Forking a backend and starting its session.",
+        ColdSession = "cold_session" "What a session's first statement adds, to fill its caches.",
+        Disconnect = "disconnect" "A backend's exit.",
         SocketReceive = "socket_receive" "A backend waits for one request and reads it.",
         SocketSend = "socket_send" "A backend flushes one response.",
         StatementSimple = "statement_simple" "Protocol and portal handling of a simple query.",
