@@ -12,8 +12,9 @@ pub mod postgres;
 mod report;
 mod run;
 mod scenario;
+mod timeline;
 
 pub use outcome::Outcome;
-pub use params::{Machine, Parameter, machines, parameters};
+pub use params::{Machine, Parameter, machines, parameters, parse_seconds};
 pub use run::{Failure, Progress, Start, simulate};
 pub use scenario::Scenario;

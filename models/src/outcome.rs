@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// What the names that end in `_mb` count in.
+pub const MEGABYTE: f64 = 1024.0 * 1024.0;
+
 /// The results of the measured part of one simulation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
@@ -21,11 +24,16 @@ pub struct Outcome {
     pub late: u64,
     /// Under `-R`: how long after its turn a transaction started.
     pub lag_ms: Option<Latency>,
+    /// With a pool: how long a transaction queued for a connection. `latency_ms` includes it.
+    pub pool_wait_ms: Option<Latency>,
+    /// Under `-C`: the mean time to connect. `latency_ms` includes it.
+    pub connection_ms: Option<f64>,
     pub seconds: f64,
     pub tps: f64,
     pub checkpoints: u64,
     pub latency_ms: Latency,
     pub wal: Wal,
+    pub io: Io,
     pub relations: BTreeMap<String, Relation>,
     pub sort: Sort,
     /// Client-seconds by wait event, under the release's own names. They add up to clients × `seconds`.
@@ -36,6 +44,9 @@ pub struct Outcome {
     /// How many times each `cost.*` parameter was charged.
     pub operations: BTreeMap<String, u64>,
     pub scripts: Vec<Script>,
+    /// The further groups of clients. Every other figure about clients is of the command line's.
+    pub groups: BTreeMap<String, Clients>,
+    pub events: Vec<Event>,
     /// An entry for each `-P` interval.
     pub timeline: Vec<Interval>,
     /// The checkpoints and autovacuums that were under way during the measured part.
@@ -48,6 +59,8 @@ pub struct Outcome {
 impl Outcome {
     /// The version of this layout.
     pub const FORMAT: u32 = 1;
+    /// Where a log needs a date, the measured part begins at this Unix time, 2025-01-01 00:00 UTC.
+    pub const UNIX_START: u64 = 1_735_689_600;
 }
 
 /// What was run, as the head of pgbench's report gives it.
@@ -61,6 +74,11 @@ pub struct Run {
     pub jobs: u32,
     /// `-t`, unless the run was for a time.
     pub transactions_per_client: Option<u64>,
+    pub max_tries: u32,
+    pub rate: Option<f64>,
+    pub latency_limit_ms: Option<f64>,
+    /// How many connections the clients shared, if they did.
+    pub pool: Option<u32>,
     pub seed: u64,
 }
 
@@ -81,6 +99,7 @@ pub struct Wal {
     /// Record lengths with their page images, without WAL page headers or padding.
     pub bytes: u64,
     pub bytes_per_transaction: f64,
+    pub mb_per_second: f64,
     pub flushes: u64,
     /// By record type, under `pg_waldump`'s names.
     pub by_type: BTreeMap<String, WalRecords>,
@@ -168,13 +187,71 @@ pub struct Statement {
     pub plan: Option<String>,
 }
 
+/// The requests that reached the data disk.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Io {
+    pub reads_per_second: f64,
+    pub read_mb_per_second: f64,
+    pub writes_per_second: f64,
+    pub write_mb_per_second: f64,
+}
+
+/// What some clients did over some time, under the names that [`Outcome`] uses.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Clients {
+    pub tps: f64,
+    pub transactions: u64,
+    pub failed: u64,
+    pub retried: u64,
+    pub retries: u64,
+    pub skipped: u64,
+    pub late: u64,
+    pub latency_ms: Latency,
+    pub lag_ms: Option<Latency>,
+    pub pool_wait_ms: Option<Latency>,
+    pub wait_events: BTreeMap<String, f64>,
+}
+
+/// One `-P` interval. A transaction belongs to the one in which it ends.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
     /// The end of the interval, counted from the start of the measured part.
     pub seconds: f64,
-    pub tps: f64,
-    pub latency_ms: f64,
-    pub latency_stddev_ms: f64,
+    #[serde(flatten)]
+    pub clients: Clients,
+    pub wal: WalFlow,
+    pub io: Io,
+    pub relations: BTreeMap<String, Size>,
+    pub groups: BTreeMap<String, Clients>,
+}
+
+/// An interval's part of [`Wal`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WalFlow {
+    pub records: u64,
+    pub fpi: u64,
+    pub bytes: u64,
+    pub bytes_per_transaction: f64,
+    pub mb_per_second: f64,
+    pub flushes: u64,
+}
+
+/// A relation at the end of an interval.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    pub size_mb: f64,
+    pub n_dead_tup: u64,
+}
+
+/// One-off SQL. Its times are in seconds from the start of the measured part.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub name: String,
+    pub start: f64,
+    /// When its script ended. Absent if that failed, or the run ended first.
+    pub end: Option<f64>,
+    /// When its connection closed. Absent if that was at the end of the run.
+    pub until: Option<f64>,
 }
 
 /// A checkpoint, or an autovacuum. Its times are in seconds from the start of the measured part.

@@ -3,16 +3,16 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 
-use pgsim_core::{Executor, Nanos, Seed, Sim};
+use pgsim_core::{Executor, Seed, Sim};
 use pgsim_workload::Refusal;
 
-use crate::accounts::{Ledger, WaitEvent, add};
+use crate::accounts::Ledger;
 use crate::hardware::{Machine, Task, Timing};
-use crate::params::{CacheStart, Parameters};
-use crate::pgbench::{self, Benchmark, Prepared};
-use crate::postgres::database::Counters;
+use crate::params::{CacheStart, Load, Parameters};
+use crate::pgbench::{self, Benchmark, Crew, Log, LogSink, Prepared};
 use crate::postgres::{Backend, Database, Server};
 use crate::report::Measurement;
+use crate::timeline::Observer;
 use crate::{Outcome, Scenario};
 
 /// Why a simulation has no outcome.
@@ -48,6 +48,11 @@ pub struct Progress {
     pub fraction: f64,
 }
 
+impl Progress {
+    pub(crate) const WARMING_UP: &str = "warming up";
+    pub(crate) const RUNNING: &str = "running";
+}
+
 /// Lets any process report progress.
 pub struct Reporter<'a>(RefCell<&'a mut dyn FnMut(Progress)>);
 
@@ -72,10 +77,10 @@ pub struct Start {
     pgbench: Prepared,
 }
 
-fn machine<'s>(sim: &'s Sim, parameters: &Parameters, clock_on: bool) -> Machine<'s> {
-    let Parameters { options, profile, footprint, costs, .. } = parameters;
+fn machine<'s>(sim: &'s Sim, scenario: &Scenario, clock_on: bool) -> Machine<'s> {
+    let Parameters { options, profile, footprint, costs, .. } = &scenario.parameters;
     let timing = Timing { clock_on, measure_from: options.warmup.0, quantum: options.quantum };
-    Machine::new(sim, profile, footprint, costs, options.clients, timing, Seed(options.seed))
+    Machine::new(sim, profile, footprint, costs, scenario.backends(), timing, Seed(options.seed))
 }
 
 /// Runs the processes to their end, and explains a run that stopped short.
@@ -92,7 +97,7 @@ impl Start {
     ) -> Result<Self, Failure> {
         let (parameters, reporter) = (&scenario.parameters, Reporter(RefCell::new(progress)));
         let (sim, ledger) = (Sim::new(), Ledger::default());
-        let machine = machine(&sim, parameters, false);
+        let machine = machine(&sim, scenario, false);
         let database = Database::new(&parameters.settings, &parameters.features);
         let watcher = |phase, fraction| reporter.report(phase, fraction);
         let mut server = Server::new(&machine, database, &parameters.features, 1, false);
@@ -121,95 +126,98 @@ impl Start {
         self.run_and_keep(scenario, progress).map(|(outcome, _)| outcome)
     }
 
+    /// Also gives `log` the lines that `-l` asks for.
+    pub fn run_and_log(
+        self,
+        scenario: &Scenario,
+        progress: &mut dyn FnMut(Progress),
+        log: LogSink<'_>,
+    ) -> Result<Outcome, Failure> {
+        self.play(scenario, progress, Some(log)).map(|(outcome, _)| outcome)
+    }
+
     /// Also returns the database as the run left it.
     pub fn run_and_keep(
-        mut self,
+        self,
         scenario: &Scenario,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<(Outcome, Database), Failure> {
-        let (parameters, reporter) = (&scenario.parameters, Reporter(RefCell::new(progress)));
-        let (options, seed) = (&parameters.options, Seed(scenario.seed()));
-        check_connections(&self.database, options.clients)?;
+        self.play(scenario, progress, None)
+    }
+
+    fn play(
+        mut self,
+        scenario: &Scenario,
+        progress: &mut dyn FnMut(Progress),
+        log: Option<LogSink<'_>>,
+    ) -> Result<(Outcome, Database), Failure> {
+        let (Parameters { options, features, .. }, sim) = (&scenario.parameters, Sim::new());
+        let connections = scenario.backends() + options.idle;
+        check_connections(&self.database, connections)?;
         match options.cache_start {
             CacheStart::Setup => {}
             CacheStart::Warm => self.database.prewarm(),
             CacheStart::Cold => self.database.empty_buffers(),
         }
-        let (sim, backend_ledger, other_ledger) =
-            (Sim::new(), Ledger::default(), Ledger::default());
-        let machine = machine(&sim, parameters, true);
+        if log.is_none() && scenario.workload.report.log.is_some() {
+            self.database.note("-l has no effect: only `pgsim bench` writes logs");
+        }
+        let machine = machine(&sim, scenario, true);
         let os_cache_is_warm = options.cache_start != CacheStart::Cold;
-        let server = Server::new(
-            &machine,
-            self.database,
-            &parameters.features,
-            options.clients,
-            os_cache_is_warm,
-        );
-        let connect = |ledger, name, n: u32| {
-            Backend::new(&server, Task::new(&machine, ledger, name), seed.stream("SQL", n.into()))
-        };
-        let backends: Vec<_> = (0..options.clients)
-            .map(|n| connect(&backend_ledger, format!("client {n}"), n))
-            .collect();
-        let threads: Vec<_> = (0..options.jobs.min(options.clients))
-            .map(|n| Task::new(&machine, &other_ledger, format!("pgbench thread {n}")))
-            .collect();
-        let roles = server.background.roles();
-        let helpers: Vec<_> = (1..)
-            .zip(&roles)
-            .map(|(n, role)| connect(&other_ledger, role.name().into(), u32::MAX - n))
-            .collect();
-        let observer = sim.process("the end of the warm-up");
-        let benchmark = Benchmark::new(scenario, &self.pgbench, &backends, &reporter)?;
-        let pages_before = RefCell::new(Vec::new());
-
-        let mut executor = Executor::new(&sim);
-        observer.advance(options.warmup.0);
-        executor.spawn(&observer, async {
-            drop(pages_before.replace(reset_counters(&mut server.database.borrow_mut())))
-        });
-        benchmark.spawn(&mut executor, &threads);
-        for (helper, role) in helpers.iter().zip(roles) {
-            executor.spawn_background(helper.process(), role.play(helper));
-        }
-        finish(executor, &server, scenario.seed())?;
-
-        // A client that finished early was idle until the last one did.
-        let exits = || backends.iter().map(|backend| backend.now().max(options.warmup.0));
-        let end = exits().max().unwrap_or(Nanos::ZERO);
-        exits().for_each(|exit| add(&backend_ledger.waits[WaitEvent::Idle as usize], end - exit));
-        let (ledgers, pages_before) = ([&backend_ledger, &other_ledger], pages_before.take());
-        let outcome = Measurement {
-            scenario,
-            server: &server,
-            benchmark: &benchmark,
-            ledgers,
-            pages_before,
-            length: end - options.warmup.0,
-        }
-        .outcome();
-        drop((benchmark, helpers));
-        drop(backends);
+        let server = Server::new(&machine, self.database, features, connections, os_cache_is_warm);
+        let reporter = Reporter(RefCell::new(progress));
+        let report = |phase, fraction| reporter.report(phase, fraction);
+        // One for each load's backends, and the last for every other process.
+        let ledgers: Vec<_> = (0..=scenario.loads.len()).map(|_| Ledger::default()).collect();
+        let outcome = run_processes(scenario, &server, &ledgers, &self.pgbench, &report, log)?;
         Ok((outcome, server.database.into_inner()))
     }
 }
 
-fn check_connections(database: &Database, clients: u32) -> Result<(), Failure> {
+fn run_processes<'m>(
+    scenario: &Scenario,
+    server: &'m Server<'m>,
+    ledgers: &'m [Ledger],
+    prepared: &Prepared,
+    report: &dyn Fn(&'static str, f64),
+    log: Option<LogSink<'_>>,
+) -> Result<Outcome, Failure> {
+    let (Scenario { loads, parameters, .. }, sim) = (scenario, server.machine.sim);
+    let other = &ledgers[loads.len()];
+    let crew = |(load, ledger): (&Load, _)| Crew::new(server, load, ledger, other);
+    let crews: Vec<_> = loads.iter().zip(ledgers).map(crew).collect();
+    let helper = |(number, role): (u32, crate::postgres::background::Role)| {
+        let random = Seed(scenario.seed()).stream("SQL", (u32::MAX - number).into());
+        (Backend::new(server, Task::new(server.machine, other, role.name().into()), random), role)
+    };
+    let helpers: Vec<_> = (1..).zip(server.background.roles()).map(helper).collect();
+    let mut benchmarks = (loads.iter().zip(&crews))
+        .map(|(load, crew)| Benchmark::new(load, crew, prepared, report))
+        .collect::<Result<Vec<_>, _>>()?;
+    benchmarks[0].log = log.and_then(|sink| Log::new(&loads[0], &scenario.workload.report, sink));
+    let benchmarks = &benchmarks[..];
+    let observer =
+        Observer { server, benchmarks, release: parameters.release, seen: RefCell::default() };
+    let observing = sim.process("the observer");
+    observing.advance(parameters.options.warmup.0);
+
+    let mut executor = Executor::new(sim);
+    executor.spawn_background(&observing, observer.run(&observing));
+    benchmarks.iter().for_each(|benchmark| benchmark.spawn(&mut executor));
+    for (helper, role) in &helpers {
+        executor.spawn_background(helper.process(), role.play(helper));
+    }
+    finish(executor, server, scenario.seed())?;
+    Ok(Measurement { scenario, server, benchmarks, ledgers, seen: observer.seen.take() }.outcome())
+}
+
+fn check_connections(database: &Database, wanted: u32) -> Result<(), Failure> {
     let limit = database.settings.integer("max_connections").unwrap_or(0);
-    if i64::from(clients) <= limit {
+    if i64::from(wanted) <= limit {
         return Ok(());
     }
     let message = format!(
-        "sorry, too many clients already: {clients} clients, and max_connections is {limit}"
+        "sorry, too many clients already: {wanted} connections, and max_connections is {limit}"
     );
-    Err(Refusal::new(message, format!("add --set conf.max_connections={clients}")).into())
-}
-
-/// Starts the measured part, and returns each relation's size.
-fn reset_counters(database: &mut Database) -> Vec<u32> {
-    database.wal.reset_counters();
-    database.last_sort = Default::default();
-    database.relations.iter_mut().for_each(|relation| relation.counters = Counters::default());
-    database.relations.iter().map(|relation| relation.blocks()).collect()
+    Err(Refusal::new(message, format!("add --set conf.max_connections={wanted}")).into())
 }

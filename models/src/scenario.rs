@@ -7,14 +7,16 @@ use std::sync::Arc;
 use pgsim_core::Nanos;
 use pgsim_workload::{Assignment, Refusal, Workload};
 
-use crate::params::Parameters;
+use crate::Progress;
+use crate::params::{Load, Parameters};
 use crate::pgbench::Program;
 use crate::postgres::config::MODELLED;
 use crate::postgres::ids::BLOCK_SIZE;
 use crate::postgres::xact::SERIALIZABLE_NOTE;
+use crate::timeline::MAX_INTERVALS;
 
-/// More intervals than any plot could show.
-const MAX_INTERVALS: u64 = 1_000_000;
+/// In all groups together. Each may take three of the simulation's million processes.
+const MAX_CLIENTS: u32 = 300_000;
 
 /// Names, and prefixes of names, that only matter once the clock is on.
 const TIMED_ONLY: &[&str] = &[
@@ -22,6 +24,7 @@ const TIMED_ONLY: &[&str] = &[
     "conf.commit_",
     "cost.",
     "engine.",
+    "event.",
     "feature.buffer_partitions",
     "feature.clog_group_update",
     "feature.lock_partitions",
@@ -31,10 +34,14 @@ const TIMED_ONLY: &[&str] = &[
     "feature.snapshot_scalability",
     "feature.wal_insert_locks",
     "footprint.",
+    "group.",
     "hardware",
     "pgbench.clients",
+    "pgbench.connect",
+    "pgbench.idle",
     "pgbench.jobs",
     "pgbench.latency_limit",
+    "pgbench.pool",
     "pgbench.progress",
     "pgbench.rate",
     "pgbench.time",
@@ -46,6 +53,8 @@ const TIMED_ONLY: &[&str] = &[
 pub struct Scenario {
     pub(crate) workload: Arc<Workload>,
     pub(crate) parameters: Parameters,
+    /// The command line's clients, then any others.
+    pub(crate) loads: Vec<Load>,
     pub(crate) notes: Vec<String>,
     /// The assignments that shape the set-up and the ageing.
     untimed: Vec<(String, String)>,
@@ -81,6 +90,7 @@ impl Scenario {
             .collect();
         let mut scenario = Self {
             workload: Arc::new(workload.clone()),
+            loads: Load::all(workload, &parameters, &assignments)?,
             parameters,
             notes: workload.notes.clone(),
             untimed,
@@ -112,6 +122,14 @@ impl Scenario {
                 "an unlimited number of tries needs a limit on time".into(),
                 "add -T or -L, or give --max-tries a number",
             )
+        } else if self
+            .loads
+            .iter()
+            .map(|load| load.options.clients.max(load.connections()))
+            .sum::<u32>()
+            > MAX_CLIENTS
+        {
+            (format!("the run would have over {MAX_CLIENTS} clients"), "use fewer")
         } else if options.progress.0 > Nanos::ZERO
             && options.time.0.0 / options.progress.0.0 > MAX_INTERVALS
         {
@@ -126,7 +144,11 @@ impl Scenario {
     }
 
     fn note_what_has_no_effect(&mut self) {
-        let Parameters { options, settings, .. } = &self.parameters;
+        let settings = &self.parameters.settings;
+        for late in self.loads.extract_if(1.., |load| load.start >= load.stop) {
+            self.notes
+                .push(format!("\"{}\" is left out: the run ends before it begins", late.name));
+        }
         let ignored: Vec<&str> =
             settings.changed().filter(|name| !MODELLED.contains(name)).collect();
         if !ignored.is_empty() {
@@ -141,7 +163,6 @@ impl Scenario {
                 settings.text("default_transaction_isolation") == Some("serializable"),
                 SERIALIZABLE_NOTE,
             ),
-            (options.connect, "-C is accepted without effect: each client keeps its connection"),
         ];
         self.notes.extend(
             notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| (*note).to_owned()),
@@ -150,6 +171,27 @@ impl Scenario {
 
     pub fn seed(&self) -> u64 {
         self.parameters.options.seed
+    }
+
+    /// How much of the warm-up and the measured part together is behind a run that reports `progress`.
+    pub fn fraction_done(&self, progress: Progress) -> f64 {
+        let options = &self.parameters.options;
+        let (warmup, time) = (options.warmup.0.seconds(), options.time.0.seconds());
+        let warmup_share = if time > 0.0 { warmup / (warmup + time) } else { 0.0 };
+        match progress.phase {
+            Progress::WARMING_UP => warmup_share * progress.fraction,
+            Progress::RUNNING => warmup_share + (1.0 - warmup_share) * progress.fraction,
+            _ => 0.0,
+        }
+    }
+
+    /// The connections that are not idle.
+    pub(crate) fn backends(&self) -> u32 {
+        self.loads.iter().map(Load::connections).sum()
+    }
+
+    pub(crate) fn has_builtin_script(&self) -> bool {
+        self.loads.iter().any(Load::has_builtin_script)
     }
 
     /// How many clients take turns during the ageing. Where it cannot matter, one stands for all.
@@ -174,7 +216,9 @@ impl Scenario {
         }
         let mut files = Digest(rustc_hash::FxHasher::default());
         let Workload { init, setup, scripts, .. } = &*self.workload;
-        write!(files, "{init:?} {setup:?} {scripts:?}").expect("hashing cannot fail");
+        let counts_branches = self.has_builtin_script();
+        write!(files, "{init:?} {setup:?} {scripts:?} {counts_branches}")
+            .expect("hashing cannot fail");
         format!("{:016x} {} {:?}", files.0.finish(), self.ageing_clients(), self.untimed)
     }
 }

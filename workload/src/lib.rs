@@ -14,7 +14,9 @@ pub mod sql;
 mod stand_in;
 mod text;
 
-pub use bench::{Assignment, HELP as BENCH_HELP, ReportOptions, Workload, split_words};
+pub use bench::{
+    Assignment, Extra, HELP as BENCH_HELP, LogOptions, ReportOptions, Workload, split_words,
+};
 pub use conf::{Release, Settings};
 pub use files::{DiskFiles, Files, MemoryFiles, SourceFile};
 pub use refusal::{Position, Refusal, nearest};

@@ -1,12 +1,14 @@
 //! Where simulated time goes: every nanosecond of a process is CPU work of some kind, or a wait.
 
 mod operation;
+mod reading;
 mod wait_event;
 
 use std::cell::Cell;
 
 pub use operation::{Op, Overhead};
 use pgsim_core::Nanos;
+pub use reading::Reading;
 pub use wait_event::{Tranche, WaitEvent};
 
 /// Adds to a counter that is shared between processes.

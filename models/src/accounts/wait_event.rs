@@ -64,6 +64,7 @@ events! {
     others {
         Runnable = [(10, "CPU:runnable")],
         ClientRead = [(10, "Client:ClientRead")],
+        PoolQueue = [(10, "Pool:Queue")],
         Idle = [(10, "Idle")],
         BufferIo = [(10, "LWLock:buffer_io"), (13, "LWLock:BufferIO"), (14, "IPC:BufferIO"), (17, "IPC:BufferIo")],
         BufferPin = [(10, "BufferPin:BufferPin")],

@@ -6,6 +6,7 @@ use std::cell::{Cell, RefCell};
 use pgsim_core::{Nanos, Seed, Station, Stream};
 
 use super::Profile;
+use crate::outcome::{Io, MEGABYTE};
 use crate::params::Bytes;
 
 /// What a request asks of a device.
@@ -20,6 +21,27 @@ pub enum Request {
     Flush,
 }
 
+/// The reads and writes that a device has been asked for. Flushes are not among them.
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    reads: u64,
+    read_bytes: u64,
+    writes: u64,
+    written_bytes: u64,
+}
+
+impl Traffic {
+    pub fn rates_since(self, earlier: Self, length: Nanos) -> Io {
+        let rate = |now: u64, then: u64| (now - then) as f64 / length.max(Nanos(1)).seconds();
+        Io {
+            reads_per_second: rate(self.reads, earlier.reads),
+            read_mb_per_second: rate(self.read_bytes, earlier.read_bytes) / MEGABYTE,
+            writes_per_second: rate(self.writes, earlier.writes),
+            write_mb_per_second: rate(self.written_bytes, earlier.written_bytes) / MEGABYTE,
+        }
+    }
+}
+
 pub struct Disk {
     /// By [`Request`].
     latencies: [Nanos; 4],
@@ -29,6 +51,7 @@ pub struct Disk {
     admits_at: Cell<Nanos>,
     channels: RefCell<Station>,
     random: RefCell<Stream>,
+    traffic: RefCell<Traffic>,
 }
 
 impl Disk {
@@ -42,6 +65,7 @@ impl Disk {
             admits_at: Cell::default(),
             channels: RefCell::new(Station::new(1)),
             random: RefCell::new(seed.stream("WAL disk", 0)),
+            traffic: RefCell::default(),
         }
     }
 
@@ -59,11 +83,28 @@ impl Disk {
             admits_at: Cell::default(),
             channels: RefCell::new(Station::new(profile.data_queue_depth as usize)),
             random: RefCell::new(seed.stream("data disk", 0)),
+            traffic: RefCell::default(),
         }
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        *self.traffic.borrow()
+    }
+
+    fn count(&self, request: Request, size: Bytes) {
+        let traffic = &mut *self.traffic.borrow_mut();
+        let (requests, bytes) = match request {
+            Request::Read | Request::ReadOn => (&mut traffic.reads, &mut traffic.read_bytes),
+            Request::Write => (&mut traffic.writes, &mut traffic.written_bytes),
+            Request::Flush => return,
+        };
+        *requests += 1;
+        *bytes += size.0;
     }
 
     /// Books a request that arrives `now`, and returns when it is done.
     pub fn request(&self, now: Nanos, request: Request, size: Bytes) -> Nanos {
+        self.count(request, size);
         let transfer = Nanos::from_seconds(size.as_f64() / self.bytes_per_second);
         let admitted = self.admits_at.get().max(now);
         self.admits_at.set(admitted + transfer.max(self.gap_per_request));

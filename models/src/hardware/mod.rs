@@ -16,7 +16,7 @@ pub mod testing;
 
 use std::cell::{Cell, RefCell};
 
-pub use disk::{Disk, Request};
+pub use disk::{Disk, Request, Traffic};
 pub use files::Files;
 pub use line::{Copies, Line, SpinLock};
 pub use memory::{LINE_BYTES, Memory, Region};

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use pgsim_core::{Nanos, Process, ProcessId, Wait, Woken};
 
 use super::{Machine, Place, Region};
-use crate::accounts::{Ledger, Op, Overhead, WaitEvent, add};
+use crate::accounts::{Ledger, Op, Overhead, Reading, WaitEvent, add};
 
 /// The part of a task that other tasks act on.
 #[derive(Default)]
@@ -23,6 +23,8 @@ pub struct Task<'m> {
     ledger: &'m Ledger,
     place: Cell<Place>,
     on_cpu_since: Cell<Nanos>,
+    /// What it is off its CPU for.
+    waiting: Cell<Option<WaitEvent>>,
     clock_on: bool,
     measure_from: Nanos,
 }
@@ -39,6 +41,7 @@ impl<'m> Task<'m> {
             ledger,
             place: Cell::new(machine.scheduler.birthplace(nth)),
             on_cpu_since: Cell::default(),
+            waiting: Cell::new(Some(WaitEvent::Idle)),
             clock_on: machine.timing.clock_on,
             measure_from: machine.timing.measure_from,
         }
@@ -84,6 +87,13 @@ impl<'m> Task<'m> {
     #[inline]
     fn book(&self, account: &Cell<Nanos>, start: Nanos) {
         add(account, self.now().since(start.max(self.measure_from)));
+    }
+
+    /// Corrects a reading of its ledger to the moment `now`. A wait is booked only when it ends,
+    /// and work and timers as soon as they begin.
+    pub fn bring_up_to(&self, now: Nanos, reading: &mut Reading) {
+        let booked = self.now().max(self.measure_from);
+        reading.add(self.waiting.get(), now.since(booked).seconds() - booked.since(now).seconds());
     }
 
     #[inline]
@@ -162,7 +172,7 @@ impl<'m> Task<'m> {
     pub async fn exit(&self) {
         if self.clock_on {
             self.sync().await;
-            self.leave_cpu();
+            self.leave_cpu(WaitEvent::Idle);
         }
     }
 
@@ -203,7 +213,7 @@ impl<'m> Task<'m> {
             return Woken::ByAnother;
         }
         self.with_sleeper(|me| me.asleep = true);
-        self.leave_cpu();
+        self.leave_cpu(event);
         let wait = Wait { what: event.label(), holder };
         let mut woken = self.process.park_until(wait, deadline).await;
         if woken == Woken::ByDeadline && !self.with_sleeper(|me| std::mem::take(&mut me.asleep)) {
@@ -220,7 +230,7 @@ impl<'m> Task<'m> {
             return;
         }
         self.sync().await;
-        self.leave_cpu();
+        self.leave_cpu(event);
         self.spend(&self.ledger.waits[event as usize], end - self.now());
         self.sync().await;
         self.take_cpu().await;
@@ -237,7 +247,7 @@ impl<'m> Task<'m> {
         self.sync().await;
         self.on_cpu_since.set(self.now());
         if self.machine.scheduler.has_queue() {
-            self.leave_cpu();
+            self.leave_cpu(WaitEvent::Runnable);
             self.take_cpu().await;
         }
     }
@@ -248,7 +258,8 @@ impl<'m> Task<'m> {
     }
 
     #[inline]
-    fn leave_cpu(&self) {
+    fn leave_cpu(&self, event: WaitEvent) {
+        self.waiting.set(Some(event));
         if let Some(next) = self.machine.scheduler.leave(self.place(), self.now()) {
             self.machine.sleepers.borrow_mut()[next.index()].handed = self.place();
             self.machine.sim.wake(next, self.now());
@@ -263,11 +274,13 @@ impl<'m> Task<'m> {
                 self.process.advance(profile.deep_idle_exit);
             }
         } else {
+            self.waiting.set(Some(WaitEvent::Runnable));
             self.process.park(Wait { what: "a CPU", holder: None }).await;
             self.place.set(self.with_sleeper(|me| me.handed));
         }
         self.book(&self.ledger.waits[WaitEvent::Runnable as usize], start);
         self.on_cpu_since.set(self.now());
+        self.waiting.set(None);
         self.stall(Overhead::ContextSwitch, profile.context_switch);
     }
 }

@@ -4,12 +4,14 @@
 //! first and then each assignment in order, so `--set` wins wherever it stands on the command line.
 
 mod group;
+mod load;
 mod options;
 mod presets;
 mod quantity;
 
 pub(crate) use group::group;
 pub use group::{Field, Group, parse_within};
+pub use load::{Load, Role};
 pub use options::{CacheStart, Options, Vacuum};
 use pgsim_workload::conf::Context;
 use pgsim_workload::{Assignment, Refusal, Release, Settings, Workload};
@@ -69,9 +71,9 @@ impl Parameters {
         for figure in preset_figures(release, figures) {
             parameters.assign(&figure.assignment)?;
         }
-        for assignment in
-            assignments.iter().filter(|it| it.name != "postgres" && it.name != "hardware")
-        {
+        let is_apart =
+            |name: &str| name == "postgres" || name == "hardware" || load::is_extra(name);
+        for assignment in assignments.iter().filter(|it| !is_apart(&it.name)) {
             parameters.assign(assignment)?;
         }
         Ok(parameters)
@@ -120,10 +122,18 @@ impl Parameters {
             let known = parameters().into_iter().map(|parameter| parameter.name);
             return Err(Refusal::unknown("parameter", name, known).at(position));
         };
-        result.map_err(|refusal| {
-            Refusal { message: format!("{name}: {}", refusal.message), ..refusal }.at(position)
-        })
+        result.map_err(|refusal| about(name, refusal).at(position))
     }
+}
+
+/// Reads a duration as `-T` does: `90`, `20min`.
+pub fn parse_seconds(text: &str) -> Result<f64, Refusal> {
+    Ok(Seconds::parse(text)?.0.seconds())
+}
+
+/// Says which parameter a value was refused for.
+fn about(name: &str, refusal: Refusal) -> Refusal {
+    Refusal { message: format!("{name}: {}", refusal.message), ..refusal }
 }
 
 /// A line of `pgsim params`.
@@ -182,6 +192,9 @@ pub fn parameters() -> Vec<Parameter> {
             if unit == bool::unit() { "off" } else { "0" },
             field.meaning,
         ));
+    }
+    for (name, unit, meaning) in load::parameters() {
+        all.push(entry(&name, &unit, "", &meaning));
     }
     all.extend(
         Op::ALL.iter().map(|op| entry(&format!("cost.{}", op.name()), "cycles", "", op.meaning())),

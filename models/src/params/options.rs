@@ -50,6 +50,10 @@ group! {
         vacuum: Vacuum = "pgbench.vacuum",
         /// Each transaction makes a new connection (-C).
         connect: bool = "pgbench.connect",
+        /// Connections that the clients share, each lent for a transaction at a time; 0 is no pool.
+        pool: u32 = "pgbench.pool" in "0"..="100000",
+        /// Further connections, which do nothing.
+        idle: u32 = "pgbench.idle" in "0"..="262143",
         /// The scale of pgbench's tables (pgbench -i -s).
         init_scale: u64 = "init.scale" in "1"..="100000",
         /// The fillfactor of pgbench's tables (pgbench -i -F).

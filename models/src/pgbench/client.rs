@@ -133,7 +133,7 @@ impl Client {
                 }
             }
         }
-        if exchange.in_block {
+        if exchange.in_block && !program.may_stay_open {
             return Err(self.aborted(
                 program,
                 self.at,

@@ -5,12 +5,16 @@
 
 mod benchmark;
 mod client;
+mod connections;
 mod exchange;
+mod log;
 pub mod meta;
 mod prepare;
 mod program;
 mod tally;
+mod thread;
 
-pub use benchmark::Benchmark;
+pub use benchmark::{Benchmark, Crew};
+pub use log::{Log, LogSink};
 pub use prepare::{Prepared, prepare};
 pub use program::Program;

@@ -10,7 +10,7 @@ use pgsim_workload::{Position, Refusal};
 use super::client::{Client, Need};
 use super::exchange::Variables;
 use super::program::Program;
-use crate::params::Vacuum;
+use crate::params::{self, Role, Vacuum};
 use crate::postgres::datum::Type;
 use crate::postgres::query::{Keep, Reply};
 use crate::postgres::session::{self, Fault};
@@ -24,28 +24,29 @@ const TRANSACTIONS_BETWEEN_AUTOVACUUMS: u64 = 1 << 15;
 /// What pgbench takes from the preparation into the run.
 #[derive(Clone, Debug)]
 pub struct Prepared {
-    /// `:scale`.
-    pub scale: u64,
-    /// Each client's variables after the ageing, if they are its own.
+    /// The scale of pgbench's tables, if a built-in script has asked.
+    branches: Option<u64>,
+    /// The variables of each of the command line's clients after the ageing, if they are its own.
     aged_variables: Vec<Variables>,
 }
 
 impl Prepared {
+    /// `:scale`.
+    pub(super) fn scale_for(&self, load: &params::Load) -> u64 {
+        self.branches.filter(|_| load.has_builtin_script()).unwrap_or(load.options.scale)
+    }
+
     pub(super) fn variables(
         &self,
-        scenario: &Scenario,
+        load: &params::Load,
         program: &Program<'_>,
         client: u32,
     ) -> Variables {
-        let fresh = || {
-            Variables::new(program.initial_variables(
-                client,
-                self.scale,
-                scenario.seed(),
-                &scenario.parameters.variables,
-            ))
-        };
-        self.aged_variables.get(client as usize).cloned().unwrap_or_else(fresh)
+        let (scale, seed) = (self.scale_for(load), load.options.seed);
+        let aged = self.aged_variables.get(client as usize).filter(|_| load.role == Role::Main);
+        aged.cloned().unwrap_or_else(|| {
+            Variables::new(program.initial_variables(client, scale, seed, &load.variables))
+        })
     }
 }
 
@@ -65,11 +66,13 @@ pub async fn prepare(
     if let Some(setup) = &workload.setup {
         run_setup(me, setup, &parameters.variables).await?;
     }
-    reconnect(me).await;
+    me.reconnect().await;
     me.db_mut().wal.skip_to_mid_segment();
     me.db_mut().checkpoint_at_once();
-    let scale =
-        if workload.has_builtin_script() { count_branches(me).await? } else { options.scale };
+    let branches =
+        if scenario.has_builtin_script() { Some(count_branches(me).await?) } else { None };
+    let mut prepared = Prepared { branches, aged_variables: Vec::new() };
+    let scale = prepared.scale_for(&scenario.loads[0]);
     if workload.init.is_some()
         && scale != options.init_scale
         && workload.scripts.iter().any(|script| script.variables.iter().any(|name| name == "scale"))
@@ -83,17 +86,9 @@ pub async fn prepare(
             }
         }
     }
-    let mut prepared = Prepared { scale, aged_variables: Vec::new() };
     prepared.aged_variables = age(me, scenario, &prepared, reporter).await?;
-    reconnect(me).await;
+    me.reconnect().await;
     Ok(prepared)
-}
-
-/// What a new connection would find: no open transaction, and the server's own settings.
-async fn reconnect(me: &Backend<'_>) {
-    me.disconnect().await;
-    let settings = me.db().settings.clone();
-    me.replace_settings(settings);
 }
 
 async fn run_statement(
@@ -183,7 +178,7 @@ async fn age(
     let client = |id| {
         Client::new(
             id,
-            prepared.variables(scenario, &program, id),
+            prepared.variables(&scenario.loads[0], &program, id),
             seed.stream("ageing", id.into()),
         )
     };

@@ -36,6 +36,8 @@ pub struct Program<'s> {
     /// Every variable's name, sorted. Its slot is its place here.
     names: Vec<&'s str>,
     total_weight: u64,
+    /// Whether a script may end inside a transaction block.
+    pub may_stay_open: bool,
 }
 
 impl<'s> Program<'s> {
@@ -78,7 +80,8 @@ impl<'s> Program<'s> {
             _ => None,
         }));
         let total_weight = scripts.iter().map(|script| u64::from(script.weight)).sum();
-        let mut program = Self { scripts, steps: Vec::new(), names, total_weight };
+        let mut program =
+            Self { scripts, steps: Vec::new(), names, total_weight, may_stay_open: false };
         let mut compiler = Compiler { me, known, schema_may_change: false };
         for script in scripts {
             let steps = script

@@ -6,40 +6,108 @@ use super::program::{Address, Program, Step};
 use crate::outcome::{self, Latency, Outcome};
 use crate::postgres::datum::ErrorKind;
 
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    count: u64,
-    millis: f64,
-    squares: f64,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Done,
+    /// Its turn was already too long ago.
+    Skipped,
+    Failed(ErrorKind),
 }
 
-impl Sums {
+/// A transaction that is over.
+pub struct Ended {
+    pub client: u32,
+    /// Among that client's, from 1.
+    pub number: u64,
+    pub script: usize,
+    pub fate: Fate,
+    pub at: Nanos,
+    /// From when it was due, and so with `lag` and `pool_wait`.
+    pub latency: Nanos,
+    pub is_late: bool,
+    pub lag: Option<Nanos>,
+    pub pool_wait: Option<Nanos>,
+    pub retries: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mean {
+    count: u64,
+    sum: Nanos,
+}
+
+impl Mean {
     #[inline]
     fn add(&mut self, duration: Nanos) {
         self.count += 1;
-        self.millis += duration.millis();
-        self.squares += duration.millis() * duration.millis();
+        self.sum += duration;
     }
 
-    fn mean(self) -> f64 {
-        self.millis / self.count.max(1) as f64
+    fn millis(self) -> f64 {
+        self.sum.millis() / self.count.max(1) as f64
+    }
+}
+
+/// The transactions of some span of time.
+#[derive(Default)]
+struct Counts {
+    latency: Histogram,
+    lag: Option<Histogram>,
+    pool_wait: Option<Histogram>,
+    serialization_failures: u64,
+    deadlocks: u64,
+    retried: u64,
+    retries: u64,
+    skipped: u64,
+    late: u64,
+}
+
+impl Counts {
+    fn record(&mut self, ended: &Ended) {
+        self.retried += u64::from(ended.retries > 0);
+        self.retries += u64::from(ended.retries);
+        match ended.fate {
+            Fate::Skipped => self.skipped += 1,
+            Fate::Failed(ErrorKind::Deadlock) => self.deadlocks += 1,
+            Fate::Failed(_) => self.serialization_failures += 1,
+            Fate::Done => {
+                self.latency.record(ended.latency);
+                self.late += u64::from(ended.is_late);
+                if let Some(lag) = ended.lag {
+                    self.lag.get_or_insert_default().record(lag);
+                }
+                if let Some(wait) = ended.pool_wait {
+                    self.pool_wait.get_or_insert_default().record(wait);
+                }
+            }
+        }
+    }
+
+    fn over(&self, length: Nanos) -> outcome::Clients {
+        outcome::Clients {
+            transactions: self.latency.count(),
+            failed: self.serialization_failures + self.deadlocks,
+            retried: self.retried,
+            retries: self.retries,
+            skipped: self.skipped,
+            late: self.late,
+            tps: self.latency.count() as f64 / length.max(Nanos(1)).seconds(),
+            latency_ms: latency(&self.latency),
+            lag_ms: self.lag.as_ref().map(latency),
+            pool_wait_ms: self.pool_wait.as_ref().map(latency),
+            ..outcome::Clients::default()
+        }
     }
 }
 
 #[derive(Default)]
 pub struct Tally {
-    latency: Histogram,
-    pub lag: Histogram,
-    scripts: Vec<(Histogram, Vec<Sums>)>,
-    /// The length of each of `timeline`'s intervals; zero for none.
-    interval: Nanos,
-    timeline: Vec<Sums>,
-    serialization_failures: u64,
-    deadlocks: u64,
-    retried: u64,
-    retries: u64,
-    pub skipped: u64,
-    pub late: u64,
+    total: Counts,
+    /// Under `-P`, the interval that is under way.
+    interval: Option<Counts>,
+    scripts: Vec<(Histogram, Vec<Mean>)>,
+    connecting: Option<Mean>,
+    pub last_success: Option<Nanos>,
 }
 
 fn latency(histogram: &Histogram) -> Latency {
@@ -54,11 +122,12 @@ fn latency(histogram: &Histogram) -> Latency {
 }
 
 impl Tally {
-    pub fn new(program: &Program<'_>, interval: Nanos) -> Self {
+    pub fn new(program: &Program<'_>, has_intervals: bool) -> Self {
         let scripts = program
             .scripts
             .iter()
-            .map(|script| (Histogram::default(), vec![Sums::default(); script.commands.len()]));
+            .map(|script| (Histogram::default(), vec![Mean::default(); script.commands.len()]));
+        let interval = has_intervals.then(Counts::default);
         Self { scripts: scripts.collect(), interval, ..Self::default() }
     }
 
@@ -67,67 +136,54 @@ impl Tally {
         self.scripts[at.script].1[at.command].add(duration);
     }
 
-    /// `end` is counted from the start of the measured part.
-    pub fn success(&mut self, script: usize, latency: Nanos, end: Nanos) {
-        self.latency.record(latency);
-        self.scripts[script].0.record(latency);
-        if let Some(index) = end.0.checked_div(self.interval.0) {
-            self.timeline.resize(self.timeline.len().max(index as usize + 1), Sums::default());
-            self.timeline[index as usize].add(latency);
+    pub fn connection(&mut self, duration: Nanos) {
+        self.connecting.get_or_insert_default().add(duration);
+    }
+
+    pub fn record(&mut self, ended: &Ended) {
+        self.total.record(ended);
+        self.interval.iter_mut().for_each(|interval| interval.record(ended));
+        if ended.fate == Fate::Done {
+            self.scripts[ended.script].0.record(ended.latency);
+            self.last_success = Some(ended.at);
         }
     }
 
-    pub fn failure(&mut self, kind: ErrorKind) {
-        *(if kind == ErrorKind::Deadlock {
-            &mut self.deadlocks
-        } else {
-            &mut self.serialization_failures
-        }) += 1;
+    /// Ends an interval that was this long.
+    pub fn take_interval(&mut self, length: Nanos) -> outcome::Clients {
+        self.interval.replace(Counts::default()).unwrap_or_default().over(length)
     }
 
-    pub fn tries(&mut self, tries: u32) {
-        self.retried += u64::from(tries > 1);
-        self.retries += u64::from(tries - 1);
+    pub fn totals(&self, length: Nanos) -> outcome::Clients {
+        self.total.over(length)
     }
 
     /// The clients' part of the outcome of a measured part this long.
     pub fn outcome(&self, program: &Program<'_>, length: Nanos) -> Outcome {
-        let interval = |index: u64| {
-            let sums = self.timeline.get(index as usize).copied().unwrap_or_default();
-            outcome::Interval {
-                seconds: (self.interval * (index + 1)).seconds(),
-                tps: sums.count as f64 / self.interval.seconds(),
-                latency_ms: sums.mean(),
-                latency_stddev_ms: (sums.squares / sums.count.max(1) as f64
-                    - sums.mean() * sums.mean())
-                .max(0.0)
-                .sqrt(),
-            }
-        };
+        let totals = self.totals(length);
         Outcome {
-            transactions: self.latency.count(),
-            failed: self.serialization_failures + self.deadlocks,
-            serialization_failures: self.serialization_failures,
-            deadlock_failures: self.deadlocks,
-            retried: self.retried,
-            retries: self.retries,
-            skipped: self.skipped,
-            late: self.late,
-            lag_ms: (self.lag.count() > 0).then(|| latency(&self.lag)),
+            transactions: totals.transactions,
+            failed: totals.failed,
+            serialization_failures: self.total.serialization_failures,
+            deadlock_failures: self.total.deadlocks,
+            retried: totals.retried,
+            retries: totals.retries,
+            skipped: totals.skipped,
+            late: totals.late,
+            lag_ms: totals.lag_ms,
+            pool_wait_ms: totals.pool_wait_ms,
+            connection_ms: self.connecting.map(Mean::millis),
             seconds: length.seconds(),
-            tps: self.latency.count() as f64 / length.max(Nanos(1)).seconds(),
-            latency_ms: latency(&self.latency),
+            tps: totals.tps,
+            latency_ms: totals.latency_ms,
             scripts: (0..self.scripts.len()).map(|script| self.script(program, script)).collect(),
-            timeline: (0..length.0.checked_div(self.interval.0).unwrap_or(0))
-                .map(interval)
-                .collect(),
             ..Outcome::default()
         }
     }
 
     fn script(&self, program: &Program<'_>, script: usize) -> outcome::Script {
         let ((histogram, commands), source) = (&self.scripts[script], &program.scripts[script]);
-        let statement = |(command, sums): (usize, &Sums)| {
+        let statement = |(command, mean): (usize, &Mean)| {
             let plans = match program.step(Address { script, command }) {
                 Some(Step::Sql { statements, .. }) => {
                     statements.iter().filter_map(|statement| statement.plan()).collect()
@@ -137,8 +193,8 @@ impl Tally {
             let plan = (!plans.is_empty()).then(|| plans.join("; "));
             outcome::Statement {
                 text: source.commands[command].text.to_string(),
-                count: sums.count,
-                latency_ms: sums.mean(),
+                count: mean.count,
+                latency_ms: mean.millis(),
                 plan,
             }
         };

@@ -144,6 +144,15 @@ impl<'m> Backend<'m> {
         self.settings.replace(settings)
     }
 
+    /// Ends the session, and leaves what a new connection would find.
+    pub async fn reconnect(&self) {
+        self.disconnect().await;
+        let settings = self.db().settings.clone();
+        self.replace_settings(settings);
+        self.insert_targets.borrow_mut().clear();
+        self.sequences.borrow_mut().clear();
+    }
+
     /// The schemas that a name without one is looked for in.
     pub fn search_path(&self) -> Vec<String> {
         let settings = self.settings();

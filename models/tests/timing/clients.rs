@@ -47,7 +47,7 @@ fn scripts_are_chosen_by_weight_and_the_timeline_adds_up() {
     let outcome = run("-b select-only@3 -b simple-update@1 -c 4 -T 1 -P 0.25");
     assert_close(outcome.scripts[0].transactions as f64 / outcome.transactions as f64, 0.75, 2.0);
     assert_eq!(outcome.timeline.len(), 4);
-    assert_close(outcome.timeline.iter().map(|it| it.tps / 4.0).sum(), outcome.tps, 0.5);
+    assert_close(outcome.timeline.iter().map(|it| it.clients.tps / 4.0).sum(), outcome.tps, 0.5);
 }
 
 #[test]

@@ -1,10 +1,14 @@
 //! A whole `pgsim bench` command line, with every file that it names.
 
+mod extra;
 mod flags;
 mod init_flags;
+mod log;
 mod read;
 mod words;
 
+pub use extra::Extra;
+pub use log::LogOptions;
 pub use words::split_words;
 
 use crate::init::Init;
@@ -28,6 +32,8 @@ pub struct Workload {
     pub setup: Option<Setup>,
     /// At least one, unless there is an [`answer`](Self::answer).
     pub scripts: Vec<Script>,
+    /// The groups and events that assignments name.
+    pub extras: Vec<Extra>,
     pub report: ReportOptions,
     /// Text to print instead of running: `--help`, `--version`, `-b list` or `--show-script`.
     pub answer: Option<String>,
@@ -67,7 +73,7 @@ impl Assignment {
 }
 
 /// Switches that change the report and not the run.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReportOptions {
     /// `--json`.
     pub json: bool,
@@ -75,6 +81,10 @@ pub struct ReportOptions {
     pub per_command: bool,
     /// `--failures-detailed`.
     pub failures_detailed: bool,
+    /// `--progress-timestamp`.
+    pub progress_timestamp: bool,
+    /// `-l`.
+    pub log: Option<LogOptions>,
 }
 
 impl Workload {
@@ -95,7 +105,7 @@ impl Workload {
 
     /// Reads the profile that a value of `hardware` names, if it names a file. A value that looks
     /// like a path must.
-    pub fn add_hardware(&mut self, value: &str, files: &dyn Files) -> Result<(), Refusal> {
+    fn add_hardware(&mut self, value: &str, files: &dyn Files) -> Result<(), Refusal> {
         let is_path = value.contains(['/', '\\']) || value.ends_with(".toml");
         if self.hardware_file(value).is_none() && (is_path || files.read(value).is_ok()) {
             self.hardware_files.push(SourceFile::load(value, files)?);

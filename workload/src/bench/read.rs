@@ -2,7 +2,7 @@
 
 use super::flags::{self, DashD, Given};
 use super::init_flags::is_init_only;
-use super::{Assignment, HELP, Workload};
+use super::{Assignment, HELP, LogOptions, Workload};
 use crate::conf::{self, Release};
 use crate::init::Init;
 use crate::psql::Setup;
@@ -56,7 +56,10 @@ impl Workload {
         for flag in named("set") {
             workload.assignments.push(Assignment::parse(&flag.value, &flag.position)?);
         }
-        workload.load_hardware(files)?;
+        for assignment in workload.assignments.clone() {
+            workload.load(&assignment, files)?;
+        }
+        workload.report.log = LogOptions::read(&given)?;
         if !setups.is_empty() {
             workload.setup = Some(Setup::read(setups, workload.variables(), files));
         }
@@ -64,7 +67,7 @@ impl Workload {
     }
 
     /// Applies a flag, unless [`Self::read`] deals with it out of turn.
-    fn apply(&mut self, flag: &Given, files: &dyn Files) -> Result<(), Refusal> {
+    pub(super) fn apply(&mut self, flag: &Given, files: &dyn Files) -> Result<(), Refusal> {
         let value = flag.value.as_str();
         match flag.name {
             "conf" | "init" | "setup" | "set" | "no-vacuum" => {}
@@ -92,10 +95,8 @@ impl Workload {
             "json" => self.report.json = true,
             "report-per-command" => self.report.per_command = true,
             "failures-detailed" => self.report.failures_detailed = true,
-            "log" | "log-prefix" | "aggregate-interval" | "sampling-rate" => {
-                self.ignore(flag, "no transaction log is written; -P gives a timeline");
-            }
-            "progress-timestamp" => self.ignore(flag, "simulated time has no date"),
+            "log" | "log-prefix" | "aggregate-interval" | "sampling-rate" => {}
+            "progress-timestamp" => self.report.progress_timestamp = true,
             "verbose-errors" | "exit-on-abort" => self.ignore(flag, "errors are handled as usual"),
             name if is_init_only(name) => {
                 let remedy = "move it into --init, as in --init='-s 10 -F 90'";
@@ -158,20 +159,12 @@ impl Workload {
         Ok(())
     }
 
-    fn choose_scripts(&mut self) -> Result<(), Refusal> {
+    pub(super) fn choose_scripts(&mut self) -> Result<(), Refusal> {
         if self.scripts.is_empty() {
             self.scripts.push(Builtin::TPCB_LIKE.script(1)?);
         }
         if self.scripts.iter().all(|script| script.weight == 0) {
             return Err(Refusal::new("every script has weight 0", "give one a greater weight"));
-        }
-        Ok(())
-    }
-
-    fn load_hardware(&mut self, files: &dyn Files) -> Result<(), Refusal> {
-        for assignment in self.assignments.clone().iter().filter(|it| it.name == "hardware") {
-            self.add_hardware(&assignment.value, files)
-                .map_err(|refusal| refusal.at(&assignment.position))?;
         }
         Ok(())
     }

@@ -59,7 +59,7 @@ fn dash_d_is_debug_before_17_and_a_database_after() {
 
 #[test]
 fn flags_without_effect_are_noted_without_their_values() {
-    let notes = read("-U ann -p 5433 -l 'password=sesame'", &[]).unwrap().notes;
+    let notes = read("-U ann -p 5433 -q 'password=sesame'", &[]).unwrap().notes;
     assert_eq!(notes.len(), 4);
     assert!(!notes.concat().contains("sesame"));
     assert!(read("--conf c", &[("c", "\n")]).unwrap().notes[0].contains("is empty"));
