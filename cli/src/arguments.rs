@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use pgsim_experiments::Shard;
 use pgsim_workload::Refusal;
 
 const EXAMPLES: &str = "\
@@ -30,6 +31,15 @@ pub enum Command {
     Bench { args: Vec<String> },
     /// Run every point of an experiment, then write its tables and plots
     Run(RunArgs),
+    /// Join the shards of an experiment, then write its tables and plots
+    Merge {
+        /// The folders that `pgsim run --shard` has written, one for each shard
+        #[arg(required = true, value_name = "DIR")]
+        dirs: Vec<PathBuf>,
+        /// The folder for results and plots
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Draw stored results again
     Plot {
         /// A folder that `pgsim run` has written
@@ -71,6 +81,9 @@ pub struct RunArgs {
     /// The first replicate's seed, from which the others' are derived
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+    /// Run only the Ith of N shares, counted from 1; `pgsim merge` joins them
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
 }
 
 /// Reads the program's name and its arguments.

@@ -3,6 +3,8 @@
 mod arguments;
 mod columns;
 mod command;
+mod log_files;
+mod progress;
 mod report;
 mod terminal;
 
@@ -29,6 +31,7 @@ fn run() -> Result<(), Failure> {
     match arguments::read(std::env::args_os())? {
         Command::Bench { args } => command::bench(&args),
         Command::Run(args) => command::run(&args),
+        Command::Merge { dirs, out } => command::merge(&dirs, &out),
         Command::Plot { dir } => command::plot(&dir),
         Command::List => command::list(),
         Command::Params { word } => command::params(word.as_deref()),

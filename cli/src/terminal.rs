@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use pgsim_models::Failure;
 
 /// Writes results. A reader that has seen enough (`| head`) is no error.
@@ -21,10 +20,4 @@ pub fn print(text: &str) -> Result<(), Failure> {
 pub fn tell(kind: &str, message: impl Display) {
     // There is nowhere left to report a failure to.
     let _ = writeln!(io::stderr(), "{kind}: {message}");
-}
-
-/// A bar that shows only on a terminal, and is cleared when dropped.
-pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).expect("the template is valid");
-    ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
 }

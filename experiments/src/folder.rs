@@ -19,6 +19,9 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// The name of the page that holds everything.
+    pub const REPORT: &str = "report.html";
+
     /// Takes `path` for new results, before the time is spent on making them.
     pub fn claim(path: &Path) -> Result<Self, Refusal> {
         let remedy = "name a new or empty folder with --out";
@@ -55,7 +58,7 @@ impl Folder {
         &self.path
     }
 
-    /// Replaces the stored results, and removes the plots of the old ones.
+    /// Replaces the stored results, and removes the plots and the report of the old ones.
     pub fn store(&self, results: &Results) -> io::Result<()> {
         // This file is what marks the folder as ours, so it goes first.
         self.write(JSON, results.to_json().as_bytes())?;
@@ -64,6 +67,7 @@ impl Folder {
         self.old_plots
             .iter()
             .flat_map(files)
+            .chain([self.path.join(Self::REPORT)])
             .filter(|file| file.exists())
             .try_for_each(fs::remove_file)
     }

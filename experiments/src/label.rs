@@ -31,6 +31,8 @@ const PARAMETERS: &[(&str, &str, &str)] = &[
     ("pgbench.transactions", "Transactions per client", "count"),
     ("pgbench.protocol", "Protocol", ""),
     ("pgbench.rate", "Target rate", "transactions/s"),
+    ("pgbench.pool", "Pool size", "connections"),
+    ("pgbench.idle", "Idle connections", "count"),
     ("init.scale", "Scale", "100,000 accounts"),
     ("init.fillfactor", "Fillfactor", "%"),
     ("cache.start", "Cache at the start", ""),
@@ -51,6 +53,14 @@ const METRICS: &[(&str, &str, &str)] = &[
     ("skipped", "Skipped transactions", "count"),
     ("late", "Late transactions", "count"),
     ("lag_ms.NAME", "Schedule lag, NAME", "ms"),
+    ("pool_wait_ms.NAME", "Queueing for a connection, NAME", "ms"),
+    ("connection_ms", "Time to connect", "ms"),
+    ("io.reads_per_second", "Disk reads", "requests/s"),
+    ("io.writes_per_second", "Disk writes", "requests/s"),
+    ("io.read_mb_per_second", "Read from disk", "MB/s"),
+    ("io.write_mb_per_second", "Written to disk", "MB/s"),
+    ("wal.mb_per_second", "WAL rate", "MB/s"),
+    ("relations.NAME.n_dead_tup", "Dead rows in NAME", "rows"),
     ("seconds", "Duration", "s"),
     ("checkpoints", "Checkpoints", "count"),
     ("latency_ms.stddev", "Standard deviation of latency", "ms"),
@@ -123,12 +133,22 @@ pub fn of_value(axis: &Axis, value: &str) -> String {
         "postgres" => format!("PostgreSQL {value}"),
         "pgbench.clients" if value == "1" => "1 client".to_owned(),
         "pgbench.clients" => format!("{value} clients"),
+        name if let Some(what) =
+            name_in(name, "event.NAME.enabled").or(name_in(name, "group.NAME.enabled")) =>
+        {
+            format!("{} {what}", if value == "off" { "without" } else { "with" })
+        }
         name => format!("{} = {value}", name.split_once('.').map_or(name, |(_, rest)| rest)),
     }
 }
 
 pub fn of_metric(metric: &Metric) -> Label {
     let text = metric.text();
+    let in_group = text.strip_prefix("groups.").and_then(|rest| rest.split_once('.'));
+    if let Some((group, path)) = in_group.filter(|_| metric.paths().count() == 1) {
+        let Label { name, unit } = of_metric(&Metric::at(path));
+        return Label { name: format!("{name} of {group}"), unit };
+    }
     let plain = |path: &str| look_up(METRICS, path).filter(|_| !path.contains(' '));
     if let Some(Label { name, unit }) = text.strip_suffix(" / transactions").and_then(plain) {
         return Label { name: format!("{name} per transaction"), unit };
@@ -151,6 +171,8 @@ pub fn of_metrics(metrics: &[Metric]) -> Label {
     let name = match units[..] {
         _ if is_latency => "Latency",
         ["MB" | "pages" | "bytes"] => "Size",
+        ["transactions/s"] => "Throughput",
+        ["MB/s" | "requests/s"] => "Rate",
         ["%"] => "Share",
         ["s" | "ms" | "µs" | "client-seconds"] => "Time",
         _ => "Value",

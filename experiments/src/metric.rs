@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use pgsim_models::Outcome;
+use pgsim_models::outcome::{Clients, Interval};
 use pgsim_workload::Refusal;
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 /// The parts of an outcome that describe the run, or are too fine for a row of results.
-const NOT_METRICS: [&str; 4] = ["format", "run", "timeline", "statements"];
+const NOT_METRICS: [&str; 6] = ["format", "run", "timeline", "background", "events", "statements"];
 /// Tallies, which list only what happened: a name that is missing from one counts 0.
 const TALLIES: [&str; 4] = ["wait_events.", "cpu.", "operations.", "wal.by_type."];
 /// In a pattern, the name of a relation, a lock, a wait event and so on.
@@ -31,9 +32,17 @@ impl Metric {
 
     /// Reads a metric, and checks that its paths are ones that an outcome can have.
     pub fn read(text: &str) -> Result<Self, Refusal> {
+        Self::read_among(text, &patterns())
+    }
+
+    /// As [`read`](Self::read), for the paths of one interval of a timeline.
+    pub fn read_of_interval(text: &str) -> Result<Self, Refusal> {
+        Self::read_among(text, &interval_patterns())
+    }
+
+    fn read_among(text: &str, patterns: &[String]) -> Result<Self, Refusal> {
         let metric = Self::try_from(text.to_owned())?;
-        let patterns = patterns();
-        metric.paths().try_for_each(|path| check(path, &patterns))?;
+        metric.paths().try_for_each(|path| check(path, patterns))?;
         Ok(metric)
     }
 
@@ -109,6 +118,10 @@ fn check(path: &str, patterns: &[String]) -> Result<(), Refusal> {
 /// If `path` fits `pattern`, what stands for `NAME` in it.
 pub(crate) fn name_in<'a>(path: &'a str, pattern: &str) -> Option<&'a str> {
     match pattern.split_once(ANY_NAME) {
+        // A group's wait events are the one place with two names.
+        Some((before, after)) if after.ends_with(ANY_NAME) => {
+            Some(path.strip_prefix(before)?.split_once(after.trim_end_matches(ANY_NAME))?.0)
+        }
         Some((before, after)) => {
             path.strip_prefix(before)?.strip_suffix(after).filter(|name| !name.is_empty())
         }
@@ -116,13 +129,29 @@ pub(crate) fn name_in<'a>(path: &'a str, pattern: &str) -> Option<&'a str> {
     }
 }
 
+fn any<T: Default>() -> BTreeMap<String, T> {
+    BTreeMap::from([(ANY_NAME.to_owned(), T::default())])
+}
+
+fn any_clients() -> Clients {
+    let some = Some(Default::default());
+    Clients { lag_ms: some.clone(), pool_wait_ms: some, wait_events: any(), ..Clients::default() }
+}
+
+fn interval_patterns() -> Vec<String> {
+    let groups = [(ANY_NAME.to_owned(), any_clients())].into();
+    let interval =
+        Interval { clients: any_clients(), relations: any(), groups, ..Interval::default() };
+    flatten(&to_json(&interval)).into_iter().map(|(path, _)| path).collect()
+}
+
 /// Every path that an outcome can have, taken from the type itself.
 fn patterns() -> Vec<String> {
-    fn any<T: Default>() -> BTreeMap<String, T> {
-        BTreeMap::from([(ANY_NAME.to_owned(), T::default())])
-    }
     let mut outcome = Outcome {
         lag_ms: Some(Default::default()),
+        pool_wait_ms: Some(Default::default()),
+        connection_ms: Some(0.0),
+        groups: [(ANY_NAME.to_owned(), any_clients())].into(),
         relations: any(),
         wait_events: any(),
         lwlocks: any(),
@@ -137,12 +166,13 @@ fn patterns() -> Vec<String> {
     flatten(&json).into_iter().map(|(path, _)| path.replace("scripts.0.", &any_script)).collect()
 }
 
-pub(crate) fn to_json(outcome: &Outcome) -> Value {
+pub(crate) fn to_json(outcome: &impl Serialize) -> Value {
     serde_json::to_value(outcome).expect("an outcome's keys are strings")
 }
 
 pub(crate) fn is_tally(path: &str) -> bool {
     TALLIES.iter().any(|tally| path.starts_with(tally))
+        || name_in(path, "groups.NAME.wait_events.NAME").is_some()
 }
 
 /// The metrics of an outcome, in its own order.

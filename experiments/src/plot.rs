@@ -6,6 +6,8 @@ use crate::{Axis, Metric, Setting};
 
 /// The parts of an outcome that can be stacked: each splits a span of time by name.
 pub const STACKS: [&str; 2] = ["wait_events", "cpu"];
+/// As `x`, the time within a run instead of a swept parameter.
+pub const TIME: &str = "time";
 
 /// One `[[plot]]`. Whatever is absent is chosen when the plot is drawn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +28,8 @@ pub struct Plot {
     pub y_label: Option<String>,
     pub x_scale: Option<Scale>,
     pub y_scale: Option<Scale>,
+    /// Over time: the seconds that the moving average spans.
+    pub smooth: Option<f64>,
     pub points: Vec<Reference>,
 }
 
@@ -70,6 +74,10 @@ pub struct Reference {
 }
 
 impl Plot {
+    pub fn is_over_time(&self) -> bool {
+        self.x.as_deref() == Some(TIME)
+    }
+
     /// The index of the axis that runs across: the one named, or else the clients, or else the longest.
     pub fn x_axis(&self, axes: &[Axis]) -> Option<usize> {
         if let Some(name) = &self.x {
@@ -113,7 +121,7 @@ pub(crate) fn is_file_name(name: &str) -> bool {
 }
 
 /// The plots of an experiment that names none.
-pub(crate) fn defaults(axes: &[Axis], writes_wal: bool) -> Vec<Plot> {
+pub(crate) fn defaults(axes: &[Axis], writes_wal: bool, has_timeline: bool) -> Vec<Plot> {
     let plot = |name: &str, kind, y: &[&str]| Plot {
         name: name.to_owned(),
         kind,
@@ -130,6 +138,11 @@ pub(crate) fn defaults(axes: &[Axis], writes_wal: bool) -> Vec<Plot> {
     plots.push(plot("wait-events", Kind::Stack, &["wait_events"]));
     if writes_wal {
         plots.push(plot("wal", Kind::Lines, &["wal.bytes_per_transaction"]));
+    }
+    if has_timeline {
+        let over_time = |plot: Plot| Plot { x: Some(TIME.to_owned()), ..plot };
+        plots.push(over_time(plot("throughput-over-time", Kind::Lines, &["tps"])));
+        plots.push(over_time(plot("latency-over-time", Kind::Lines, &latencies)));
     }
     plots
 }

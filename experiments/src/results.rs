@@ -8,8 +8,8 @@ use pgsim_workload::Refusal;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::plot::{Plot, is_file_name};
-use crate::{Axis, Metric, Setting, Spread, metric};
+use crate::plot::{self, Plot, is_file_name};
+use crate::{Axis, Metric, Setting, Shard, Spread, Target, metric};
 
 /// The start of `generator` in every results file of ours.
 const GENERATOR: &str = "pgsim ";
@@ -25,6 +25,11 @@ pub struct Results {
     pub inputs: Inputs,
     pub axes: Vec<Axis>,
     pub plots: Vec<Plot>,
+    #[serde(default)]
+    pub targets: Vec<Target>,
+    /// If these are only some of the runs, which.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
     /// Point after point, the last axis changing fastest; within a point, by replicate.
     pub runs: Vec<Run>,
 }
@@ -36,6 +41,12 @@ pub struct Inputs {
     pub set: Vec<Setting>,
     pub replicates: u32,
     pub seed: u64,
+    /// The experiment's own `[files]`.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+    /// Of every other file that was read, so that shards of different inputs are not merged.
+    #[serde(default)]
+    pub digest: String,
 }
 
 /// One simulation.
@@ -50,19 +61,57 @@ pub struct Run {
     pub outcome: Value,
     #[serde(skip)]
     metrics: OnceLock<BTreeMap<String, f64>>,
+    #[serde(skip)]
+    timeline: OnceLock<Vec<Interval>>,
+}
+
+/// One interval of a run's timeline, in seconds from the start of the measured part.
+#[derive(Clone, Debug)]
+pub struct Interval {
+    pub start: f64,
+    pub end: f64,
+    pub metrics: BTreeMap<String, f64>,
+}
+
+impl Interval {
+    pub fn middle(&self) -> f64 {
+        (self.start + self.end) / 2.0
+    }
+
+    pub fn value(&self, metric: &Metric) -> Option<f64> {
+        metric.value(&self.metrics)
+    }
+}
+
+fn numbers(json: &Value) -> BTreeMap<String, f64> {
+    let all = metric::flatten(json).into_iter();
+    all.filter_map(|(path, number)| Some((path, number.as_f64()?))).collect()
 }
 
 impl Run {
     pub fn new(point: Vec<String>, replicate: u32, seed: u64, outcome: &Outcome) -> Self {
-        Self { point, replicate, seed, outcome: metric::to_json(outcome), metrics: OnceLock::new() }
+        let (metrics, timeline) = (OnceLock::new(), OnceLock::new());
+        Self { point, replicate, seed, outcome: metric::to_json(outcome), metrics, timeline }
     }
 
     /// Every metric, by its path.
     pub fn metrics(&self) -> &BTreeMap<String, f64> {
-        self.metrics.get_or_init(|| {
-            let numbers = metric::flatten(&self.outcome).into_iter();
-            numbers.filter_map(|(path, number)| Some((path, number.as_f64()?))).collect()
-        })
+        self.metrics.get_or_init(|| numbers(&self.outcome))
+    }
+
+    /// Clients that ended no transaction in an interval have no latency in it.
+    pub fn timeline(&self) -> &[Interval] {
+        let mut start = 0.0;
+        let read = |json: &Value| {
+            let (all, end) = (numbers(json), json["seconds"].as_f64().filter(|end| *end < 1e12)?);
+            let is_idle = |clients: &str| all.get(&format!("{clients}transactions")) == Some(&0.0);
+            let mut metrics = all.clone();
+            metrics
+                .retain(|path, _| !path.split_once("latency_ms.").is_some_and(|it| is_idle(it.0)));
+            Some(Interval { start: std::mem::replace(&mut start, end), end, metrics })
+        };
+        let intervals = self.outcome["timeline"].as_array().into_iter().flatten();
+        self.timeline.get_or_init(|| intervals.filter_map(read).collect())
     }
 
     pub fn value(&self, metric: &Metric) -> Option<f64> {
@@ -110,8 +159,21 @@ impl Results {
             inputs,
             axes: Vec::new(),
             plots: Vec::new(),
+            targets: Vec::new(),
+            shard: None,
             runs: Vec::new(),
         }
+    }
+
+    /// Adds the usual plots, if the experiment names none.
+    pub(crate) fn with_default_plots(mut self) -> Self {
+        if self.plots.is_empty() {
+            let wal = Metric::at("wal.bytes");
+            let writes_wal = self.runs.iter().any(|run| run.value(&wal) > Some(0.0));
+            let has_timeline = self.runs.iter().any(|run| !run.timeline().is_empty());
+            self.plots = plot::defaults(&self.axes, writes_wal, has_timeline);
+        }
+        self
     }
 
     pub fn from_json(text: &str) -> Result<Self, Refusal> {
@@ -146,15 +208,16 @@ impl Results {
         serde_json::to_string_pretty(self).expect("the keys of results are strings") + "\n"
     }
 
-    /// Whether every point is there, in order, with all its replicates.
+    /// Whether every run, or every run of the shard, is there in its order.
     fn is_whole(&self) -> bool {
-        let expected = run_count(&self.axes, self.inputs.replicates);
-        !self.runs.is_empty()
-            && expected == Some(self.runs.len())
-            && self.points().iter().all(|point| {
-                let values = values_at(&self.axes, &point.place);
-                point.runs.iter().all(|run| run.point == values)
-            })
+        let (replicates, shard) = (self.inputs.replicates, self.shard.unwrap_or(Shard::WHOLE));
+        let is_in_place = |(index, run): (usize, &Run)| {
+            run.point == values_at(&self.axes, &place_of(&self.axes, index / replicates as usize))
+        };
+        let all = run_count(&self.axes, replicates).filter(|all| *all > 0 && shard.is_valid());
+        all.map(|all| shard.runs(all)).is_some_and(|expected| {
+            expected.len() == self.runs.len() && expected.zip(&self.runs).all(is_in_place)
+        })
     }
 
     pub fn points(&self) -> Vec<Point<'_>> {

@@ -1,5 +1,6 @@
 //! An experiment made ready to run: its points listed, and every one of them checked.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -7,17 +8,22 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use pgsim_models::{Failure, Progress, Scenario, Start, parameters};
 use pgsim_workload::{Assignment, Files, Position, Refusal, Workload, split_words};
 
+use crate::file::{Digested, Overlay};
 use crate::results::{place_of, run_count, values_at};
 use crate::schedule::{Work, run_all};
-use crate::{Axis, Experiment, Inputs, Metric, Results, Run, Setting, plot};
+use crate::{Axis, Experiment, Inputs, Results, Run, Setting, Shard};
 
 const MOST_RUNS: usize = 1_000_000;
+/// Progress is counted in these parts of a run.
+const PARTS: usize = 1000;
 
 /// Every run of an experiment.
 pub struct Sweep {
     experiment: Experiment,
     workload: Workload,
     seed: u64,
+    digest: String,
+    shard: Option<Shard>,
     /// The runs, grouped by the start that they share.
     groups: Vec<Vec<usize>>,
 }
@@ -26,6 +32,8 @@ pub struct Sweep {
 #[derive(Clone, Copy, Debug)]
 pub struct Status {
     pub runs_done: usize,
+    /// Of all the runs, from 0 to 1, with those under way counted in part.
+    pub fraction: f64,
     /// What one of the unfinished simulations is doing.
     pub phase: &'static str,
 }
@@ -39,16 +47,23 @@ impl Sweep {
         overrides: &[Assignment],
         override_files: &dyn Files,
     ) -> Result<Self, Refusal> {
-        let mut workload = read_bench(&experiment, files)?;
+        let own = experiment.files.clone();
+        let digest = Cell::new(Digested::EMPTY);
+        let [files, override_files] =
+            [files, override_files].map(|files| Digested { files, digest: &digest });
+        let [files, override_files] =
+            [&files, &override_files].map(|other| Overlay { own: &own, other });
+        let mut workload = read_bench(&experiment, &files)?;
         overrides.iter().try_for_each(|assignment| experiment.apply(assignment))?;
-        let is_overridden = overrides.iter().any(|assignment| assignment.name == "hardware");
-        load_machines(
-            &experiment,
-            &mut workload,
-            if is_overridden { override_files } else { files },
-        )?;
+        for assignment in experiment.every_assignment() {
+            let is_overridden = overrides.iter().any(|other| other.name == assignment.name);
+            workload.load(&assignment, if is_overridden { &override_files } else { &files })?;
+        }
+        check_timeline(&experiment, &workload)?;
 
-        let mut sweep = Self { experiment, workload, seed: 0, groups: Vec::new() };
+        let digest = format!("{:016x}", digest.get());
+        let mut sweep =
+            Self { experiment, workload, seed: 0, digest, shard: None, groups: Vec::new() };
         let runs = sweep.count_runs()?;
         sweep.seed = Scenario::new(&sweep.workload, &sweep.assignments(0))?.seed();
         let mut group_of_key = BTreeMap::new();
@@ -59,6 +74,13 @@ impl Sweep {
             sweep.groups[group].push(run);
         }
         Ok(sweep)
+    }
+
+    /// Leaves out the runs that are not of `shard`.
+    pub fn keep(&mut self, shard: Shard) {
+        self.groups.iter_mut().for_each(|runs| runs.retain(|run| shard.has(*run)));
+        self.groups.retain(|runs| !runs.is_empty());
+        self.shard = Some(shard);
     }
 
     pub fn runs(&self) -> usize {
@@ -73,12 +95,13 @@ impl Sweep {
     ) -> Result<Results, Failure> {
         let jobs = jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let threads = rayon::ThreadPoolBuilder::new()
-            .num_threads(jobs.min(self.runs()))
+            .num_threads(jobs.min(self.runs()).max(1))
             // As much as a main thread has, so that what `bench` can run a sweep can.
             .stack_size(8 << 20)
             .build()
             .map_err(|error| Failure::Failed(format!("cannot start {jobs} threads: {error}")))?;
-        let work = Simulations { sweep: self, runs_done: AtomicUsize::new(0), report };
+        let (runs_done, parts_done) = Default::default();
+        let work = Simulations { sweep: self, runs: self.runs(), runs_done, parts_done, report };
         let runs = run_all(&work, self.groups.clone(), &threads);
         Ok(self.results(runs.map_err(|(run, failure)| self.blame(run, failure))?))
     }
@@ -139,15 +162,15 @@ impl Sweep {
             set: set.map(|a| Setting { name: a.name.clone(), value: a.value.clone() }).collect(),
             replicates: experiment.replicates,
             seed: self.seed,
+            files: experiment.files.clone(),
+            digest: self.digest.clone(),
         };
         let axes: Vec<Axis> = experiment.axes.iter().map(with_unit).collect();
-        let mut plots = experiment.plots.clone();
-        if plots.is_empty() {
-            let wal = Metric::at("wal.bytes");
-            plots = plot::defaults(&axes, runs.iter().any(|run| run.value(&wal) > Some(0.0)));
-        }
+        let (plots, targets) = (experiment.plots.clone(), experiment.targets.clone());
         let blank = Results::new(&experiment.title, &experiment.description, inputs);
-        Results { axes, plots, runs, ..blank }
+        let results = Results { axes, plots, targets, shard: self.shard, runs, ..blank };
+        // Which plots are the usual ones depends on all the runs.
+        if self.shard.is_some() { results } else { results.with_default_plots() }
     }
 }
 
@@ -176,20 +199,18 @@ fn relocate(position: &mut Position, bench: &Position) {
     }
 }
 
-/// Reads the profiles that `hardware` names in `[set]` or `[sweep]`.
-fn load_machines(
-    experiment: &Experiment,
-    workload: &mut Workload,
-    files: &dyn Files,
-) -> Result<(), Refusal> {
-    let set = experiment.set.iter().filter(|assignment| assignment.name == "hardware");
-    let axes = experiment.axes.iter().zip(&experiment.axis_positions);
-    let swept = (axes.filter(|(axis, _)| axis.name == "hardware"))
-        .flat_map(|(axis, position)| axis.values.iter().map(move |value| (value, position)));
-    for (value, position) in set.map(|a| (&a.value, &a.position)).chain(swept) {
-        workload.add_hardware(value, files).map_err(|refusal| refusal.at(position))?;
+fn check_timeline(experiment: &Experiment, workload: &Workload) -> Result<(), Refusal> {
+    let name = "pgbench.progress";
+    let has_timeline = workload.value_of(name).is_some()
+        || experiment.every_assignment().any(|it| it.name == name);
+    match experiment.plots.iter().find(|plot| plot.is_over_time() && !has_timeline) {
+        Some(plot) => {
+            let message =
+                format!("the plot \"{}\" is over time, and no timeline is kept", plot.name);
+            Err(Refusal::new(message, "add -P SECONDS").at(&experiment.bench_position))
+        }
+        None => Ok(()),
     }
-    Ok(())
 }
 
 fn with_unit(axis: &Axis) -> Axis {
@@ -212,13 +233,20 @@ fn replicate_seed(seed: u64, index: u32) -> u64 {
 
 struct Simulations<'a> {
     sweep: &'a Sweep,
+    runs: usize,
     runs_done: AtomicUsize,
+    parts_done: AtomicUsize,
     report: &'a (dyn Fn(Status) + Sync),
 }
 
 impl Simulations<'_> {
     fn tell(&self, phase: &'static str) {
-        (self.report)(Status { runs_done: self.runs_done.load(Ordering::Relaxed), phase });
+        let fraction = self.parts_done.load(Ordering::Relaxed) as f64 / (self.runs * PARTS) as f64;
+        (self.report)(Status {
+            runs_done: self.runs_done.load(Ordering::Relaxed),
+            fraction,
+            phase,
+        });
     }
 }
 
@@ -233,9 +261,18 @@ impl Work for Simulations<'_> {
 
     fn run(&self, run: usize, start: Start) -> Result<Run, Failure> {
         let scenario = self.sweep.scenario(run)?;
-        let outcome = start.run(&scenario, &mut |progress: Progress| self.tell(progress.phase))?;
+        let mut counted = 0;
+        let mut count = |fraction: f64| {
+            let more = ((fraction * PARTS as f64) as usize).saturating_sub(counted);
+            counted += more;
+            self.parts_done.fetch_add(more, Ordering::Relaxed);
+        };
+        let outcome = start.run(&scenario, &mut |progress: Progress| {
+            count(scenario.fraction_done(progress));
+            self.tell(progress.phase);
+        })?;
+        count(1.0);
         self.runs_done.fetch_add(1, Ordering::Relaxed);
-        self.tell("");
         let (replicate, seed) = self.sweep.replicate(run);
         Ok(Run::new(self.sweep.point(run), replicate, seed, &outcome))
     }

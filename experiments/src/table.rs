@@ -55,7 +55,9 @@ impl Results {
             baseline: None,
         };
         let mut columns = vec![plain(Metric::at("tps")), plain(Metric::at("latency_ms.mean"))];
-        for plot in self.plots.iter().filter(|plot| plot.kind != Kind::Stack) {
+        for plot in
+            self.plots.iter().filter(|plot| plot.kind != Kind::Stack && !plot.is_over_time())
+        {
             let baseline = plot.baseline_axis(&self.axes).filter(|_| plot.kind == Kind::Change);
             for metric in &plot.y {
                 let mut column = Column { baseline, ..plain(metric.clone()) };

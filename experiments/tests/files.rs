@@ -56,7 +56,7 @@ fn what_cannot_be_meant_is_refused() {
     assert_refused(&format!("{HEAD}pgbench.jobs = []"), 5, "no values");
     assert_refused(&format!("{HEAD}conf.fsync = [true, 'on']"), 5, "twice");
     assert_refused(&format!("{HEAD}seed = [1, 2]"), 5, "replicates");
-    assert_refused(&format!("{HEAD}[set]\npgbench.clients = 4"), 3, "both");
+    assert_refused(&format!("{HEAD}[set]\npgbench.clients = 4"), 3, "both set and swept");
     assert_refused(&format!("{HEAD}[[plot]]\ny = 'tps'\nname = '../up'"), 7, "cannot be named");
     assert_refused(&format!("{HEAD}[[plot]]\ny = 'cpu'\ny_scale = 'log'"), 7, "does not apply");
     let points = "[[plot.points]]\nlabel = 'a'\nsource = 'b'\nx = [1, 2]\ny = [3]";

@@ -11,12 +11,11 @@ mod report;
 mod scale;
 mod style;
 
-use pgsim_experiments::Results;
+use pgsim_experiments::{Folder, Results};
 
 pub use png::parse_svg;
 
-/// The name of the page that holds everything.
-pub const REPORT: &str = "report.html";
+pub const REPORT: &str = Folder::REPORT;
 
 /// Everything that is drawn from one set of results.
 #[derive(Debug)]

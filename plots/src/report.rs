@@ -18,6 +18,7 @@ pub fn html(results: &Results, figures: &[Figure], problems: &[String]) -> Strin
         "</head>\n<body>\n".to_owned(),
         text("h1", &results.title),
         each("p", results.description.split("\n\n").filter(|paragraph| !paragraph.is_empty())),
+        each("p", results.findings()),
         figures.iter().map(figure).collect(),
         text("h2", "Results") + &table(&results.table()),
         match notes.is_empty() {
@@ -25,6 +26,12 @@ pub fn html(results: &Results, figures: &[Figure], problems: &[String]) -> Strin
             false => text("h2", "Notes") + &element("ul", &each("li", &notes)),
         },
         text("h2", "Inputs") + &inputs(results),
+        results
+            .inputs
+            .files
+            .iter()
+            .map(|(name, contents)| text("h3", name) + &text("pre", contents))
+            .collect(),
         text("footer", &format!("Simulated, not measured, by {}.", results.generator)),
         "</body>\n</html>\n".to_owned(),
     ];

@@ -38,6 +38,13 @@ impl Scale {
         Self { is_log: false, low: first * step, high: last * step, ticks }
     }
 
+    /// From 0 to exactly `high`.
+    pub fn up_to(high: f64) -> Self {
+        let mut scale = Self { high, ..Self::linear(0.0, high) };
+        scale.ticks.retain(|(value, _)| *value <= high * (1.0 + 1e-9));
+        scale
+    }
+
     /// Logarithmic, marked at 1, 2 and 5 times the powers of ten, or at fewer over a wide range.
     pub fn log(low: f64, high: f64) -> Self {
         let (first, last) = (libm::log10(low).floor() as i32, libm::log10(high).floor() as i32 + 1);

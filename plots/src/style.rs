@@ -46,6 +46,12 @@ pub fn line_colour(index: usize) -> RGBColor {
     rgb(LINES[index % LINES.len()])
 }
 
+/// `colour`, mostly washed out.
+pub fn faint(RGBColor(red, green, blue): RGBColor) -> RGBColor {
+    let wash = |part: u8| 255 - (255 - part) / 3;
+    RGBColor(wash(red), wash(green), wash(blue))
+}
+
 /// Seven colours and five markers make 35 different curves.
 pub fn marker(index: usize) -> Marker {
     use Marker::*;

@@ -1,11 +1,13 @@
 //! `pgsim bench`.
 
-use pgsim_models::{Failure, Progress, Scenario, simulate};
+use std::cell::RefCell;
+
+use pgsim_models::{Failure, Progress, Scenario, Start};
 use pgsim_workload::{DiskFiles, Workload};
 
+use crate::log_files::LogFiles;
+use crate::progress::Meter;
 use crate::{report, terminal};
-
-const STEPS: u64 = 100;
 
 pub fn bench(args: &[String]) -> Result<(), Failure> {
     let workload = Workload::read(args, &DiskFiles::new("."))?;
@@ -13,13 +15,18 @@ pub fn bench(args: &[String]) -> Result<(), Failure> {
         return terminal::print(&format!("{}\n", answer.trim_end()));
     }
     let scenario = Scenario::new(&workload, &[])?;
+    let log = workload.report.log.as_ref().map(|log| LogFiles::create(&log.prefix));
+    let log = log.transpose()?.map(RefCell::new);
 
-    let bar = terminal::progress_bar(STEPS, "{msg:12} {bar:40} {percent:>3}%  {elapsed}");
-    let outcome = simulate(&scenario, &mut |progress: Progress| {
-        bar.set_message(progress.phase);
-        bar.set_position((progress.fraction * STEPS as f64) as u64);
-    })?;
-    drop(bar);
+    let mut meter = Meter::new();
+    let mut show = |Progress { phase, fraction }| meter.show(phase, fraction, || phase.to_owned());
+    let write =
+        |thread, line: &str| log.iter().for_each(|log| log.borrow_mut().write(thread, line));
+    let outcome = Start::prepare(&scenario, &mut show)?.run_and_log(&scenario, &mut show, &write);
+    drop(meter);
+    // The log of a run that failed shows how far it got.
+    let logged = log.map_or(Ok(()), |log| log.into_inner().finish());
+    let outcome = outcome.and_then(|outcome| logged.map(|()| outcome))?;
 
     outcome.notes.iter().for_each(|note| terminal::tell("note", note));
     terminal::print(&match workload.report.json {

@@ -1,13 +1,15 @@
 //! `pgsim run` and `pgsim plot`.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use pgsim_experiments::{Experiment, Folder, Results, Status, Sweep, bundled};
 use pgsim_models::Failure;
 use pgsim_workload::{Assignment, DiskFiles, Position, Refusal, SourceFile};
 
 use crate::arguments::RunArgs;
+use crate::progress::Meter;
 use crate::{columns, terminal};
 
 pub fn run(args: &RunArgs) -> Result<(), Failure> {
@@ -15,26 +17,48 @@ pub fn run(args: &RunArgs) -> Result<(), Failure> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     let experiment = find(&args.experiment, &name)?;
     let files = DiskFiles::new(Path::new(".").join(path.parent().unwrap_or(path)));
-    let sweep = Sweep::new(experiment, &files, &overrides(args)?, &DiskFiles::new("."))?;
-    let folder =
-        Folder::claim(&args.out.clone().unwrap_or_else(|| Path::new("results").join(&*name)))?;
+    let mut sweep = Sweep::new(experiment, &files, &overrides(args)?, &DiskFiles::new("."))?;
+    let mut out = format!("results/{name}");
+    if let Some(shard) = args.shard {
+        sweep.keep(shard);
+        out += &format!("-shard-{shard}").replace('/', "-of-");
+    }
+    let folder = Folder::claim(args.out.as_deref().unwrap_or(out.as_ref()))?;
 
-    let template = "{bar:40} {pos}/{len} runs  {elapsed}  {msg}";
-    let bar = terminal::progress_bar(sweep.runs() as u64, template);
-    let results = sweep.run(args.jobs, &|status: Status| {
-        bar.set_position(bar.position().max(status.runs_done as u64));
-        bar.set_message(status.phase);
+    let (meter, runs) = (Mutex::new(Meter::new()), sweep.runs());
+    let results = sweep.run(args.jobs, &|Status { runs_done, fraction, phase }| {
+        // A thread that finds another reporting has nothing to add.
+        if let Ok(mut meter) = meter.try_lock() {
+            meter.show("", fraction, || format!("{runs_done} of {runs} runs done, {phase}"));
+        }
     })?;
-    drop(bar);
+    drop(meter);
+    store(&folder, &results)
+}
 
-    folder.store(&results).map_err(cannot_write)?;
-    results.notes().iter().for_each(|note| terminal::tell("note", note));
-    draw(&folder, &results)
+pub fn merge(dirs: &[PathBuf], out: &Path) -> Result<(), Failure> {
+    let open = |dir: &PathBuf| Ok((dir.display().to_string(), Folder::open(dir)?.1));
+    let results = Results::merge(dirs.iter().map(open).collect::<Result<_, Refusal>>()?)?;
+    store(&Folder::claim(out)?, &results)
 }
 
 pub fn plot(dir: &Path) -> Result<(), Failure> {
     let (folder, results) = Folder::open(dir)?;
+    if let Some(shard) = results.shard {
+        let message = format!("{} holds only shard {shard}", dir.display());
+        return Err(Refusal::new(message, "join the shards with `pgsim merge`").into());
+    }
     draw(&folder, &results)
+}
+
+fn store(folder: &Folder, results: &Results) -> Result<(), Failure> {
+    folder.store(results).map_err(cannot_write)?;
+    results.notes().iter().for_each(|note| terminal::tell("note", note));
+    let Some(shard) = results.shard else { return draw(folder, results) };
+    let (runs, path) = (results.runs.len(), folder.path().display());
+    terminal::print(&format!(
+        "Shard {shard}, {runs} runs, is in {path}. `pgsim merge` joins shards.\n"
+    ))
 }
 
 /// A file wins over the bundled experiment of the same name.
@@ -61,7 +85,8 @@ fn draw(folder: &Folder, results: &Results) -> Result<(), Failure> {
     drawings.problems.iter().for_each(|problem| terminal::tell("warning", problem));
     let table = results.table();
     let rows = columns::table(&table.header, &table.rows, results.axes.len());
-    terminal::print(&format!("{}\n\n{rows}\n{}\n", results.title, table.caption))?;
+    let findings: String = results.findings().iter().map(|it| format!("\n{it}\n")).collect();
+    terminal::print(&format!("{}\n\n{rows}\n{}\n{findings}", results.title, table.caption))?;
     terminal::tell("plots and report", folder.path().join(pgsim_plots::REPORT).display());
     Ok(())
 }

@@ -6,4 +6,4 @@ mod experiment;
 
 pub use bench::bench;
 pub use catalogue::{list, new, params};
-pub use experiment::{plot, run};
+pub use experiment::{merge, plot, run};

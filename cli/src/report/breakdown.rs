@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pgsim_experiments::{grouped, significant};
 use pgsim_models::Outcome;
-use pgsim_models::outcome::{LwLock, Relation, WalRecords};
+use pgsim_models::outcome::{Clients, LwLock, Relation, WalRecords};
 
 use super::ratio;
 use crate::columns;
@@ -20,6 +20,8 @@ pub fn sections(outcome: &Outcome) -> impl Iterator<Item = String> {
     let waits = time_rows(&outcome.wait_events, outcome, 1e3);
     let cpu = time_rows(&outcome.cpu, outcome, 1e6);
     let sections = [
+        groups(outcome),
+        events(outcome),
         section(
             "Where the clients' time went",
             &["wait event", "share", "ms per transaction"],
@@ -30,6 +32,8 @@ pub fn sections(outcome: &Outcome) -> impl Iterator<Item = String> {
         relations(outcome),
         not_hot(outcome),
         wal(outcome),
+        disk(outcome),
+        background(outcome),
     ];
     sections.into_iter().flatten()
 }
@@ -74,6 +78,54 @@ fn time_rows(
         rows.push(row("other", rest.iter().map(|(_, seconds)| **seconds).sum()));
     }
     rows
+}
+
+fn groups(outcome: &Outcome) -> Option<String> {
+    let row = |(name, group): (&String, &Clients)| {
+        let times = [group.latency_ms.mean, group.latency_ms.p99].map(|ms| grouped(ms, 3));
+        let counts = [count(group.transactions), count(group.failed), grouped(group.tps, 1)];
+        std::iter::once(name.clone()).chain(counts).chain(times).collect()
+    };
+    let header = ["group", "transactions", "failed", "tps", "mean (ms)", "p99 (ms)"];
+    section("Further groups of clients", &header, outcome.groups.iter().map(row).collect())
+}
+
+fn events(outcome: &Outcome) -> Option<String> {
+    let rows = outcome.events.iter().map(|event| {
+        let took = event.end.map_or("unfinished".into(), |end| grouped(end - event.start, 3));
+        vec![event.name.clone(), grouped(event.start, 1), took]
+    });
+    section("Events", &["event", "at (s)", "took (s)"], rows.collect())
+}
+
+fn disk(outcome: &Outcome) -> Option<String> {
+    let io = &outcome.io;
+    let kinds = [
+        ("reads", io.reads_per_second, io.read_mb_per_second),
+        ("writes", io.writes_per_second, io.write_mb_per_second),
+    ];
+    let rows = kinds.iter().filter(|(_, requests, _)| *requests > 0.0);
+    let rows = rows
+        .map(|(kind, requests, mb)| vec![(*kind).into(), significant(*requests), significant(*mb)]);
+    section("The data disk", &["", "requests/s", "MB/s"], rows.collect())
+}
+
+/// The checkpoints by cause, and the autovacuums by table.
+fn background(outcome: &Outcome) -> Option<String> {
+    let mut kinds: BTreeMap<String, (u64, f64)> = BTreeMap::new();
+    for job in &outcome.background {
+        let name = match &job.table {
+            Some(table) => format!("autovacuum of {table}"),
+            None => format!("checkpoint by {}", job.cause),
+        };
+        let (times, seconds) = kinds.entry(name).or_default();
+        *times += 1;
+        *seconds += job.end.unwrap_or(outcome.seconds) - job.start.max(0.0);
+    }
+    let rows = kinds.into_iter().map(|(name, (times, seconds))| {
+        vec![name, count(times), percent(seconds, outcome.seconds)]
+    });
+    section("In the background", &["job", "times", "share of the run"], rows.collect())
 }
 
 fn locks(outcome: &Outcome) -> Option<String> {

@@ -1,7 +1,7 @@
 //! The lines that pgbench prints, in its layout, so that what parses its report parses ours.
 
 use pgsim_models::Outcome;
-use pgsim_models::outcome::{Interval, Latency, Script};
+use pgsim_models::outcome::{Clients, Interval, Latency, Run, Script};
 use pgsim_workload::ReportOptions;
 
 use super::ratio;
@@ -15,7 +15,7 @@ pub fn report(outcome: &Outcome, options: &ReportOptions) -> String {
         run.hardware,
         run.seed
     )];
-    lines.extend(outcome.timeline.iter().map(progress));
+    lines.extend(outcome.timeline.iter().map(|interval| progress(interval, run, options)));
     lines.extend(totals(outcome, options));
     match &outcome.scripts[..] {
         [only] if options.per_command => lines.extend(statements(only, "")),
@@ -33,11 +33,23 @@ pub fn report(outcome: &Outcome, options: &ReportOptions) -> String {
     lines.join("\n") + "\n"
 }
 
-fn progress(interval: &Interval) -> String {
-    let Interval { seconds, tps, latency_ms, latency_stddev_ms, .. } = interval;
-    format!(
-        "progress: {seconds:.1} s, {tps:.1} tps, lat {latency_ms:.3} ms stddev {latency_stddev_ms:.3}"
-    )
+fn progress(interval: &Interval, run: &Run, options: &ReportOptions) -> String {
+    let Clients { tps, latency_ms, failed, skipped, retried, retries, .. } = &interval.clients;
+    let time = match options.progress_timestamp {
+        true => format!("{:.3}", Outcome::UNIX_START as f64 + interval.seconds),
+        false => format!("{:.1}", interval.seconds),
+    };
+    let Latency { mean, stddev, .. } = latency_ms;
+    let mut line = format!(
+        "progress: {time} s, {tps:.1} tps, lat {mean:.3} ms stddev {stddev:.3}, {failed} failed"
+    );
+    if run.rate.is_some() {
+        line +=
+            &format!(", lag {:.3} ms", interval.clients.lag_ms.as_ref().map_or(0.0, |it| it.mean));
+        line.extend(run.latency_limit_ms.map(|_| format!(", {skipped} skipped")));
+    }
+    line.extend((run.max_tries != 1).then(|| format!(", {retried} retried, {retries} retries")));
+    line
 }
 
 fn totals(outcome: &Outcome, options: &ReportOptions) -> Vec<String> {
@@ -59,15 +71,29 @@ fn totals(outcome: &Outcome, options: &ReportOptions) -> Vec<String> {
         format!("query mode: {}", run.protocol),
         format!("number of clients: {}", run.clients),
         format!("number of threads: {}", run.jobs),
-        length,
-        format!("number of transactions actually processed: {transactions}{planned}"),
     ];
+    lines
+        .extend((run.max_tries > 0).then(|| format!("maximum number of tries: {}", run.max_tries)));
+    lines.push(length);
+    lines.push(format!("number of transactions actually processed: {transactions}{planned}"));
     lines.extend(mishaps(outcome, options));
     lines.extend(latency(&outcome.latency_ms, ""));
     if let Some(Latency { mean, max, .. }) = &outcome.lag_ms {
         lines.push(format!("rate limit schedule lag: avg {mean:.3} (max {max:.3}) ms"));
     }
-    lines.push(format!("tps = {:.6} (without initial connection time)", outcome.tps));
+    if let (Some(pool), Some(Latency { mean, p99, max, .. })) = (run.pool, &outcome.pool_wait_ms) {
+        lines.push(format!(
+            "queueing for one of {pool} connections: avg {mean:.3} (p99 {p99:.3}, max {max:.3}) ms"
+        ));
+    }
+    lines.extend(
+        outcome.connection_ms.map(|mean| format!("average connection time = {mean:.3} ms")),
+    );
+    let connecting = match outcome.connection_ms {
+        Some(_) => "including reconnection times",
+        None => "without initial connection time",
+    };
+    lines.push(format!("tps = {:.6} ({connecting})", outcome.tps));
     lines
 }
 
@@ -83,13 +109,18 @@ fn mishaps(outcome: &Outcome, options: &ReportOptions) -> Vec<String> {
         lines.push(line("serialization failures", outcome.serialization_failures, all));
         lines.push(line("deadlock failures", outcome.deadlock_failures, all));
     }
-    if retried > 0 {
+    if outcome.run.max_tries != 1 {
         lines.push(line("transactions retried", retried, all));
         lines.push(format!("total number of retries: {retries}"));
     }
-    if skipped + late > 0 {
-        lines.push(line("transactions skipped", skipped, all));
-        lines.push(line("transactions above the latency limit", late, transactions));
+    if let Some(limit) = outcome.run.latency_limit_ms {
+        if outcome.run.rate.is_some() {
+            lines.push(line("transactions skipped", skipped, all));
+        }
+        let share = 100.0 * ratio(late as f64, transactions as f64);
+        lines.push(format!(
+            "number of transactions above the {limit:.1} ms latency limit: {late}/{transactions} ({share:.3}%)"
+        ));
     }
     lines
 }

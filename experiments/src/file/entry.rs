@@ -101,6 +101,10 @@ impl<'a> Entry<'a> {
         }
     }
 
+    pub fn is_list(&self) -> bool {
+        self.value.is_array()
+    }
+
     /// The items of a list. Anything else is a list of itself.
     pub fn items(&self) -> Vec<Entry<'a>> {
         let Some(items) = self.value.as_array() else { return vec![self.clone()] };

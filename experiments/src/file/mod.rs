@@ -2,15 +2,31 @@
 
 mod entry;
 mod plots;
+mod sources;
+
+use std::collections::BTreeMap;
 
 use pgsim_workload::{Assignment, Position, Refusal, SourceFile};
 
-use crate::Axis;
 use crate::plot::Plot;
-use entry::{Entry, Source};
+use crate::{Axis, Target};
+use entry::{Entry, Fields, Source};
+pub(crate) use sources::{Digested, Overlay};
 
-const KEYS: [&str; 8] =
-    ["format", "title", "description", "bench", "replicates", "set", "sweep", "plot"];
+const KEYS: [&str; 12] = [
+    "format",
+    "title",
+    "description",
+    "bench",
+    "replicates",
+    "files",
+    "set",
+    "group",
+    "event",
+    "sweep",
+    "plot",
+    "target",
+];
 const MOST_REPLICATES: u32 = 10_000;
 
 /// An experiment as its file gives it.
@@ -21,10 +37,12 @@ pub struct Experiment {
     pub(crate) bench: String,
     pub(crate) bench_position: Position,
     pub(crate) replicates: u32,
+    pub(crate) files: BTreeMap<String, String>,
     pub(crate) set: Vec<Assignment>,
     pub(crate) axes: Vec<Axis>,
     pub(crate) axis_positions: Vec<Position>,
     pub(crate) plots: Vec<Plot>,
+    pub(crate) targets: Vec<Target>,
 }
 
 impl Experiment {
@@ -40,7 +58,7 @@ impl Experiment {
         root.entries()?.iter().filter(|entry| entry.key == "format").try_for_each(check_format)?;
         let fields = root.fields(&KEYS)?;
 
-        let set = fields.optional("set", read_set)?.unwrap_or_default();
+        let set = read_set(&fields)?;
         let sweep = fields.optional("sweep", |table| read_sweep(table, &set))?.unwrap_or_default();
         let (axes, axis_positions): (Vec<Axis>, Vec<Position>) = sweep.into_iter().unzip();
         let bench = fields.required("bench", "\"--init='-s 10' -M prepared -T 5\"")?;
@@ -51,10 +69,20 @@ impl Experiment {
             bench_position: bench.position(),
             replicates: fields.optional("replicates", |n| n.count(MOST_REPLICATES))?.unwrap_or(1),
             plots: plots::read(&fields, &axes)?,
+            targets: fields.list("target", |table| plots::read_target(table, &axes))?,
+            files: fields.optional("files", read_files)?.unwrap_or_default(),
             set,
             axes,
             axis_positions,
         })
+    }
+
+    /// What is set, and every value that is swept.
+    pub(crate) fn every_assignment(&self) -> impl Iterator<Item = Assignment> {
+        let swept = self.axes.iter().zip(&self.axis_positions).flat_map(|(axis, position)| {
+            axis.values.iter().map(move |value| Assignment::new(&axis.name, value, position))
+        });
+        self.set.iter().cloned().chain(swept)
     }
 
     /// Applies a `--set`. On a swept name its value is a list, which replaces the axis.
@@ -85,18 +113,34 @@ fn check_format(entry: &Entry) -> Result<(), Refusal> {
     }
 }
 
-fn read_set(table: &Entry) -> Result<Vec<Assignment>, Refusal> {
-    let assignment = |entry: Entry| {
-        Ok(Assignment { value: entry.scalar()?, position: entry.position(), name: entry.key })
-    };
-    table.dotted()?.into_iter().map(assignment).collect()
+/// `[set]`, and the tables `[group.NAME]` and `[event.NAME]`, which are only more of it.
+fn read_set(file: &Fields) -> Result<Vec<Assignment>, Refusal> {
+    let mut set: Vec<Assignment> = Vec::new();
+    for (table, prefix) in [("set", ""), ("group", "group."), ("event", "event.")] {
+        if let Some(list) = file.get(table).filter(|it| it.is_list() && !prefix.is_empty()) {
+            let remedy = format!("write [{table}.NAME], with single brackets");
+            return Err(list.refuse(format!("each {table} needs a name"), remedy));
+        }
+        for entry in file.optional(table, Entry::dotted)?.unwrap_or_default() {
+            let name = format!("{prefix}{}", entry.key);
+            if set.iter().any(|earlier| earlier.name == name) {
+                return Err(entry.refuse(format!("\"{name}\" is given twice"), "keep one"));
+            }
+            set.push(Assignment { name, value: entry.scalar()?, position: entry.position() });
+        }
+    }
+    Ok(set)
+}
+
+fn read_files(table: &Entry) -> Result<BTreeMap<String, String>, Refusal> {
+    table.dotted()?.into_iter().map(|entry| Ok((entry.key.clone(), entry.string()?))).collect()
 }
 
 fn read_sweep(table: &Entry, set: &[Assignment]) -> Result<Vec<(Axis, Position)>, Refusal> {
     let axis = |entry: Entry| {
         if set.iter().any(|assignment| assignment.name == entry.key) {
-            let message = format!("\"{}\" is in both [set] and [sweep]", entry.key);
-            return Err(entry.refuse(message, "remove it from one of them"));
+            let message = format!("\"{}\" is both set and swept", entry.key);
+            return Err(entry.refuse(message, "keep one of the two"));
         }
         let values = entry.items().iter().map(Entry::scalar).collect::<Result<_, _>>()?;
         let axis =

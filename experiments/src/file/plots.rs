@@ -1,14 +1,15 @@
-//! Reads the `[[plot]]` tables, and checks them against the sweep.
+//! Reads the `[[plot]]` and `[[target]]` tables, and checks them against the sweep.
 
+use pgsim_models::parse_seconds;
 use pgsim_workload::Refusal;
 
 use super::entry::{Entry, Fields};
-use crate::plot::{Kind, Per, Plot, Reference, STACKS, Scale, is_file_name};
-use crate::{Axis, Metric, Setting};
+use crate::plot::{Kind, Per, Plot, Reference, STACKS, Scale, TIME, is_file_name};
+use crate::{Axis, Metric, Setting, Target};
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "name", "title", "kind", "x", "y", "series", "facet", "only", "per", "x_label", "y_label",
-    "x_scale", "y_scale", "points",
+    "x_scale", "y_scale", "points", "smooth",
 ];
 const KINDS: [(&str, Kind); 3] =
     [("lines", Kind::Lines), ("change", Kind::Change), ("stack", Kind::Stack)];
@@ -27,8 +28,9 @@ pub(super) fn read(file: &Fields, axes: &[Axis]) -> Result<Vec<Plot>, Refusal> {
 }
 
 fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
-    let (kind, y) = read_y(fields)?;
-    check_keys_apply(fields, kind)?;
+    let over_time = fields.optional("x", Entry::string)?.filter(|x| x == TIME);
+    let (kind, y) = read_y(fields, over_time.is_some())?;
+    check_keys_apply(fields, kind, over_time.is_some())?;
     let mut taken = Vec::new();
     let mut role = |key| fields.optional(key, |entry| read_role(entry, axes, &mut taken));
     let mut plot = Plot {
@@ -36,7 +38,7 @@ fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
         title: fields.optional("title", Entry::string)?,
         kind,
         y,
-        x: role("x")?,
+        x: if over_time.is_some() { over_time } else { role("x")? },
         series: role("series")?,
         facet: role("facet")?,
         only: fields.optional("only", |table| read_settings(table, axes))?.unwrap_or_default(),
@@ -45,6 +47,9 @@ fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
         y_label: fields.optional("y_label", Entry::string)?,
         x_scale: fields.optional("x_scale", |entry| entry.choice(&SCALES))?,
         y_scale: fields.optional("y_scale", |entry| entry.choice(&SCALES))?,
+        smooth: fields.optional("smooth", |entry| {
+            parse_seconds(&entry.scalar()?).map_err(|refusal| refusal.at(&entry.position()))
+        })?,
         points: Vec::new(),
     };
     let x = plot.x_axis(axes).map(|index| &axes[index]);
@@ -52,11 +57,14 @@ fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
     Ok(plot)
 }
 
-fn read_y(fields: &Fields) -> Result<(Kind, Vec<Metric>), Refusal> {
+fn read_y(fields: &Fields, is_over_time: bool) -> Result<(Kind, Vec<Metric>), Refusal> {
     let y = fields.required("y", "\"tps\"")?;
     let stack = y.string().ok().filter(|name| STACKS.contains(&name.as_str()));
     let kind = fields.optional("kind", |entry| entry.choice(&KINDS))?;
     match (kind, stack) {
+        (_, Some(stack)) if is_over_time && stack != STACKS[0] => {
+            Err(y.refuse(format!("a timeline has no \"{stack}\""), "write y = \"wait_events\""))
+        }
         (None | Some(Kind::Stack), Some(stack)) => Ok((Kind::Stack, vec![Metric::at(&stack)])),
         (Some(Kind::Stack), None) => {
             Err(y.refuse("this cannot be stacked", "write y = \"wait_events\" or y = \"cpu\""))
@@ -64,18 +72,21 @@ fn read_y(fields: &Fields) -> Result<(Kind, Vec<Metric>), Refusal> {
         _ if y.items().is_empty() => Err(y.refuse("\"y\" is empty", "name a metric")),
         (kind, _) => {
             let metric = |item: &Entry| {
-                Metric::read(&item.string()?).map_err(|refusal| refusal.at(&item.position()))
+                let read = if is_over_time { Metric::read_of_interval } else { Metric::read };
+                read(&item.string()?).map_err(|refusal| refusal.at(&item.position()))
             };
             Ok((kind.unwrap_or_default(), fields.list("y", metric)?))
         }
     }
 }
 
-fn check_keys_apply(fields: &Fields, kind: Kind) -> Result<(), Refusal> {
+fn check_keys_apply(fields: &Fields, kind: Kind, is_over_time: bool) -> Result<(), Refusal> {
     let (useless, plot): (&[&str], _) = match kind {
-        Kind::Lines => (&["per"], "a plot of lines"),
-        Kind::Change => (&["per", "y_scale"], "a plot of change"),
-        Kind::Stack => (&["series", "x_scale", "y_scale", "points"], "a stack"),
+        Kind::Lines if is_over_time => (&["per", "x_scale", "points"], "a plot over time"),
+        Kind::Change if is_over_time => (&["kind"], "a plot over time"),
+        Kind::Lines => (&["per", "smooth"], "a plot of lines"),
+        Kind::Change => (&["per", "y_scale", "smooth"], "a plot of change"),
+        Kind::Stack => (&["series", "x_scale", "y_scale", "points", "smooth"], "a stack"),
     };
     match useless.iter().find_map(|key| fields.get(key)) {
         Some(entry) => {
@@ -142,6 +153,23 @@ fn read_reference(table: &Entry, axes: &[Axis], x: Option<&Axis>) -> Result<Refe
     }
 }
 
+pub(super) fn read_target(table: &Entry, axes: &[Axis]) -> Result<Target, Refusal> {
+    let fields = table.fields(&["y", "at_most", "at_least", "smallest"])?;
+    let y = fields.required("y", "\"latency_ms.p99\"")?;
+    let smallest = fields.required("smallest", "\"pgbench.pool\"")?;
+    let (bound, is_ceiling) = match (fields.get("at_most"), fields.get("at_least")) {
+        (Some(bound), None) => (bound.number()?, true),
+        (None, Some(bound)) => (bound.number()?, false),
+        _ => return Err(table.refuse("a target has one bound", "give at_most or at_least")),
+    };
+    Ok(Target {
+        y: Metric::read(&y.string()?).map_err(|refusal| refusal.at(&y.position()))?,
+        bound,
+        is_ceiling,
+        smallest: find_axis(&smallest.string()?, axes, smallest)?.name.clone(),
+    })
+}
+
 /// The name that the plot gives, or else one made from what it shows.
 fn file_name(fields: &Fields, plot: &Plot, taken: &[String]) -> Result<String, Refusal> {
     // Some file systems ignore case.
@@ -159,6 +187,8 @@ fn file_name(fields: &Fields, plot: &Plot, taken: &[String]) -> Result<String, R
     stem.truncate(80);
     if plot.kind == Kind::Change {
         stem.push_str("-change");
+    } else if plot.is_over_time() {
+        stem.push_str("-over-time");
     }
     let numbered = (2..).map(|number| format!("{stem}-{number}"));
     Ok(std::iter::once(stem.clone()).chain(numbered).find(is_free).unwrap_or_default())

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use pgsim_experiments::plot::{self, Reference};
 use pgsim_experiments::{Metric, Point, Spread, label};
 use pgsim_workload::nearest;
+use plotters::style::RGBColor;
 
 use super::selection::{Selection, group, in_sentence};
-use super::{Chart, ChartAxis, Look, Panel, Series};
+use super::{Chart, ChartAxis, Look, Marks, Panel, Series};
 use crate::scale::{Scale, extent};
 use crate::style::{self, INK};
 
@@ -15,25 +16,23 @@ use crate::style::{self, INK};
 const MOST_CURVES: usize = 35;
 
 /// One line of the legend, and a series in each panel.
-struct Curve<'s, 'a> {
-    label: String,
+pub struct Curve<'s, 'a> {
+    pub label: String,
+    pub colour: RGBColor,
     look: Look,
-    metric: &'s Metric,
-    points: Vec<&'s Point<'a>>,
+    pub metric: &'s Metric,
+    pub points: Vec<&'s Point<'a>>,
 }
 
 pub fn build(selection: &Selection) -> Result<Chart, String> {
-    let curves = curves(selection);
-    if curves.len() > MOST_CURVES {
-        return Err(format!("it would have {} lines; narrow it with \"only\"", curves.len()));
-    }
+    let curves = curves(selection)?;
     let references = references(selection, &curves);
     let panel = |(heading, points): (String, Vec<&Point>)| {
         let lines = curves.iter().map(|curve| line(selection, curve, &points));
         let here =
             |(_, set): &&(Look, &Reference)| points.iter().any(|p| selection.is_at(p, &set.at));
         let marks = references.iter().filter(here).map(|(look, set)| marks(selection, *look, set));
-        Panel { heading, series: lines.chain(marks).collect() }
+        Panel { heading, series: lines.chain(marks).collect(), marks: Marks::default() }
     };
     let panels: Vec<Panel> = selection.panels().into_iter().map(panel).collect();
     let is_drawn = |look: Look| {
@@ -54,7 +53,7 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
     Ok(chart)
 }
 
-fn curves<'s, 'a>(selection: &'s Selection<'a>) -> Vec<Curve<'s, 'a>> {
+pub fn curves<'s, 'a>(selection: &'s Selection<'a>) -> Result<Vec<Curve<'s, 'a>>, String> {
     let metrics = &selection.plot.y;
     let mut curves = Vec::new();
     for (place, points) in group(&selection.points, &selection.series) {
@@ -69,11 +68,15 @@ fn curves<'s, 'a>(selection: &'s Selection<'a>) -> Vec<Curve<'s, 'a>> {
             };
             // Going by the value's place on its axis, a variant looks the same in every plot.
             let number = place.first().map_or(0, |at| at * metrics.len()) + index;
-            let look = Look::Curve(style::line_colour(number), style::marker(number));
-            curves.push(Curve { label, look, metric, points: points.clone() });
+            let colour = style::line_colour(number);
+            let look = Look::Curve(colour, style::marker(number));
+            curves.push(Curve { label, colour, look, metric, points: points.clone() });
         }
     }
-    curves
+    if curves.len() > MOST_CURVES {
+        return Err(format!("it would have {} lines; narrow it with \"only\"", curves.len()));
+    }
+    Ok(curves)
 }
 
 fn line(selection: &Selection, curve: &Curve, panel: &[&Point]) -> Series {
@@ -100,7 +103,7 @@ fn references<'s>(selection: &'s Selection, curves: &[Curve]) -> Vec<(Look, &'s 
             |curve: &&Curve| curve.points.iter().any(|point| selection.is_at(point, &set.at));
         let colour = match curves.iter().filter(owns).collect::<Vec<_>>()[..] {
             [] => continue,
-            [Curve { look: Look::Curve(colour, _), .. }] => *colour,
+            [only] => only.colour,
             _ => INK,
         };
         let has_colour = |look: &Look| matches!(look, Look::Reference(own, _) if *own == colour);
@@ -127,9 +130,10 @@ fn sources(references: &[(Look, &Reference)]) -> Vec<String> {
 }
 
 /// What the chart is of, and its y axis. A linear one includes 0, so that heights compare.
-fn y_axis(selection: &Selection, panels: &[Panel]) -> (String, ChartAxis) {
+pub fn y_axis(selection: &Selection, panels: &[Panel]) -> (String, ChartAxis) {
     let values = panels.iter().flat_map(|panel| &panel.series).flat_map(|series| &series.values);
-    let (low, high) = extent(values.flat_map(|(_, spread)| [spread.min, spread.max]));
+    let (low, high) =
+        extent(values.flat_map(|(_, spread)| [spread.min, spread.max]).chain(selection.bounds()));
     let mut label = label::of_metrics(&selection.plot.y);
     let mut what = label.name.clone();
     if let Some(axis) = selection.baseline {
@@ -148,10 +152,14 @@ fn y_axis(selection: &Selection, panels: &[Panel]) -> (String, ChartAxis) {
 }
 
 /// The plot's paths that no run has. Names of relations, locks and events are known only by now.
-fn absent_paths(selection: &Selection) -> Vec<String> {
+pub fn absent_paths(selection: &Selection) -> Vec<String> {
     let runs = selection.results.runs.iter();
+    let metrics: Vec<_> = match selection.plot.is_over_time() {
+        true => runs.flat_map(|run| run.timeline()).map(|interval| &interval.metrics).collect(),
+        false => runs.map(|run| run.metrics()).collect(),
+    };
     let known: BTreeSet<&str> =
-        runs.flat_map(|run| run.metrics().keys()).map(String::as_str).collect();
+        metrics.iter().flat_map(|it| it.keys()).map(String::as_str).collect();
     let wanted: BTreeSet<&str> = selection.plot.y.iter().flat_map(Metric::paths).collect();
     let describe = |path: &&str| {
         let nearest = nearest(path, &known)?;

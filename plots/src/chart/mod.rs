@@ -3,6 +3,7 @@
 mod lines;
 mod selection;
 mod stack;
+mod time;
 
 use pgsim_experiments::plot::{Kind, Plot};
 use pgsim_experiments::{Results, Spread};
@@ -23,6 +24,12 @@ pub struct Chart {
     pub columns: usize,
     pub legend: Vec<(Look, String)>,
     pub footnotes: Vec<String>,
+    /// Values of y that a target sets.
+    pub bounds: Vec<f64>,
+    /// The names of the strips above each panel, and how many rows of bars each has.
+    pub lanes: Vec<&'static str>,
+    pub lane_rows: usize,
+    pub is_over_time: bool,
 }
 
 pub struct ChartAxis {
@@ -35,6 +42,23 @@ pub struct Panel {
     pub heading: String,
     /// In the order of drawing. Layers go from the bottom up, and each holds its top edge.
     pub series: Vec<Series>,
+    pub marks: Marks,
+}
+
+/// What happened in the course of a run.
+#[derive(Default)]
+pub struct Marks {
+    pub spans: Vec<Span>,
+    pub moments: Vec<(f64, String)>,
+}
+
+/// A bar in a lane.
+pub struct Span {
+    pub lane: usize,
+    pub row: usize,
+    pub colour: RGBColor,
+    pub from: f64,
+    pub to: f64,
 }
 
 pub struct Series {
@@ -50,12 +74,16 @@ pub enum Look {
     /// Published or measured: open markers.
     Reference(RGBColor, Marker),
     Layer(RGBColor),
+    /// Over time: a line alone, and a pale one for what it is the average of.
+    Trace(RGBColor),
+    Faint(RGBColor),
 }
 
 /// The chart of one plot, or why there is none.
 pub fn build(results: &Results, plot: &Plot) -> Result<Chart, String> {
     let selection = Selection::new(results, plot)?;
     match plot.kind {
+        Kind::Lines | Kind::Change if plot.is_over_time() => time::build(&selection),
         Kind::Lines | Kind::Change => lines::build(&selection),
         Kind::Stack => stack::build(&selection),
     }

@@ -90,7 +90,10 @@ impl<'a> Selection<'a> {
         let axes = &self.results.axes;
         let find = |name: &Option<String>| axes.iter().position(|a| Some(&a.name) == name.as_ref());
         let series = find(&self.plot.series).or(self.baseline).filter(|axis| Some(*axis) != self.x);
-        let has_series = series.is_some() || self.plot.kind == Kind::Stack || self.plot.y.len() > 1;
+        let has_series = series.is_some()
+            || self.plot.kind == Kind::Stack
+            || self.plot.y.len() > 1
+            || self.plot.is_over_time();
         self.series.extend(series);
         self.facets.extend(find(&self.plot.facet));
         for axis in 0..axes.len() {
@@ -122,6 +125,12 @@ impl<'a> Selection<'a> {
         let axes = axes.iter().map(|axis| &self.results.axes[*axis]);
         let values = axes.zip(place).map(|(axis, at)| label::of_value(axis, &axis.values[*at]));
         values.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The bounds that targets set on the plot's metrics.
+    pub fn bounds(&self) -> Vec<f64> {
+        let targets = self.results.targets.iter().filter(|_| self.plot.kind == Kind::Lines);
+        targets.filter(|target| self.plot.y.contains(&target.y)).map(|it| it.bound).collect()
     }
 
     fn x_axis(&self) -> Option<&Axis> {
@@ -173,6 +182,7 @@ impl<'a> Selection<'a> {
         let title = self.plot.title.clone().unwrap_or_else(|| match self.x_axis() {
             Some(axis) if axis.name == "pgbench.clients" => format!("{what} by number of clients"),
             Some(axis) => format!("{what} by {}", in_sentence(&label::of_axis(axis).name)),
+            None if self.plot.is_over_time() => format!("{what} over time"),
             None => what.to_owned(),
         });
         let innermost = self.facets.last().map_or(1, |axis| group(&self.points, &[*axis]).len());
@@ -185,6 +195,10 @@ impl<'a> Selection<'a> {
             panels,
             legend: Vec::new(),
             footnotes: vec![self.footnote()],
+            bounds: self.bounds(),
+            lanes: Vec::new(),
+            lane_rows: 0,
+            is_over_time: self.plot.is_over_time(),
         }
     }
 
@@ -198,6 +212,10 @@ impl<'a> Selection<'a> {
         let held = if still.is_empty() { "" } else { " with " }.to_owned()
             + &self.describe(&still, &place);
         match self.results.inputs.replicates {
+            count if self.plot.is_over_time() && count > 1 => {
+                format!("Simulated by pgsim{held}. Mean of {count} replicates.")
+            }
+            _ if self.plot.is_over_time() => format!("Simulated by pgsim{held}."),
             1 => format!("Simulated by pgsim{held}. One run at each point."),
             count => format!(
                 "Simulated by pgsim{held}. Mean of {count} replicates; whiskers span the lowest to \

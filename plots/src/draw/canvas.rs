@@ -48,6 +48,19 @@ impl Canvas<'_> {
         self.backend.draw_path(path, &colour.stroke_width(units(width) as u32)).expect(IN_MEMORY);
     }
 
+    pub fn dashes(&mut self, from: Spot, to: Spot, colour: RGBColor) {
+        let count = ((to.0 - from.0).abs().max((to.1 - from.1).abs()) / 8.0).ceil();
+        let along =
+            |n: f64| (from.0 + (to.0 - from.0) * n / count, from.1 + (to.1 - from.1) * n / count);
+        for dash in (0..count as u32).map(f64::from) {
+            self.line(&[along(dash), along(dash + 0.55)], colour, 1.0);
+        }
+    }
+
+    pub fn polygon(&mut self, spots: impl Iterator<Item = Spot>, colour: RGBColor) {
+        self.backend.fill_polygon(spots.map(coordinates), &colour.filled()).expect(IN_MEMORY);
+    }
+
     pub fn rectangle(&mut self, top_left: Spot, bottom_right: Spot, colour: RGBColor) {
         let (from, to) = (coordinates(top_left), coordinates(bottom_right));
         self.backend.draw_rect(from, to, &colour.filled(), true).expect(IN_MEMORY);

@@ -2,6 +2,7 @@
 //! nothing is clipped, and the legend has a column of its own, so it covers no data.
 
 mod canvas;
+mod marks;
 mod panel;
 
 use plotters::style::text_anchor::HPos;
@@ -81,7 +82,7 @@ impl Legend {
         for (look, lines) in &self.entries {
             let (right, y) = (left + KEY_WIDTH, top + Font::BODY.line_height() / 2.0);
             match *look {
-                Look::Curve(colour, _) => {
+                Look::Curve(colour, _) | Look::Trace(colour) | Look::Faint(colour) => {
                     canvas.line(&[(left, y), (right, y)], colour, panel::LINE_WIDTH)
                 }
                 Look::Layer(colour) => {

@@ -5,10 +5,10 @@ use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{Canvas, Spot};
-use super::height_of;
+use super::{height_of, marks};
 use crate::chart::{Chart, Look, Panel, Series};
 use crate::font::Font;
-use crate::style::{FAINT_INK, GRID, INK};
+use crate::style::{self, FAINT_INK, GRID, INK};
 
 pub const LINE_WIDTH: f64 = 2.0;
 const TICK: f64 = 4.0;
@@ -35,8 +35,12 @@ pub struct PanelLayout<'a> {
 
 impl<'a> PanelLayout<'a> {
     pub fn new(chart: &'a Chart) -> Self {
-        let (width, height): Spot =
-            if chart.panels.len() == 1 { (560.0, 350.0) } else { (400.0, 290.0) };
+        let (width, height): Spot = match (chart.panels.len(), chart.is_over_time) {
+            (1, false) => (560.0, 350.0),
+            (1, true) => (720.0, 330.0),
+            (_, false) => (400.0, 290.0),
+            (_, true) => (440.0, 230.0),
+        };
         let wrap = |(x, label): &(f64, String)| (*x, Font::BODY.wrap(label, WIDEST_TICK_LABEL));
         let ticks: Vec<(f64, Vec<String>)> = chart.x.scale.ticks.iter().map(wrap).collect();
         let widest = Font::BODY.widest(ticks.iter().flat_map(|(_, lines)| lines));
@@ -47,10 +51,13 @@ impl<'a> PanelLayout<'a> {
         let x_label = Font::LABEL.wrap(&chart.x.label, width);
         let y_label = Font::LABEL.wrap(&chart.y.label, height);
         let y_ticks = Font::BODY.widest(chart.y.scale.ticks.iter().map(|(_, label)| label));
-        let left = (height_of(&y_label, Font::LABEL) + y_ticks + 2.0 * PAD + TICK).ceil();
+        let left = (height_of(&y_label, Font::LABEL) + y_ticks + 2.0 * PAD + TICK)
+            .max(marks::room(chart).0)
+            .ceil();
         let heading =
             |panel: &Panel| height_of(&Font::HEADING.wrap(&panel.heading, width), Font::HEADING);
-        let top = chart.panels.iter().map(heading).fold(0.0, f64::max) + PAD + 2.0;
+        let top =
+            chart.panels.iter().map(heading).fold(0.0, f64::max) + PAD + 2.0 + marks::room(chart).1;
         let overhang = |(x, lines): &(f64, Vec<String>)| {
             Font::BODY.widest(lines) / 2.0 - width * (1.0 - chart.x.scale.fraction(*x))
         };
@@ -76,9 +83,13 @@ impl<'a> PanelLayout<'a> {
         canvas.upright_text(&self.y_label, (left, middle.1), Font::LABEL, INK);
         frame.draw_axes(canvas);
         match panel.series.first() {
+            Some(Series { look: Look::Layer(_), .. }) if self.chart.is_over_time => {
+                frame.draw_areas(canvas, &panel.series)
+            }
             Some(Series { look: Look::Layer(_), .. }) => frame.draw_bars(canvas, &panel.series),
             _ => panel.series.iter().for_each(|series| frame.draw_series(canvas, series)),
         }
+        marks::draw(canvas, &frame, self.chart, &panel.marks);
     }
 }
 
@@ -104,29 +115,33 @@ pub fn mark(canvas: &mut Canvas, look: Look, at: Spot) {
     match look {
         Look::Curve(colour, shape) => canvas.marker(at, shape, 3.4, colour, None),
         Look::Reference(colour, shape) => canvas.marker(at, shape, 5.2, colour, Some(1.4)),
-        Look::Layer(_) => {}
+        Look::Layer(_) | Look::Trace(_) | Look::Faint(_) => {}
     }
 }
 
 /// The area of one panel's data, at its place on the page.
-struct Frame<'a> {
+pub struct Frame<'a> {
     layout: &'a PanelLayout<'a>,
     left: f64,
     top: f64,
 }
 
 impl Frame<'_> {
-    fn x(&self, value: f64) -> f64 {
+    /// The top left and the bottom right.
+    pub fn corners(&self) -> (Spot, Spot) {
+        ((self.left, self.top), (self.left + self.layout.frame.0, self.top + self.layout.frame.1))
+    }
+
+    pub fn x(&self, value: f64) -> f64 {
         self.left + self.layout.frame.0 * self.layout.chart.x.scale.fraction(value)
     }
 
-    fn y(&self, value: f64) -> f64 {
+    pub fn y(&self, value: f64) -> f64 {
         self.top + self.layout.frame.1 * (1.0 - self.layout.chart.y.scale.fraction(value))
     }
 
     fn draw_axes(&self, canvas: &mut Canvas) {
-        let Self { left, top, layout } = *self;
-        let (right, bottom) = (left + layout.frame.0, top + layout.frame.1);
+        let (((left, top), (right, bottom)), layout) = (self.corners(), self.layout);
         let y_scale = &layout.chart.y.scale;
         for (value, label) in &y_scale.ticks {
             let y = self.y(*value);
@@ -147,11 +162,16 @@ impl Frame<'_> {
     fn draw_series(&self, canvas: &mut Canvas, series: &Series) {
         let spots: Vec<Spot> =
             series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.mean))).collect();
-        if let Look::Curve(colour, _) = series.look {
-            canvas.line(&spots, colour, LINE_WIDTH);
-            for (x, spread) in &series.values {
-                self.draw_whisker(canvas, self.x(*x), spread, colour, 5.0);
+        match series.look {
+            Look::Curve(colour, _) => {
+                canvas.line(&spots, colour, LINE_WIDTH);
+                for (x, spread) in &series.values {
+                    self.draw_whisker(canvas, self.x(*x), spread, colour, 5.0);
+                }
             }
+            Look::Trace(colour) => canvas.line(&spots, colour, LINE_WIDTH),
+            Look::Faint(colour) => canvas.line(&spots, style::faint(colour), 1.0),
+            Look::Reference(..) | Look::Layer(_) => {}
         }
         spots.into_iter().for_each(|spot| mark(canvas, series.look, spot));
     }
@@ -173,6 +193,15 @@ impl Frame<'_> {
             for (x, top) in &layer.values {
                 self.draw_whisker(canvas, self.x(*x) + offset, top, INK, 1.5);
             }
+        }
+    }
+
+    fn draw_areas(&self, canvas: &mut Canvas, layers: &[Series]) {
+        for layer in layers.iter().rev() {
+            let Look::Layer(colour) = layer.look else { continue };
+            let edge = layer.values.iter().map(|(x, top)| (self.x(*x), self.y(top.mean)));
+            let ends = layer.values.last().into_iter().chain(layer.values.first());
+            canvas.polygon(edge.chain(ends.map(|(x, _)| (self.x(*x), self.y(0.0)))), colour);
         }
     }
 

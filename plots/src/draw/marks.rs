@@ -1,0 +1,63 @@
+//! What is drawn on a panel besides its data: lanes of bars above it, moments, and bounds.
+
+use plotters::style::text_anchor::HPos;
+
+use super::canvas::Canvas;
+use super::panel::Frame;
+use crate::chart::{Chart, Marks};
+use crate::font::Font;
+use crate::style::{FAINT_INK, INK};
+
+const BAR: f64 = 5.0;
+/// So that a job that took next to no time can be seen.
+const NARROWEST_BAR: f64 = 1.5;
+const PAD: f64 = 4.0;
+
+fn lane_height(chart: &Chart) -> f64 {
+    (chart.lane_rows as f64 * (BAR + 1.0) + PAD).max(Font::SMALL.line_height())
+}
+
+/// The room that the lanes take: to the left of the frame, and above it.
+pub fn room(chart: &Chart) -> (f64, f64) {
+    match chart.lanes.len() {
+        0 => (0.0, 0.0),
+        lanes => {
+            (Font::SMALL.widest(&chart.lanes) + PAD, lanes as f64 * lane_height(chart) + 2.0 * PAD)
+        }
+    }
+}
+
+pub fn draw(canvas: &mut Canvas, frame: &Frame, chart: &Chart, marks: &Marks) {
+    let ((left, top), (right, bottom)) = frame.corners();
+    let middle = |lane: usize| top - room(chart).1 + (lane as f64 + 0.5) * lane_height(chart);
+    let mut write = |text: &str, (x, y): (f64, f64), align, colour| {
+        let at = (x, y - Font::SMALL.line_height() / 2.0);
+        canvas.text(&Font::SMALL.wrap(text, f64::MAX), at, align, Font::SMALL, colour);
+    };
+    for (lane, name) in chart.lanes.iter().enumerate() {
+        write(name, (left - PAD, middle(lane)), HPos::Right, FAINT_INK);
+    }
+    // Each on a line of its own, on the side that has more room.
+    for (index, (moment, name)) in marks.moments.iter().enumerate() {
+        let (x, y) = (frame.x(*moment), top + (index as f64 + 0.7) * Font::SMALL.line_height());
+        let (x, align) =
+            if x < (left + right) / 2.0 { (x + PAD, HPos::Left) } else { (x - PAD, HPos::Right) };
+        write(name, (x, y.min(bottom)), align, INK);
+    }
+    for bound in &chart.bounds {
+        write("target", (right, frame.y(*bound) - 2.0 * PAD), HPos::Right, INK);
+    }
+    for (moment, _) in &marks.moments {
+        canvas.dashes((frame.x(*moment), top), (frame.x(*moment), bottom), INK);
+    }
+    for bound in &chart.bounds {
+        canvas.dashes((left, frame.y(*bound)), (right, frame.y(*bound)), INK);
+    }
+    for span in &marks.spans {
+        let y = middle(span.lane) + (span.row as f64 - chart.lane_rows as f64 / 2.0) * (BAR + 1.0);
+        let from = frame.x(span.from);
+        // A sliver of paper keeps a job apart from one that follows at once.
+        let to = (frame.x(span.to) - 1.0).max(from + NARROWEST_BAR);
+        canvas.rectangle((from, y), (to, y + BAR), span.colour);
+    }
+}
