@@ -11,10 +11,24 @@ pub struct Bundled {
     pub text: &'static str,
 }
 
-pub const ALL: &[Bundled] = &[
-    Bundled { name: "clients", text: include_str!("../bundled/clients.toml") },
-    Bundled { name: "clog-group-update", text: include_str!("../bundled/clog-group-update.toml") },
-    Bundled { name: "fillfactor", text: include_str!("../bundled/fillfactor.toml") },
+macro_rules! bundle {
+    ($($name:literal,)*) => {
+        &[$(Bundled { name: $name, text: include_str!(concat!("../bundled/", $name, ".toml")) },)*]
+    };
+}
+
+pub const ALL: &[Bundled] = bundle![
+    "checkpoints",
+    "clients",
+    "clog-group-update",
+    "commit-delay",
+    "fillfactor",
+    "hot-row",
+    "long-transaction",
+    "pool-size",
+    "shared-buffers",
+    "storage",
+    "uuid-keys",
 ];
 
 pub fn find(name: &str) -> Result<Bundled, Refusal> {
