@@ -173,6 +173,10 @@ pub struct Script {
     pub name: String,
     pub weight: u32,
     pub transactions: u64,
+    pub serialization_failures: u64,
+    pub deadlock_failures: u64,
+    pub retried: u64,
+    pub retries: u64,
     pub latency_ms: Latency,
     pub statements: Vec<Statement>,
 }
@@ -183,6 +187,9 @@ pub struct Statement {
     pub text: String,
     pub count: u64,
     pub latency_ms: f64,
+    /// How often an error in it ended the transaction, and how often it began it again.
+    pub failures: u64,
+    pub retries: u64,
     /// How it last reached its rows, in `EXPLAIN`'s words; absent when it reads no table.
     pub plan: Option<String>,
 }

@@ -28,6 +28,9 @@ pub fn bench(args: &[String]) -> Result<(), Failure> {
     let logged = log.map_or(Ok(()), |log| log.into_inner().finish());
     let outcome = outcome.and_then(|outcome| logged.map(|()| outcome))?;
 
+    for interval in outcome.timeline.iter().filter(|_| !workload.report.json) {
+        terminal::tell("progress", report::progress(interval, &outcome.run, &workload.report));
+    }
     outcome.notes.iter().for_each(|note| terminal::tell("note", note));
     terminal::print(&match workload.report.json {
         true => serde_json::to_string_pretty(&outcome).expect("its keys are strings") + "\n",

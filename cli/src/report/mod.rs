@@ -3,6 +3,7 @@
 mod breakdown;
 mod pgbench;
 
+pub use pgbench::progress;
 use pgsim_models::Outcome;
 use pgsim_workload::ReportOptions;
 

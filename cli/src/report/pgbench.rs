@@ -15,17 +15,16 @@ pub fn report(outcome: &Outcome, options: &ReportOptions) -> String {
         run.hardware,
         run.seed
     )];
-    lines.extend(outcome.timeline.iter().map(|interval| progress(interval, run, options)));
     lines.extend(totals(outcome, options));
     match &outcome.scripts[..] {
-        [only] if options.per_command => lines.extend(statements(only, "")),
+        [only] if options.per_command => lines.extend(statements(only, run, "")),
         [_] => {}
         scripts => {
             for (index, script) in scripts.iter().enumerate() {
                 lines.push(format!("SQL script {}: {}", index + 1, script.name));
-                lines.extend(script_totals(script, outcome));
+                lines.extend(script_totals(script, outcome, options));
                 if options.per_command {
-                    lines.extend(statements(script, " - "));
+                    lines.extend(statements(script, run, " - "));
                 }
             }
         }
@@ -33,16 +32,16 @@ pub fn report(outcome: &Outcome, options: &ReportOptions) -> String {
     lines.join("\n") + "\n"
 }
 
-fn progress(interval: &Interval, run: &Run, options: &ReportOptions) -> String {
+/// The line of `-P`, after its "progress: ".
+pub fn progress(interval: &Interval, run: &Run, options: &ReportOptions) -> String {
     let Clients { tps, latency_ms, failed, skipped, retried, retries, .. } = &interval.clients;
     let time = match options.progress_timestamp {
         true => format!("{:.3}", Outcome::UNIX_START as f64 + interval.seconds),
         false => format!("{:.1}", interval.seconds),
     };
     let Latency { mean, stddev, .. } = latency_ms;
-    let mut line = format!(
-        "progress: {time} s, {tps:.1} tps, lat {mean:.3} ms stddev {stddev:.3}, {failed} failed"
-    );
+    let mut line =
+        format!("{time} s, {tps:.1} tps, lat {mean:.3} ms stddev {stddev:.3}, {failed} failed");
     if run.rate.is_some() {
         line +=
             &format!(", lag {:.3} ms", interval.clients.lag_ms.as_ref().map_or(0.0, |it| it.mean));
@@ -97,25 +96,38 @@ fn totals(outcome: &Outcome, options: &ReportOptions) -> Vec<String> {
     lines
 }
 
+fn number_of(what: &str, count: u64, of: u64) -> String {
+    format!("number of {what}: {count} ({:.3}%)", 100.0 * ratio(count as f64, of as f64))
+}
+
+fn failure_lines(
+    [serialization, deadlock]: [u64; 2],
+    [retried, retries]: [u64; 2],
+    all: u64,
+    run: &Run,
+    options: &ReportOptions,
+) -> Vec<String> {
+    let mut lines = vec![number_of("failed transactions", serialization + deadlock, all)];
+    if options.failures_detailed {
+        lines.push(number_of("serialization failures", serialization, all));
+        lines.push(number_of("deadlock failures", deadlock, all));
+    }
+    if run.max_tries != 1 {
+        lines.push(number_of("transactions retried", retried, all));
+        lines.push(format!("total number of retries: {retries}"));
+    }
+    lines
+}
+
 /// The transactions that failed, and any that were retried, skipped or late.
 fn mishaps(outcome: &Outcome, options: &ReportOptions) -> Vec<String> {
     let Outcome { transactions, failed, retried, retries, skipped, late, .. } = *outcome;
-    let line = |what: &str, count: u64, of: u64| {
-        format!("number of {what}: {count} ({:.3}%)", 100.0 * ratio(count as f64, of as f64))
-    };
+    let failures = [outcome.serialization_failures, outcome.deadlock_failures];
     let all = transactions + failed + skipped;
-    let mut lines = vec![line("failed transactions", failed, all)];
-    if options.failures_detailed {
-        lines.push(line("serialization failures", outcome.serialization_failures, all));
-        lines.push(line("deadlock failures", outcome.deadlock_failures, all));
-    }
-    if outcome.run.max_tries != 1 {
-        lines.push(line("transactions retried", retried, all));
-        lines.push(format!("total number of retries: {retries}"));
-    }
+    let mut lines = failure_lines(failures, [retried, retries], all, &outcome.run, options);
     if let Some(limit) = outcome.run.latency_limit_ms {
         if outcome.run.rate.is_some() {
-            lines.push(line("transactions skipped", skipped, all));
+            lines.push(number_of("transactions skipped", skipped, all));
         }
         let share = 100.0 * ratio(late as f64, transactions as f64);
         lines.push(format!(
@@ -136,7 +148,7 @@ fn latency(latency: &Latency, prefix: &str) -> [String; 3] {
     ]
 }
 
-fn script_totals(script: &Script, outcome: &Outcome) -> Vec<String> {
+fn script_totals(script: &Script, outcome: &Outcome, options: &ReportOptions) -> Vec<String> {
     let Script { weight, transactions, .. } = script;
     let weights = outcome.scripts.iter().map(|script| f64::from(script.weight)).sum();
     let target = 100.0 * ratio(f64::from(*weight), weights);
@@ -146,18 +158,26 @@ fn script_totals(script: &Script, outcome: &Outcome) -> Vec<String> {
         format!(" - weight: {weight} (targets {target:.1}% of total)"),
         format!(" - {transactions} transactions ({share:.1}% of total, tps = {tps:.6})"),
     ];
+    let failures = [script.serialization_failures, script.deadlock_failures];
+    let all = transactions + failures.iter().sum::<u64>();
+    let mishaps =
+        failure_lines(failures, [script.retried, script.retries], all, &outcome.run, options);
+    lines.extend(mishaps.iter().map(|line| format!(" - {line}")));
     lines.extend(latency(&script.latency_ms, " - "));
     lines
 }
 
 /// Each command on one line, with its plan under it.
-fn statements(script: &Script, prefix: &str) -> Vec<String> {
-    let mut lines = vec![format!("{prefix}statement latencies in milliseconds:")];
+fn statements(script: &Script, run: &Run, prefix: &str) -> Vec<String> {
+    let counted = if run.max_tries == 1 { " and failures" } else { ", failures and retries" };
+    let mut lines = vec![format!("{prefix}statement latencies in milliseconds{counted}:")];
     for statement in &script.statements {
         let text = statement.text.split_whitespace().collect::<Vec<_>>().join(" ");
-        lines.push(format!("{:14.3}  {text}", statement.latency_ms));
+        let mut figures = format!("{:14.3}{:12}", statement.latency_ms, statement.failures);
+        figures.extend((run.max_tries != 1).then(|| format!("{:12}", statement.retries)));
+        lines.push(format!("{figures}  {text}"));
         let plan = statement.plan.iter().flat_map(|plan| plan.lines());
-        lines.extend(plan.map(|step| format!("{:18}-> {step}", "")));
+        lines.extend(plan.map(|step| format!("{:1$}-> {step}", "", figures.len() + 4)));
     }
     lines
 }

@@ -48,6 +48,13 @@ impl Mean {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+struct Command {
+    time: Mean,
+    failures: u64,
+    retries: u64,
+}
+
 /// The transactions of some span of time.
 #[derive(Default)]
 struct Counts {
@@ -105,7 +112,7 @@ pub struct Tally {
     total: Counts,
     /// Under `-P`, the interval that is under way.
     interval: Option<Counts>,
-    scripts: Vec<(Histogram, Vec<Mean>)>,
+    scripts: Vec<(Counts, Vec<Command>)>,
     connecting: Option<Mean>,
     pub last_success: Option<Nanos>,
 }
@@ -126,14 +133,20 @@ impl Tally {
         let scripts = program
             .scripts
             .iter()
-            .map(|script| (Histogram::default(), vec![Mean::default(); script.commands.len()]));
+            .map(|script| (Counts::default(), vec![Command::default(); script.commands.len()]));
         let interval = has_intervals.then(Counts::default);
         Self { scripts: scripts.collect(), interval, ..Self::default() }
     }
 
     #[inline]
     pub fn command(&mut self, at: Address, duration: Nanos) {
-        self.scripts[at.script].1[at.command].add(duration);
+        self.scripts[at.script].1[at.command].time.add(duration);
+    }
+
+    /// A command met a serialization failure or a deadlock.
+    pub fn mishap(&mut self, at: Address, is_retried: bool) {
+        let command = &mut self.scripts[at.script].1[at.command];
+        *(if is_retried { &mut command.retries } else { &mut command.failures }) += 1;
     }
 
     pub fn connection(&mut self, duration: Nanos) {
@@ -143,8 +156,10 @@ impl Tally {
     pub fn record(&mut self, ended: &Ended) {
         self.total.record(ended);
         self.interval.iter_mut().for_each(|interval| interval.record(ended));
+        if self.scripts.len() > 1 {
+            self.scripts[ended.script].0.record(ended);
+        }
         if ended.fate == Fate::Done {
-            self.scripts[ended.script].0.record(ended.latency);
             self.last_success = Some(ended.at);
         }
     }
@@ -182,8 +197,9 @@ impl Tally {
     }
 
     fn script(&self, program: &Program<'_>, script: usize) -> outcome::Script {
-        let ((histogram, commands), source) = (&self.scripts[script], &program.scripts[script]);
-        let statement = |(command, mean): (usize, &Mean)| {
+        let ((own, commands), source) = (&self.scripts[script], &program.scripts[script]);
+        let counts = if self.scripts.len() > 1 { own } else { &self.total };
+        let statement = |(command, tally): (usize, &Command)| {
             let plans = match program.step(Address { script, command }) {
                 Some(Step::Sql { statements, .. }) => {
                     statements.iter().filter_map(|statement| statement.plan()).collect()
@@ -193,16 +209,22 @@ impl Tally {
             let plan = (!plans.is_empty()).then(|| plans.join("; "));
             outcome::Statement {
                 text: source.commands[command].text.to_string(),
-                count: mean.count,
-                latency_ms: mean.millis(),
+                count: tally.time.count,
+                failures: tally.failures,
+                retries: tally.retries,
+                latency_ms: tally.time.millis(),
                 plan,
             }
         };
         outcome::Script {
             name: source.name.clone(),
             weight: source.weight,
-            transactions: histogram.count(),
-            latency_ms: latency(histogram),
+            transactions: counts.latency.count(),
+            serialization_failures: counts.serialization_failures,
+            deadlock_failures: counts.deadlocks,
+            retried: counts.retried,
+            retries: counts.retries,
+            latency_ms: latency(&counts.latency),
             statements: commands
                 .iter()
                 .enumerate()

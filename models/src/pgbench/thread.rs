@@ -136,11 +136,7 @@ impl<'a, 'm> Thread<'a, 'm> {
                     self.timers.push(Reverse((me.now() + length, seat)));
                     return Ok(());
                 }
-                Need::Failed(_) if self.may_retry(seat) => {
-                    self.seats[seat].tries += 1;
-                    self.seats[seat].client.begin_again();
-                    continue;
-                }
+                Need::Failed(_) if self.retries(seat) => continue,
                 Need::Failed(kind) => Fate::Failed(kind),
                 Need::Done => Fate::Done,
             };
@@ -203,13 +199,22 @@ impl<'a, 'm> Thread<'a, 'm> {
         seat.client.begin(self.benchmark.program.choose_script(&mut seat.script_choice));
     }
 
-    fn may_retry(&self, seat: usize) -> bool {
-        let (options, seat, now) = (&self.load.options, &self.seats[seat], self.me.now());
+    /// Begins a failed transaction again, if it may be.
+    fn retries(&mut self, seat: usize) -> bool {
+        let counts = self.counts(self.seats[seat].scheduled);
+        let (options, seat, now) = (&self.load.options, &mut self.seats[seat], self.me.now());
         let is_in_time = options.latency_limit.0 == Nanos::ZERO
             || now - seat.scheduled <= options.latency_limit.0;
-        (options.max_tries == 0 || seat.tries < options.max_tries)
-            && is_in_time
-            && now < self.load.stop
+        let has_tries = options.max_tries == 0 || seat.tries < options.max_tries;
+        let may = has_tries && is_in_time && now < self.load.stop;
+        if counts {
+            self.benchmark.tally.borrow_mut().mishap(seat.client.at, may);
+        }
+        if may {
+            seat.tries += 1;
+            seat.client.begin_again();
+        }
+        may
     }
 
     fn end(&mut self, seat: usize, fate: Fate) {
