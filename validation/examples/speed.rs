@@ -1,4 +1,5 @@
-//! `just bench`: the simulator's speed beside real PostgreSQL's, then its start-up time and memory.
+//! `just bench`: the simulator's speed beside real PostgreSQL's, its start-up time and memory,
+//! and what long runs cost.
 //!
 //! Speeds are transactions per CPU-second, which other work on the machine disturbs least.
 
@@ -19,6 +20,11 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const MIN_SPEED_RATIO: f64 = 10.0;
 const MAX_START_SECONDS: f64 = 1.0;
 const MAX_MEGABYTES: f64 = 500.0;
+const MAX_LONG_SECONDS: f64 = 120.0;
+const MAX_LONG_MEGABYTES: f64 = 2000.0;
+/// What a run may cost beside one a tenth as long: "about ten times".
+const MAX_TENFOLD_RATIO: f64 = 12.0;
+const MAX_IDLE_DAY_SECONDS: f64 = 1.0;
 
 /// The real server and the simulated one both get these settings and flags.
 const CONF: &str = "fsync = off\nmax_connections = 200\nshared_buffers = 2GB\nmax_wal_size = 20GB";
@@ -44,6 +50,8 @@ struct Sizes {
     simulated_per_client: u32,
     large_scale: u32,
     large_transactions: u32,
+    huge_scale: u32,
+    long_seconds: u32,
 }
 
 const FULL: Sizes = Sizes {
@@ -52,6 +60,8 @@ const FULL: Sizes = Sizes {
     simulated_per_client: 4_000,
     large_scale: 300,
     large_transactions: 500_000,
+    huge_scale: 10_000,
+    long_seconds: 3_600,
 };
 const SMOKE: Sizes = Sizes {
     speed_scale: 2,
@@ -59,6 +69,8 @@ const SMOKE: Sizes = Sizes {
     simulated_per_client: 20,
     large_scale: 3,
     large_transactions: 1_000,
+    huge_scale: 10,
+    long_seconds: 10,
 };
 
 /// Transactions, and the CPU time of every process that took part in them.
@@ -144,8 +156,49 @@ fn speed_ratio(options: &Options, sizes: &Sizes) -> Result<f64> {
 fn peak_megabytes(pgsim: &Path, sizes: &Sizes) -> Result<f64> {
     let per_client = (sizes.large_transactions / 100).to_string();
     simulate(pgsim, sizes.large_scale, &["-M", "prepared", "-c", "100", "-j8", "-t", &per_client])?;
+    children_megabytes()
+}
+
+/// The most memory that any child so far has had.
+fn children_megabytes() -> Result<f64> {
     let unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
     Ok(getrusage(UsageWho::RUSAGE_CHILDREN)?.max_rss() as f64 * unit / 1e6)
+}
+
+/// What was found, the target, and whether that was met.
+type Finding = (String, String, bool);
+
+/// The default machine has NVMe disks. The long run is the largest child, so the peak is its own.
+fn long_runs(pgsim: &Path, sizes: &Sizes) -> Result<[Finding; 4]> {
+    let cpu_seconds = |scale: u32, rate: &str, seconds: u32| -> Result<f64> {
+        let line = format!("-M prepared -c 32 -j 4 -P 60 -R {rate} -T {seconds}");
+        let args: Vec<&str> = line.split(' ').collect();
+        Ok(Work::of(|| simulate(pgsim, scale, &args))?.cpu_seconds)
+    };
+    let Sizes { huge_scale: scale, long_seconds: length, .. } = *sizes;
+    let long = cpu_seconds(scale, "1000", length)?;
+    let megabytes = children_megabytes()?;
+    let ratio = long / cpu_seconds(scale, "1000", length / 10)?;
+    let idle = cpu_seconds(1, "0.01", 86_400)?;
+    let under = |what: String, value: f64, limit: f64, unit: &str| {
+        (format!("{what} {value:.1} {unit}"), format!("under {limit}"), value < limit)
+    };
+    Ok([
+        under(
+            format!("{length} s at 1,000 a second on scale {scale} take"),
+            long,
+            MAX_LONG_SECONDS,
+            "s",
+        ),
+        under("they peak at".into(), megabytes, MAX_LONG_MEGABYTES, "MB"),
+        under(
+            "beside a tenth of that run, they take".into(),
+            ratio,
+            MAX_TENFOLD_RATIO,
+            "times as long",
+        ),
+        under("a nearly idle day takes".into(), idle, MAX_IDLE_DAY_SECONDS, "s"),
+    ])
 }
 
 /// Returns whether every target was met.
@@ -154,13 +207,14 @@ fn run(options: &Options) -> Result<bool> {
     signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::default())?;
     let sizes = if options.smoke { &SMOKE } else { &FULL };
     let megabytes = peak_megabytes(&options.pgsim, sizes)?;
+    let long_runs = long_runs(&options.pgsim, sizes)?;
     let ratio = speed_ratio(options, sizes)?;
     let started = Instant::now();
     simulate(&options.pgsim, sizes.large_scale, &["-t", "1"])?;
     let seconds = started.elapsed().as_secs_f64();
 
     let Sizes { large_scale: scale, large_transactions: count, .. } = sizes;
-    let results = [
+    let mut results = vec![
         (
             format!("pgsim is {ratio:.1} times as fast"),
             format!("at least {MIN_SPEED_RATIO}"),
@@ -177,6 +231,7 @@ fn run(options: &Options) -> Result<bool> {
             megabytes < MAX_MEGABYTES,
         ),
     ];
+    results.extend(long_runs);
     for (result, target, met) in &results {
         match (options.smoke, met) {
             (true, _) => println!("{result}"),
