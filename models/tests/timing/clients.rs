@@ -62,6 +62,8 @@ fn two_clients_in_a_deadlock_lose_one_transaction_after_the_timeout() {
 
     let retried = try_script("-c 2 -t 1 --max-tries=2", &script).unwrap();
     assert_eq!((retried.transactions, retried.failed, retried.retries), (2, 0, 1));
+    let retries = retried.scripts[0].statements.iter().map(|statement| statement.retries);
+    assert_eq!(retries.collect::<Vec<_>>(), [0, 0, 0, 1, 0, 0]);
 }
 
 #[test]

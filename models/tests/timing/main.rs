@@ -4,6 +4,7 @@
 mod clients;
 mod contention;
 mod laws;
+mod load;
 mod parameters;
 
 use pgsim_models::{Failure, Outcome, Scenario, simulate};

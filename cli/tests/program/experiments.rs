@@ -1,0 +1,91 @@
+use crate::Desk;
+
+const STUDY: &str = r#"
+bench = "-f pause.sql -n -c 8 -T 2 -P 0.5"
+replicates = 2
+
+[event.hello]
+at = 1
+sql = "SELECT 2"
+
+[sweep]
+pgbench.pool = [1, 2, 4]
+
+[[target]]
+y = "tps"
+at_least = 150
+smallest = "pgbench.pool"
+
+[[plot]]
+x = "time"
+y = "tps"
+series = "pgbench.pool"
+"#;
+const PAUSE: &str = "\\set ms random(5, 15)\nBEGIN;\n\\sleep :ms ms\nEND;";
+
+fn desk() -> Desk {
+    Desk::with(&[("study.toml", STUDY), ("pause.sql", PAUSE)])
+}
+
+#[test]
+fn a_seed_gives_the_same_bytes_at_any_number_of_jobs() {
+    let desk = desk();
+    let table = desk.run("run study.toml --jobs 1");
+    assert!(table.contains("the smallest pgbench.pool that meets it in every run is 2"), "{table}");
+    let files = desk.files("results/study");
+    let names =
+        ["report.html", "results.csv", "results.json", "tps-over-time.png", "tps-over-time.svg"];
+    assert!(files.keys().eq(names), "{:?}", files.keys());
+
+    assert_eq!(desk.run("run study.toml --jobs 3 --out again"), table);
+    assert!(desk.files("again") == files);
+    assert_ne!(desk.run("run study.toml --seed 2 --out other"), table);
+}
+
+#[test]
+fn stored_results_are_drawn_again_as_they_were() {
+    let desk = desk();
+    let table = desk.run("run study.toml --out out --set pgbench.pool=2,3");
+    let files = desk.files("out");
+    for name in ["report.html", "tps-over-time.png"] {
+        std::fs::remove_file(desk.path("out").join(name)).unwrap();
+    }
+    assert_eq!(desk.run("plot out"), table);
+    assert!(desk.files("out") == files);
+}
+
+#[test]
+fn merged_shards_are_what_one_run_writes() {
+    let desk = desk();
+    let table = desk.run("run study.toml --out whole");
+    for index in 1..=4 {
+        desk.run(&format!("run study.toml --shard {index}/4 --out {index}"));
+    }
+    assert_eq!(desk.run("merge 3 1 4 2 --out merged"), table);
+    assert!(desk.files("merged") == desk.files("whole"));
+
+    desk.assert_refused("merge 1 2 4 --out x", "shard 3/4 is missing");
+    desk.assert_refused("merge 1 2 3 4 2 --out x", "both shard 2/4");
+    desk.assert_refused("merge 1 whole --out x", "not a shard");
+    desk.assert_refused("plot 1", "pgsim merge");
+    desk.assert_refused("run study.toml --shard 0/4", "from 1 to N");
+    desk.write("pause.sql", &PAUSE.replace("15", "16"));
+    desk.run("run study.toml --shard 4/4 --out 4");
+    desk.assert_refused("merge 1 2 3 4 --out x", "not shards of one experiment");
+}
+
+/// Every point is checked, and the first is run, cut short.
+#[test]
+fn a_copy_of_every_bundled_experiment_runs() {
+    let desk = Desk::with(&[]);
+    let listed = desk.run("list");
+    for bundled in pgsim_experiments::bundled::ALL {
+        let name = bundled.name;
+        assert!(listed.contains(name));
+        desk.run(&format!("new {name}"));
+        desk.assert_refused(&format!("new {name}"), "cannot create");
+        let short =
+            "--set pgbench.time=0.02 --set pgbench.progress=0.01 --set warmup=0 --set age=0";
+        desk.run(&format!("run {name}.toml {short} --shard 1/1000"));
+    }
+}

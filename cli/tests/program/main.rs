@@ -1,0 +1,58 @@
+//! The program itself, run as a user runs it.
+
+mod bench;
+mod experiments;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use pgsim_workload::split_words;
+
+/// A folder to work in, removed afterwards.
+struct Desk(tempfile::TempDir);
+
+impl Desk {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| desk.write(name, text));
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    /// The name and contents of each file in a folder, by name.
+    fn files(&self, folder: &str) -> std::collections::BTreeMap<String, Vec<u8>> {
+        let entries = std::fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap);
+        let read = |entry: std::fs::DirEntry| {
+            (entry.file_name().into_string().unwrap(), std::fs::read(entry.path()).unwrap())
+        };
+        entries.map(read).collect()
+    }
+
+    /// Checks the exit status, and returns stdout and stderr.
+    #[track_caller]
+    fn expect(&self, status: i32, line: &str) -> (String, String) {
+        let mut pgsim = Command::new(env!("CARGO_BIN_EXE_pgsim"));
+        let output = pgsim.args(split_words(line).unwrap()).current_dir(&self.0).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        assert_eq!(output.status.code(), Some(status), "pgsim {line}\n{err}");
+        (out, err)
+    }
+
+    #[track_caller]
+    fn run(&self, line: &str) -> String {
+        self.expect(0, line).0
+    }
+
+    #[track_caller]
+    fn assert_refused(&self, line: &str, words: &str) {
+        let (out, err) = self.expect(2, line);
+        assert!(out.is_empty() && err.contains(words), "pgsim {line}\n{out}{err}");
+    }
+}
