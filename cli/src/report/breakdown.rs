@@ -17,16 +17,17 @@ const LEAST_SHARE: f64 = 0.001;
 
 /// The sections that have something to say.
 pub fn sections(outcome: &Outcome) -> impl Iterator<Item = String> {
-    let waits = time_rows(&outcome.wait_events, outcome, 1e3);
+    let (mut busy, all) = (outcome.wait_events.clone(), outcome.wait_events.values().sum());
+    let mut title = "Where the clients' time went".to_owned();
+    if let Some(idle) = busy.remove("Idle").filter(|idle| *idle >= LEAST_SHARE * all) {
+        title += &format!(", besides the {} for which they were idle", percent(idle, all));
+    }
+    let waits = time_rows(&busy, outcome, 1e3);
     let cpu = time_rows(&outcome.cpu, outcome, 1e6);
     let sections = [
         groups(outcome),
         events(outcome),
-        section(
-            "Where the clients' time went",
-            &["wait event", "share", "ms per transaction"],
-            waits,
-        ),
+        section(&title, &["wait event", "share", "ms per transaction"], waits),
         locks(outcome),
         section("CPU by operation", &["operation", "share", "µs per transaction"], cpu),
         relations(outcome),

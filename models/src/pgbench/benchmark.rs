@@ -156,7 +156,7 @@ impl<'a, 'm> Benchmark<'a, 'm> {
     pub fn time_until(&self, now: Nanos) -> Reading {
         let mut reading = Reading::of(self.crew.ledger);
         self.crew.backends.iter().for_each(|backend| backend.bring_up_to(now, &mut reading));
-        self.connections.add_time_without_one(now, &mut reading);
+        self.connections.as_clients_see_it(now, &mut reading);
         reading
     }
 

@@ -28,6 +28,8 @@ struct Socket {
     backend: Cell<Option<usize>>,
     /// How long it has waited for the pool since that was last asked.
     queued_for: Cell<Nanos>,
+    /// Since when it has been waiting for its turn under `-R`.
+    resting_since: Cell<Option<Nanos>>,
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +71,8 @@ pub struct Connections<'a, 'm> {
     answered: Vec<RefCell<VecDeque<usize>>>,
     pool: Option<RefCell<Pool>>,
     clients_left: Cell<usize>,
+    /// The rests that have ended, less any part in the warm-up.
+    rested: Cell<Nanos>,
 }
 
 impl<'a, 'm> Connections<'a, 'm> {
@@ -90,6 +94,7 @@ impl<'a, 'm> Connections<'a, 'm> {
             answered: crew.threads.iter().map(|_| RefCell::default()).collect(),
             pool: load.is_pooled().then(|| RefCell::new(pool())),
             clients_left: Cell::new(clients),
+            rested: Cell::default(),
         }
     }
 
@@ -133,6 +138,18 @@ impl<'a, 'm> Connections<'a, 'm> {
     /// How long `client` has waited for the pool since this was last asked, if there is one.
     pub fn take_pool_wait(&self, client: usize) -> Option<Nanos> {
         self.pool.as_ref().map(|_| self.sockets[client].queued_for.take())
+    }
+
+    /// Says that a client begins to wait for its turn, or has done so.
+    #[inline]
+    pub fn rest(&self, client: usize, now: Nanos, begins: bool) {
+        if let Some(since) = self.sockets[client].resting_since.replace(begins.then_some(now)) {
+            add(&self.rested, self.measured(since, now));
+        }
+    }
+
+    fn measured(&self, from: Nanos, to: Nanos) -> Nanos {
+        to.since(from.max(self.load.options.warmup.0))
     }
 
     /// As in pgbench, the whole thread waits, and its other clients with it.
@@ -223,7 +240,7 @@ impl<'a, 'm> Connections<'a, 'm> {
         let Some((client, since)) = pool.queue.pop_front() else { return pool.free.push(backend) };
         let (me, socket) = (&self.crew.backends[backend], &self.sockets[client]);
         add(&socket.queued_for, me.now() - since);
-        pool.waited += me.now().since(since.max(self.load.options.warmup.0));
+        pool.waited += self.measured(since, me.now());
         socket.backend.set(Some(backend));
         self.post(me, backend, Mail::Statements(client));
     }
@@ -238,15 +255,21 @@ impl<'a, 'm> Connections<'a, 'm> {
         }
     }
 
-    /// Turns the time of a pool's backends into that of its clients, who queue or are idle
-    /// whenever they have none.
-    pub fn add_time_without_one(&self, now: Nanos, reading: &mut Reading) {
-        let Some(pool) = self.pool.as_ref().map(RefCell::borrow) else { return };
-        let elapsed = |since: Nanos| now.since(since.max(self.load.options.warmup.0)).seconds();
-        let queued = pool.queue.iter().map(|(_, since)| elapsed(*since));
-        let queued = pool.waited.seconds() + queued.sum::<f64>();
-        let without = self.sockets.len() as f64 - self.ports.len() as f64;
-        reading.add(Some(WaitEvent::PoolQueue), queued);
-        reading.add(Some(WaitEvent::Idle), without * elapsed(Nanos::ZERO) - queued);
+    /// Turns the backends' time into the clients'. One that has no backend queues or is idle, and
+    /// one that waits for its turn is idle although its backend waits for it.
+    pub fn as_clients_see_it(&self, now: Nanos, reading: &mut Reading) {
+        let elapsed = |since: Nanos| self.measured(since, now).seconds();
+        if let Some(pool) = self.pool.as_ref().map(RefCell::borrow) {
+            let queuing: f64 = pool.queue.iter().map(|(_, since)| elapsed(*since)).sum();
+            let queued = pool.waited.seconds() + queuing;
+            let without = self.sockets.len() as f64 - self.ports.len() as f64;
+            reading.add(Some(WaitEvent::PoolQueue), queued);
+            reading.add(Some(WaitEvent::Idle), without * elapsed(Nanos::ZERO) - queued);
+        } else if !self.load.reconnects() {
+            let resting = self.sockets.iter().filter_map(|socket| socket.resting_since.get());
+            let rested = self.rested.get().seconds() + resting.map(elapsed).sum::<f64>();
+            reading.add(Some(WaitEvent::ClientRead), -rested);
+            reading.add(Some(WaitEvent::Idle), rested);
+        }
     }
 }

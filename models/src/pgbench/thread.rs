@@ -110,6 +110,7 @@ impl<'a, 'm> Thread<'a, 'm> {
         let (me, benchmark) = (self.me, self.benchmark);
         let (id, connections) = (self.first_client + seat, &benchmark.connections);
         if self.seats[seat].tries == 0 {
+            connections.rest(id, me.now(), false);
             if self.has_finished(seat) {
                 self.active -= 1;
                 connections.finish(me, id).await;
@@ -178,6 +179,7 @@ impl<'a, 'm> Thread<'a, 'm> {
         let (now, limit) = (self.me.now(), self.load.options.latency_limit.0);
         let has_happened = self.load.role == Role::Event && self.seats[seat].counted > 0;
         self.seats[seat].scheduled = if has_happened { Nanos::NEVER } else { now };
+        self.benchmark.connections.rest(self.first_client + seat, now, self.turn_gap.is_some());
         while let Some(gap) = self.turn_gap.filter(|_| !self.has_finished(seat)) {
             self.last_turn = (self.last_turn + self.turns.exponential(gap).min(Nanos::NEVER))
                 .min(Nanos::NEVER / 2);

@@ -77,14 +77,18 @@ pub enum Look {
     /// Over time: a line alone, and a pale one for what it is the average of.
     Trace(RGBColor),
     Faint(RGBColor),
+    /// A target's.
+    Bound,
 }
 
 /// The chart of one plot, or why there is none.
 pub fn build(results: &Results, plot: &Plot) -> Result<Chart, String> {
     let selection = Selection::new(results, plot)?;
-    match plot.kind {
+    let mut chart = match plot.kind {
         Kind::Lines | Kind::Change if plot.is_over_time() => time::build(&selection),
         Kind::Lines | Kind::Change => lines::build(&selection),
         Kind::Stack => stack::build(&selection),
-    }
+    }?;
+    chart.legend.extend(chart.bounds.first().map(|_| (Look::Bound, "Target".to_owned())));
+    Ok(chart)
 }

@@ -59,7 +59,7 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
     let (what, label) = match (part, per) {
         ("cpu", Per::Client) => ("CPU time of each operation", "Share of CPU time (%)"),
         ("cpu", Per::Transaction) => ("CPU time of a transaction", "CPU per transaction (ms)"),
-        (_, Per::Client) => ("Wait events", "Share of a client's time (%)"),
+        (_, Per::Client) => ("Wait events", "Share of the clients' busy time (%)"),
         (_, Per::Transaction) => ("Where a transaction's time goes", "Time per transaction (ms)"),
     };
     let y =
@@ -90,7 +90,10 @@ fn bars<'a>(
 
 impl Stack {
     fn seconds<'r>(&self, run: &'r Metrics) -> impl Iterator<Item = (&'r str, f64)> {
-        run.iter().filter_map(|(path, seconds)| Some((path.strip_prefix(&self.prefix)?, *seconds)))
+        // Under -R, the wait for work to do would dwarf the rest.
+        run.iter()
+            .filter(|(path, _)| *path != "wait_events.Idle")
+            .filter_map(|(path, seconds)| Some((path.strip_prefix(&self.prefix)?, *seconds)))
     }
 
     fn total(&self, run: &Metrics) -> f64 {

@@ -44,9 +44,6 @@ pub fn draw(canvas: &mut Canvas, frame: &Frame, chart: &Chart, marks: &Marks) {
             if x < (left + right) / 2.0 { (x + PAD, HPos::Left) } else { (x - PAD, HPos::Right) };
         write(name, (x, y.min(bottom)), align, INK);
     }
-    for bound in &chart.bounds {
-        write("target", (right, frame.y(*bound) - 2.0 * PAD), HPos::Right, INK);
-    }
     for (moment, _) in &marks.moments {
         canvas.dashes((frame.x(*moment), top), (frame.x(*moment), bottom), INK);
     }

@@ -88,6 +88,7 @@ impl Legend {
                 Look::Layer(colour) => {
                     canvas.rectangle((left + 6.0, y - 7.0), (right, y + 7.0), colour)
                 }
+                Look::Bound => canvas.dashes((left, y), (right, y), INK),
                 Look::Reference(..) => {}
             }
             panel::mark(canvas, *look, (left + KEY_WIDTH / 2.0, y));

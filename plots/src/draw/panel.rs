@@ -115,7 +115,7 @@ pub fn mark(canvas: &mut Canvas, look: Look, at: Spot) {
     match look {
         Look::Curve(colour, shape) => canvas.marker(at, shape, 3.4, colour, None),
         Look::Reference(colour, shape) => canvas.marker(at, shape, 5.2, colour, Some(1.4)),
-        Look::Layer(_) | Look::Trace(_) | Look::Faint(_) => {}
+        Look::Layer(_) | Look::Trace(_) | Look::Faint(_) | Look::Bound => {}
     }
 }
 
@@ -171,7 +171,7 @@ impl Frame<'_> {
             }
             Look::Trace(colour) => canvas.line(&spots, colour, LINE_WIDTH),
             Look::Faint(colour) => canvas.line(&spots, style::faint(colour), 1.0),
-            Look::Reference(..) | Look::Layer(_) => {}
+            Look::Reference(..) | Look::Layer(_) | Look::Bound => {}
         }
         spots.into_iter().for_each(|spot| mark(canvas, series.look, spot));
     }
