@@ -74,6 +74,8 @@ pub struct Run {
     pub jobs: u32,
     /// `-t`, unless the run was for a time.
     pub transactions_per_client: Option<u64>,
+    /// `-T`, in seconds; 0 under `-t`.
+    pub duration: f64,
     pub max_tries: u32,
     pub rate: Option<f64>,
     pub latency_limit_ms: Option<f64>,

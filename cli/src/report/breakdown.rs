@@ -156,7 +156,11 @@ fn locks(outcome: &Outcome) -> Option<String> {
         lock.wait_seconds + lock.exclusive_seconds + lock.shared as f64 * lock.shared_hold_us / 1e6
     };
     let rows = ranked(&outcome.lwlocks, seconds).into_iter().take(MOST_LOCKS).map(row);
-    section("The busiest LWLocks (means; a tranche's locks are summed)", &header, rows.collect())
+    section(
+        "The busiest LWLocks (a tranche's are summed; conditional acquires are timed, not counted)",
+        &header,
+        rows.collect(),
+    )
 }
 
 fn relations(outcome: &Outcome) -> Option<String> {

@@ -62,7 +62,7 @@ fn totals(outcome: &Outcome, options: &ReportOptions) -> Vec<String> {
             let all = u128::from(each) * u128::from(run.clients);
             (format!("number of transactions per client: {each}"), format!("/{all}"))
         }
-        None => (format!("duration: {} s", (outcome.seconds * 1e3).round() / 1e3), String::new()),
+        None => (format!("duration: {} s", run.duration), String::new()),
     };
     let mut lines = vec![
         format!("transaction type: {kind}"),

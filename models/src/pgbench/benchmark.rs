@@ -186,6 +186,7 @@ impl<'a, 'm> Benchmark<'a, 'm> {
             jobs: self.load.threads(),
             transactions_per_client: (options.time.0 == Nanos::ZERO)
                 .then_some(options.transactions),
+            duration: options.time.0.seconds(),
             max_tries: options.max_tries,
             rate: Some(options.rate).filter(|rate| *rate > 0.0),
             latency_limit_ms: Some(options.latency_limit.0.millis()).filter(|limit| *limit > 0.0),
