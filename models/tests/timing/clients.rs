@@ -39,7 +39,7 @@ fn a_pipeline_is_one_round_trip_and_one_transaction() {
 fn the_lag_behind_a_rate_is_a_queues_wait() {
     let outcome = try_script("-R 70 -T 3000", "\\sleep 10 ms").unwrap();
     assert_close(outcome.tps, 70.0, 1.0);
-    assert_close(outcome.wait_events["Idle"] / outcome.seconds, 1.0 - 0.7, 2.0);
+    assert_close(outcome.wait_events["Idle"] / outcome.seconds, 1.0 - 0.010 * outcome.tps, 2.0);
     assert_close(outcome.lag_ms.unwrap().mean, 10.0 * 0.7 / (2.0 * 0.3), 6.0);
 }
 

@@ -75,7 +75,7 @@ fn an_event_holds_its_lock_until_it_ends_and_each_interval_shows_the_wait() {
     let script = "SELECT count(*) FROM pgbench_branches;\n\\sleep 100 ms";
     let outcome = try_script(&format!("-c 2 -T 5 -P 1 {event}"), script).unwrap();
     assert_eq!(tps_by_interval(&outcome), [18.0, 2.0, 0.0, 0.0, 18.0]);
-    assert_close(outcome.timeline[2].clients.wait_events["Lock:relation"], 2.0, 1e-6);
+    assert_close(outcome.timeline[3].clients.wait_events["Lock:relation"], 2.0, 1e-6);
     assert_eq!((outcome.events[0].start, outcome.events[0].until), (1.0, Some(4.0)));
 }
 
