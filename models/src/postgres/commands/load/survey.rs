@@ -5,68 +5,149 @@ use std::ops::Range;
 
 use super::formula::Formula;
 use super::span::{self, Span};
-use crate::postgres::catalog::Table;
+use crate::postgres::Backend;
+use crate::postgres::catalog::{Check, Table};
 use crate::postgres::datum::{Numeric, Type, Value, layout};
 use crate::postgres::expr::Detached;
+use crate::postgres::heap::LengthStep;
 use crate::postgres::ids::max_align;
 
 /// A range of no more rows than this is evaluated rather than halved.
-const FEW_ROWS: u64 = 256;
+const FEW_ROWS: u64 = 1024;
 /// A longer tuple is TOAST's business.
 const LONGEST_TUPLE: u32 = 2032;
+/// Lengths that grow more often than this are listed.
+const MOST_STEPS: usize = 32;
 
 /// Visits `rows` in order: `prove` takes whole ranges where it can, and `check` the other rows one
-/// by one. Stops at the first row that `check` turns down.
-pub fn cover<S>(
+/// by one.
+pub fn cover<S, E>(
     rows: Range<u64>,
     state: &mut S,
-    prove: &impl Fn(&mut S, &Range<u64>) -> bool,
-    check: &impl Fn(&mut S, u64) -> bool,
-) -> bool {
-    if rows.is_empty() || prove(state, &rows) {
-        return true;
+    prove: &impl Fn(&mut S, &Range<u64>) -> Result<bool, E>,
+    check: &impl Fn(&mut S, u64) -> Result<(), E>,
+) -> Result<(), E> {
+    if rows.is_empty() || prove(state, &rows)? {
+        return Ok(());
     } else if rows.end - rows.start <= FEW_ROWS {
-        return rows.into_iter().all(|ordinal| check(state, ordinal));
+        return rows.into_iter().try_for_each(|ordinal| check(state, ordinal));
     }
     let middle = rows.start.midpoint(rows.end);
-    cover(rows.start..middle, state, prove, check) && cover(middle..rows.end, state, prove, check)
+    cover(rows.start..middle, state, prove, check)?;
+    cover(middle..rows.end, state, prove, check)
 }
 
-/// Each aligned length that the rows have, after the first row to have it. `None` unless lengths
-/// only ever grow, and every row meets the table's constraints.
-pub fn lengths(formula: &Formula, rows: Range<u64>, table: &Table) -> Option<Vec<(u64, u32)>> {
-    fn extend(steps: &mut Vec<(u64, u32)>, ordinal: u64, length: u32) -> bool {
-        let last = steps.last().map_or(0, |step| step.1);
-        steps.extend((length > last).then_some((ordinal, length)));
-        (last..=LONGEST_TUPLE).contains(&length)
+/// The aligned lengths of a load's tuples.
+pub enum Lengths {
+    /// They only ever grow.
+    Stepped(Vec<LengthStep>),
+    /// Each row's, in words of eight bytes.
+    Listed(Vec<u8>),
+}
+
+/// Why a load cannot be a recipe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// A row is faulty, or too long to be stored as it is.
+    Row,
+    /// The lengths would have to be listed, and there is not the memory.
+    Memory,
+}
+
+impl Lengths {
+    /// The `rows` come next, and all have this length.
+    #[inline]
+    fn extend(&mut self, rows: Range<u64>, length: u32, may_list: bool) -> Result<(), Obstacle> {
+        match self {
+            _ if length > LONGEST_TUPLE => return Err(Obstacle::Row),
+            Self::Listed(words) => words.resize(rows.end as usize, (length / 8) as u8),
+            Self::Stepped(steps) => match steps.last().map_or(0, |step| step.1) {
+                last if last == length => {}
+                last if last < length && steps.len() < MOST_STEPS => steps.push((rows.start, length)),
+                _ if !may_list => return Err(Obstacle::Memory),
+                _ => {
+                    let mut words = Vec::new();
+                    let ends = steps.iter().skip(1).map(|step| step.0).chain([rows.start]);
+                    for ((_, length), end) in steps.iter().zip(ends) {
+                        words.resize(end as usize, (length / 8) as u8);
+                    }
+                    words.resize(rows.end as usize, (length / 8) as u8);
+                    *self = Self::Listed(words);
+                }
+            },
+        }
+        Ok(())
     }
-    let mut state = (Vec::new(), Vec::new());
-    let is_sound = cover(
+}
+
+/// What is left to evaluate of a row, once all that can be proven of the whole load has been.
+struct Doubts<'t> {
+    /// With a stand-in of the right length for each column that is not in doubt.
+    row: Vec<Value>,
+    columns: Vec<usize>,
+    checks: Vec<&'t Check>,
+}
+
+impl<'t> Doubts<'t> {
+    fn new(table: &'t Table, spans: &[Option<Span>]) -> Self {
+        let is_in_doubt = |check: &&Check| !span::never_fails(&check.condition, spans);
+        let checks: Vec<_> = table.checks.iter().filter(is_in_doubt).collect();
+        let stand_in = |column: usize| {
+            let ty = &table.types[column];
+            let (shortest, longest) = extremes(spans[column].as_ref()?, ty)?;
+            let is_checked = checks.iter().any(|it| it.condition.columns().contains(&column));
+            let is_even = shortest.is_null()
+                || layout::value_len(ty, &shortest) == layout::value_len(ty, &longest);
+            let is_sound = !(table.columns[column].not_null && shortest.is_null());
+            (is_even && is_sound && !is_checked).then_some(shortest)
+        };
+        let stand_ins: Vec<_> = (0..spans.len()).map(stand_in).collect();
+        let columns = (0..spans.len()).filter(|column| stand_ins[*column].is_none()).collect();
+        Self { row: stand_ins.into_iter().map(Option::unwrap_or_default).collect(), columns, checks }
+    }
+
+    /// `None` if the row is faulty.
+    #[inline]
+    fn length(&mut self, table: &Table, formula: &Formula, ordinal: u64) -> Option<u32> {
+        for column in &self.columns {
+            let value = formula.slot(ordinal, formula.columns[*column]).ok();
+            self.row[*column] = value.filter(|it| !(table.columns[*column].not_null && it.is_null()))?;
+        }
+        let holds = |check: &&Check| {
+            matches!(check.condition.truth(&self.row, &mut Detached), Ok(Some(true) | None))
+        };
+        self.checks.iter().all(holds).then(|| aligned_length(table, &self.row))
+    }
+}
+
+/// The rows' lengths, if every row meets the table's constraints.
+pub fn lengths(
+    me: &Backend<'_>,
+    formula: &Formula,
+    table: &Table,
+    may_list: bool,
+) -> Result<Lengths, Obstacle> {
+    let rows = 0..formula.rows;
+    let doubts = Doubts::new(table, &span::of_columns(formula, &rows));
+    let mut state = (Lengths::Stepped(Vec::new()), doubts);
+    cover(
         rows,
         &mut state,
-        &|(steps, _), rows| {
-            proven_length(&span::of_columns(formula, rows), table)
-                .is_some_and(|it| extend(steps, rows.start, it))
+        &|(lengths, _), rows| {
+            let length = proven_length(&span::of_columns(formula, rows), table);
+            length.map_or(Ok(false), |it| lengths.extend(rows.clone(), it, may_list).map(|()| true))
         },
-        &|(steps, row), ordinal| {
-            formula.row(ordinal, row).is_ok()
-                && is_valid(table, row)
-                && extend(steps, ordinal, aligned_length(table, row))
+        &|(lengths, doubts), ordinal| {
+            me.server.progress("measuring a load's rows", ordinal, formula.rows);
+            let length = doubts.length(table, formula, ordinal).ok_or(Obstacle::Row)?;
+            lengths.extend(ordinal..ordinal + 1, length, may_list)
         },
-    );
-    is_sound.then_some(state.0)
+    )?;
+    Ok(state.0)
 }
 
-fn aligned_length(table: &Table, row: &[Value]) -> u32 {
+pub fn aligned_length(table: &Table, row: &[Value]) -> u32 {
     max_align(layout::heap_tuple_len(&table.types, row).min(1 << 30) as u32)
-}
-
-fn is_valid(table: &Table, row: &[Value]) -> bool {
-    table.columns.iter().zip(row).all(|(column, value)| !(column.not_null && value.is_null()))
-        && table
-            .checks
-            .iter()
-            .all(|check| matches!(check.condition.truth(row, &mut Detached), Ok(Some(true) | None)))
 }
 
 /// A tuple is never shortened by a longer value, so two rows of extremes bound them all.

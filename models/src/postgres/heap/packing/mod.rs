@@ -1,0 +1,113 @@
+//! Where a bulk load puts each of its rows, which are numbered from 0.
+
+mod listed;
+mod stepped;
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+use listed::Listed;
+pub use stepped::LengthStep;
+use stepped::Stepped;
+
+use super::FreeSpaceMap;
+use crate::postgres::ids::{Block, Tid};
+
+/// The methods that take `rows` answer for a load of so many.
+#[derive(Clone, Debug)]
+pub struct Packing(Form);
+
+#[derive(Clone, Debug)]
+enum Form {
+    Stepped(Stepped),
+    Listed(Arc<Listed>),
+}
+
+impl Default for Packing {
+    fn default() -> Self {
+        Self(Form::Stepped(Stepped::default()))
+    }
+}
+
+impl Packing {
+    /// For rows none of which is shorter than the one before. `lengths` starts at row 0.
+    pub fn new(lengths: &[LengthStep], fillfactor: u32) -> Self {
+        Self(Form::Stepped(Stepped::new(lengths, fillfactor)))
+    }
+
+    /// For any rows, each with its length in words of eight bytes. A load that has a `map` records
+    /// there what it leaves free on a page, and goes back with a row that fits.
+    pub fn listed(words: Vec<u8>, fillfactor: u32, map: Option<&mut FreeSpaceMap>) -> Self {
+        Self(Form::Listed(Arc::new(Listed::new(words, fillfactor, map))))
+    }
+
+    #[inline]
+    pub fn tid(&self, row: u64) -> Tid {
+        match &self.0 {
+            Form::Stepped(stepped) => stepped.tid(row),
+            Form::Listed(listed) => listed.tid(row),
+        }
+    }
+
+    /// The row at `tid`, which may lie beyond the end of the load.
+    #[inline]
+    pub fn row_at(&self, tid: Tid) -> Option<u64> {
+        match &self.0 {
+            Form::Stepped(it) => it.rows_on(tid.block).nth(usize::from(tid.offset).checked_sub(1)?),
+            Form::Listed(listed) => listed.row_at(tid),
+        }
+    }
+
+    /// A row's aligned length.
+    #[inline]
+    pub fn length(&self, row: u64) -> u32 {
+        match &self.0 {
+            Form::Stepped(stepped) => stepped.length(row),
+            Form::Listed(listed) => listed.length(row),
+        }
+    }
+
+    pub fn pages(&self, rows: u64) -> u32 {
+        match &self.0 {
+            Form::Stepped(it) => rows.checked_sub(1).map_or(0, |last| it.tid(last).block + 1),
+            Form::Listed(listed) => listed.pages(),
+        }
+    }
+
+    /// How many tuples one of the load's pages has, and what they take.
+    #[inline]
+    pub fn contents(&self, block: Block, rows: u64) -> (u16, u16) {
+        match &self.0 {
+            Form::Stepped(stepped) => {
+                let on_page = stepped.rows_on(block);
+                let on_page = on_page.start..on_page.end.min(rows);
+                ((on_page.end - on_page.start) as u16, stepped.bytes(on_page) as u16)
+            }
+            Form::Listed(listed) => listed.contents(block),
+        }
+    }
+
+    /// Up to which page those from `block` on are known to be filled alike.
+    pub fn alike_until(&self, block: Block, rows: u64) -> Block {
+        match &self.0 {
+            Form::Stepped(it) => it.end_of_stretch(block).min(it.tid(rows).block),
+            Form::Listed(_) => block,
+        }
+    }
+
+    /// The least and the greatest TID of these rows, of which there is at least one.
+    pub fn bounds(&self, rows: Range<u64>) -> RangeInclusive<Tid> {
+        match &self.0 {
+            Form::Stepped(stepped) => stepped.tid(rows.start)..=stepped.tid(rows.end - 1),
+            Form::Listed(listed) => listed.bounds(rows),
+        }
+    }
+
+    /// The rows in the order that a scan meets them, unless that is the order they came in.
+    pub fn scan_order(&self) -> Option<Vec<u32>> {
+        match &self.0 {
+            Form::Stepped(_) => None,
+            Form::Listed(listed) => listed.scan_order(),
+        }
+    }
+}
