@@ -4,18 +4,15 @@ use pgsim_workload::Refusal;
 use pgsim_workload::psql::CopyRow;
 use pgsim_workload::sql::CopyFrom;
 
-use super::context::Context;
-use super::load::{self, Way, Writer};
+use super::load::{self, Estimate, Sample, Way, Writer};
 use super::names;
 use crate::postgres::Backend;
 use crate::postgres::catalog::Table;
 use crate::postgres::datum::{ErrorKind, SqlError, Value};
+use crate::postgres::expr::{Expr, Volatility};
 use crate::postgres::locks::LockMode;
+use crate::postgres::query::{self, Context};
 use crate::postgres::session::Fault;
-
-/// Rows are gathered until there are this many, or their lines come to this many bytes.
-pub const BATCH_ROWS: u64 = 1000;
-const BATCH_BYTES: usize = 65_535;
 
 pub async fn copy(
     me: &Backend<'_>,
@@ -24,52 +21,65 @@ pub async fn copy(
 ) -> Result<(), Fault> {
     let rows =
         rows.ok_or_else(|| Refusal::new("COPY is modelled only in a set-up", "use INSERT"))?;
+    query::check_may_write(me)?;
     let table = names::lock(me, &copy.table, LockMode::RowExclusive).await?;
-    let targets = match &copy.columns[..] {
-        [] => table.live_columns().filter(|column| !table.columns[*column].generated).collect(),
-        named => names::columns(&table, named)?,
-    };
-    if let Some(target) = targets.iter().find(|target| table.columns[**target].generated) {
-        let message = format!("column \"{}\" is generated", table.columns[*target].name);
-        return Err(Refusal::new(message, "leave it out of the COPY").into());
-    } else if copy.freeze && !load::is_new_file(me, &table) {
+    let targets = targets(&table, &copy.columns)?;
+    if copy.freeze && !load::is_new_file(me, &table) {
         let message = "COPY FREEZE needs a table that this transaction has created or truncated";
-        return Err(
-            Refusal::new(message, "put BEGIN and TRUNCATE before it, or leave FREEZE out").into()
-        );
+        let remedy = "put BEGIN and TRUNCATE before it, or leave FREEZE out";
+        return Err(Refusal::new(message, remedy).into());
     }
+    let mut estimate = Estimate::default();
+    estimate.rows(&table, &Sample::default(), rows.len() as u64);
+    estimate.check(me)?;
     me.take_snapshot(1).await;
-    let way = Way::Copy { freeze: copy.freeze, batch: first_batch(rows) };
-    let mut writer = Writer::new(me, way, rows.len() as u64);
-    for (line, fields) in (1..).zip(rows) {
-        let locate = |error: SqlError| {
-            SqlError::new(error.kind(), format!("{error} (COPY {}, row {line})", table.name))
-        };
-        let mut row = read(me, &table, &targets, fields).map_err(locate)?;
-        writer.insert(&table, &mut row).await.map_err(locate)?;
-    }
-    writer.finish();
-    Ok(())
-}
-
-fn first_batch(rows: &[CopyRow]) -> u64 {
-    let mut bytes = 0;
-    let has_room = |row: &&CopyRow| {
-        let had_room = bytes < BATCH_BYTES;
-        bytes +=
-            row.iter().map(|field| 1 + field.as_ref().map_or(2, String::len)).sum::<usize>() - 1;
-        had_room
+    let defaults: Vec<(usize, &Expr)> = (0..)
+        .zip(&table.columns)
+        .filter(|(at, column)| !column.generated && !targets.contains(at))
+        .filter_map(|(at, column)| Some((at, column.default.as_ref()?)))
+        .collect();
+    let is_volatile = |node: &Expr| {
+        matches!(node, Expr::Call { function, .. } if function.volatility() == Volatility::Volatile)
     };
-    rows.iter().filter(|row| !row.is_empty()).take(BATCH_ROWS as usize).take_while(has_room).count()
-        as u64
+    let mut writer = Writer::new(me, &table, Way::Copy { freeze: copy.freeze }, rows.len() as u64);
+    writer.gathers = !defaults.iter().any(|(_, default)| default.any(&is_volatile));
+    for (number, fields) in (1..).zip(rows) {
+        let locate = |error: SqlError| {
+            SqlError::new(error.kind(), format!("{error} (COPY {}, row {number})", table.name))
+        };
+        let mut row = read(&table, &targets, fields).map_err(locate)?;
+        for (at, default) in &defaults {
+            row[*at] = default.eval(&[], &mut Context::new(me, &[])).map_err(locate)?;
+        }
+        me.settle().await;
+        Writer::admit(me, &table, &mut row).await.map_err(locate)?;
+        writer.add(row, line_bytes(fields)).await?;
+    }
+    Ok(writer.finish().await?)
 }
 
-fn read(
-    me: &Backend<'_>,
-    table: &Table,
-    targets: &[usize],
-    fields: &CopyRow,
-) -> Result<Vec<Value>, SqlError> {
+fn targets(table: &Table, named: &[String]) -> Result<Vec<usize>, Refusal> {
+    let is_generated = |column: &usize| table.columns[*column].generated;
+    if named.is_empty() {
+        return Ok(table.live_columns().filter(|column| !is_generated(column)).collect());
+    }
+    let targets = names::columns(table, named)?;
+    match targets.iter().copied().find(is_generated) {
+        Some(column) => Err(Refusal::new(
+            format!("column \"{}\" is generated", table.columns[column].name),
+            "leave it out of the COPY",
+        )),
+        None => Ok(targets),
+    }
+}
+
+/// The length of the row's line in the text format, without any escapes.
+fn line_bytes(fields: &CopyRow) -> usize {
+    let values = fields.iter().map(|field| field.as_ref().map_or("\\N".len(), String::len));
+    values.sum::<usize>() + fields.len().saturating_sub(1)
+}
+
+fn read(table: &Table, targets: &[usize], fields: &CopyRow) -> Result<Vec<Value>, SqlError> {
     if fields.len() != targets.len() {
         let message = format!("expected {} columns, but found {}", targets.len(), fields.len());
         return Err(SqlError::new(ErrorKind::InvalidText, message));
@@ -78,13 +88,6 @@ fn read(
     for (target, text) in targets.iter().zip(fields) {
         row[*target] =
             text.as_ref().map_or(Ok(Value::Null), |text| table.types[*target].parse(text))?;
-    }
-    for (position, column) in table.columns.iter().enumerate() {
-        if let Some(default) =
-            column.default.as_ref().filter(|_| !column.generated && !targets.contains(&position))
-        {
-            row[position] = default.eval(&[], &mut Context::new(me, &[]))?;
-        }
     }
     Ok(row)
 }

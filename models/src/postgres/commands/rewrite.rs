@@ -5,14 +5,14 @@
 
 use std::sync::Arc;
 
-use super::context::Context;
-use super::load::{Loaded, Placement, Way, Writer};
+use super::load::{self, Estimate, Loaded, Sample, Way, Writer};
 use super::{build, maintenance, names};
 use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::Value;
 use crate::postgres::expr::{Detached, Expr};
+use crate::postgres::query::Context;
 use crate::postgres::session::Fault;
 
 /// `VACUUM FULL`, or with an index to follow, `CLUSTER`.
@@ -39,25 +39,28 @@ async fn rewrite(
     way: Way,
 ) -> Result<(), Fault> {
     let value = |column: usize| match changed {
-        Some((changed, value)) if changed == column => value.clone(),
-        _ if new.columns[column].dropped => Expr::NULL,
+        Some((changed, value)) if changed == column && !new.columns[column].generated => value.clone(),
+        _ if new.columns[column].dropped || column >= old.columns.len() => Expr::NULL,
         _ => Expr::Column(column),
     };
     let values: Vec<Expr> = (0..new.columns.len()).map(value).collect();
-    let loaded = Loaded::scan(me, old);
-    let rows = loaded.as_ref().map_or(0, |loaded| loaded.recipe.rows);
-    let plan = loaded
-        .filter(|loaded| order.is_none_or(|index| loaded.index_recipe(index).is_some()))
-        .and_then(|loaded| loaded.transformed(me, new, &values));
-    let bare = Arc::new(Table { indexes: Vec::new(), parent: None, ..new.clone() });
-    let rows = match plan.map_or(Ok(None), |plan| Placement::survey(me, &bare, plan, way))? {
-        Some(placement) => {
+    let (indexes, checks, foreign_keys) = Default::default();
+    let bare = Arc::new(Table { indexes, checks, foreign_keys, parent: None, ..new.clone() });
+    let plan = Loaded::scan(me, old).and_then(|loaded| loaded.rewritten(me, new, &values, order));
+    let (counters, activity) = {
+        let db = me.db();
+        (db.relation(old.id).counters, db.relation(old.id).activity.clone())
+    };
+    let rows = match plan {
+        Some(plan) => {
+            let rows = plan.formula.rows;
             maintenance::empty(me, &bare)?;
-            placement.place(me).await?;
-            rows
+            load::fill(me, &bare, plan, way).await.map(|()| rows)?
         }
         None => copy_rows(me, old, &bare, &values, order, way).await?,
     };
+    me.db_mut().relation_mut(old.id).counters = counters;
+    me.db_mut().relation_mut(old.id).activity = activity;
     build::record_size(me, new.id, rows);
     names::store(me, new.clone());
     maintenance::build_indexes(me, new)
@@ -66,23 +69,24 @@ async fn rewrite(
 async fn copy_rows(
     me: &Backend<'_>,
     old: &Table,
-    new: &Table,
+    new: &Arc<Table>,
     values: &[Expr],
     order: Option<&Index>,
     way: Way,
 ) -> Result<u64, Fault> {
-    let mut rows = current_rows(me, old, order)?;
+    let mut estimate = Estimate::default();
+    estimate.rows(old, &Sample::of_table(me, old), load::row_count(me, old));
+    estimate.check(me)?;
+    let rows = current_rows(me, old, order)?;
     let (count, context) = (rows.len() as u64, &mut Context::new(me, &[]));
-    for (_, row) in &mut rows {
-        *row = values.iter().map(|value| value.eval(row, context)).collect::<Result<_, _>>()?;
-        me.settle().await;
-    }
     maintenance::empty(me, new)?;
-    let mut writer = Writer::new(me, way, count);
+    let mut writer = Writer::new(me, new, way, count);
     for (_, row) in rows {
-        writer.put(new, &row).await?;
+        let row = values.iter().map(|value| value.eval(&row, context)).collect::<Result<_, _>>()?;
+        me.settle().await;
+        writer.add(row, 0).await?;
     }
-    writer.finish();
+    writer.finish().await?;
     Ok(count)
 }
 

@@ -2,93 +2,167 @@
 
 use std::sync::Arc;
 
-use super::formula::Formula;
-use super::plan::Plan;
-use super::{Way, is_new_file, survey};
+use super::budget::Estimate;
+use super::formula::{Formula, Step};
+use super::progression::Progression;
+use super::survey::{self, Lengths, Obstacle};
+use super::{BATCH_ROWS, Way, Writer, is_empty, split};
+use crate::accounts::Op;
 use crate::postgres::Backend;
-use crate::postgres::access::Uniqueness;
+use crate::postgres::access::{BulkInsert, Uniqueness};
 use crate::postgres::btree::BTree;
 use crate::postgres::buffer::Ring;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::commands::{build, names, verify};
-use crate::postgres::database::Contents;
 use crate::postgres::datum::Value;
-use crate::postgres::heap::{Heap, Item, Packing, Page, Recipe, RowId, flags};
+use crate::postgres::features::BulkExtension;
+use crate::postgres::heap::{FreeSpaceMap, Item, Packing, Page, Recipe, RowId, flags};
+use crate::postgres::database::Contents;
+use crate::postgres::ids::{Block, Tid};
 use crate::postgres::session::Fault;
+
+/// The rows that go to one table with storage.
+struct Share {
+    table: Arc<Table>,
+    formula: Formula,
+    packing: Packing,
+    map: FreeSpaceMap,
+}
 
 /// A load all of whose rows are known to be sound, and where each will go.
 pub struct Placement {
     table: Arc<Table>,
-    plan: Plan,
-    packing: Packing,
+    shares: Vec<Share>,
     way: Way,
+    /// The slot of each row's number in the whole load.
+    ordinal: usize,
 }
 
 impl Placement {
     /// Changes nothing. `None` if the rows have to go one by one.
-    pub fn survey(
-        _me: &Backend<'_>,
+    pub async fn survey(
+        me: &Backend<'_>,
         table: &Arc<Table>,
-        plan: Plan,
+        formula: &Formula,
         way: Way,
     ) -> Result<Option<Self>, Fault> {
-        if table.partitioning.is_some() || table.parent.is_some() {
+        let mut formula = formula.clone();
+        let ordinal = formula.add(Step::Series(Progression::integers(0, 1)));
+        let is_immediate = table.foreign_keys.iter().all(|key| !key.deferred);
+        let is_suitable = formula.rows > 0 && is_immediate && is_empty(me, table);
+        let Some(leaves) = is_suitable.then(|| split::among_leaves(me, table, formula)).flatten() else {
             return Ok(None);
+        };
+        let mut estimate = Estimate::default();
+        leaves.iter().for_each(|(leaf, formula)| estimate.recipe(leaf, formula));
+        estimate.check(me)?;
+        let may_list = estimate.may_list(me, leaves.iter().map(|(_, formula)| formula.rows).sum());
+        let mut shares = Vec::new();
+        for (leaf, formula) in leaves {
+            match survey::lengths(me, &formula, &leaf, may_list) {
+                Ok(lengths) => shares.push(Share::new(me, leaf, formula, lengths, way)),
+                Err(Obstacle::Faulty(at)) => {
+                    let mut row = Vec::new();
+                    formula.row(at, &mut row)?;
+                    return Ok(Writer::admit(me, &leaf, &mut row).await.map(|_| None)?);
+                }
+                Err(Obstacle::Wide | Obstacle::Memory) => return Ok(None),
+            }
         }
-        let lengths = survey::lengths(&plan.formula, 0..plan.rows, table);
-        Ok(lengths.map(|lengths| {
-            let packing = Packing::new(&lengths, table.fillfactor);
-            Self { table: table.clone(), plan, packing, way }
-        }))
+        Ok(Some(Self { table: table.clone(), shares, way, ordinal }))
     }
 
-    /// The table is empty, and the caller has locked it.
+    /// The caller has locked the table.
     pub async fn place(self, me: &Backend<'_>) -> Result<(), Fault> {
-        self.plan.commit(me);
-        let Self { table, plan, packing, way } = self;
+        let Self { table, shares, way, ordinal } = self;
         let (xid, command) = (me.xid().await, me.xact.borrow().command);
         let mut template = Item::tuple(xid, command, RowId::FROM_RECIPE, 0, table.columns.len());
-        if matches!(way, Way::Copy { freeze: true, .. } | Way::Compact) {
-            template.flags |= flags::XMIN_COMMITTED | flags::XMIN_FROZEN;
+        template.flags |= if way.freezes() { flags::XMIN_COMMITTED | flags::XMIN_FROZEN } else { 0 };
+        let mut filled = Vec::new();
+        for share in shares {
+            let spare = share.spare_pages(me, way, ordinal);
+            let Share { table, formula, packing, map } = share;
+            let recipe = Recipe { rows: formula.rows, source: Arc::new(formula), packing, template };
+            me.work_times(Op::HeapInsert, recipe.rows);
+            fill_heap(me, &table, &recipe, map, spare, way);
+            for index in table.indexes.iter().filter(|index| index.is_btree) {
+                fill_index(me, &table, index, &recipe).await?;
+            }
+            filled.push(table);
         }
-        let recipe = Recipe { source: Arc::new(plan.formula), rows: plan.rows, packing, template };
-        fill_heap(me, &table, &recipe, way);
-        for index in table.indexes.iter().filter(|index| index.is_btree) {
-            fill_index(me, &table, index, &recipe).await?;
-        }
-        if matches!(way, Way::Insert | Way::Copy { .. }) {
-            table.foreign_keys.iter().try_for_each(|key| verify::foreign_key(me, &table, key))?;
+        for table in filled.iter().filter(|_| matches!(way, Way::Insert | Way::Copy { .. })) {
+            table.foreign_keys.iter().try_for_each(|key| verify::loaded_keys(me, table, key))?;
         }
         Ok(())
     }
 }
 
-fn fill_heap(me: &Backend<'_>, table: &Table, recipe: &Recipe, way: Way) {
-    let mut heap = Heap::from_recipe(recipe.clone());
-    {
-        let db = me.db();
-        let old = db.relation(table.id).heap();
-        (heap.created_by, heap.frozen_before) = (old.created_by, old.frozen_before);
+impl Share {
+    fn new(me: &Backend<'_>, table: Arc<Table>, formula: Formula, lengths: Lengths, way: Way) -> Self {
+        let mut map = FreeSpaceMap::default();
+        let used_map = way.uses_map(me, &table).then_some(&mut map);
+        let packing = match lengths {
+            Lengths::Listed(words) => Packing::listed(words, table.fillfactor, used_map),
+            Lengths::Stepped(steps) => {
+                let packing = Packing::new(&steps, table.fillfactor);
+                used_map.into_iter().for_each(|map| packing.record_full_pages(formula.rows, map));
+                packing
+            }
+        };
+        Self { table, formula, packing, map }
     }
-    let pages = heap.pages();
-    if way == Way::Insert || matches!(way, Way::Copy { .. }) && !is_new_file(me, table) {
-        for block in 0..pages - 1 {
-            let free = heap.with_page(block, Page::free_space);
-            heap.free_space.record(block, free);
+
+    /// How many empty pages the load's last extension of the file leaves.
+    fn spare_pages(&self, me: &Backend<'_>, way: Way, ordinal: usize) -> u32 {
+        let extends_in_bulk = me.features().bulk_extension == BulkExtension::OnePerWaiter;
+        if !extends_in_bulk || matches!(way, Way::Insert | Way::Compact) {
+            return 0;
+        }
+        let batch_of = |row: u64| self.formula.slot(row, ordinal).ok()?.as_int().map(|it| it as u64 / BATCH_ROWS);
+        let pages_for_batch = |block: Block| {
+            let first = self.packing.row_at(Tid { block, offset: 1 })?;
+            let batch = (first..self.formula.rows).take_while(|row| batch_of(*row) == batch_of(first));
+            Some(self.packing.tid(batch.last()?).block.max(block) - block + 1)
+        };
+        let (needed, mut pages) = (self.packing.pages(self.formula.rows), 0);
+        while pages < needed {
+            let is_batched = way != Way::Bulk && pages < BulkInsert::MOST_PAGES;
+            let wanted = is_batched.then(|| pages_for_batch(pages)).flatten();
+            pages += BulkInsert::extension(wanted.unwrap_or(1), pages);
+        }
+        pages - needed
+    }
+}
+
+fn fill_heap(me: &Backend<'_>, table: &Table, recipe: &Recipe, map: FreeSpaceMap, spare: u32, way: Way) {
+    let (pages, uses_map) = (recipe.pages(), way.uses_map(me, table));
+    {
+        let db = &mut *me.db_mut();
+        let relation = db.relation_mut(table.id);
+        let heap = relation.heap_mut();
+        heap.adopt(recipe.clone());
+        heap.free_space = map;
+        for _ in 0..spare {
+            let block = heap.extend();
+            if uses_map {
+                heap.free_space.record(block, Page::default().free_space());
+            }
+        }
+        if uses_map && spare > 0 {
+            heap.free_space.vacuum(pages);
+        }
+        if way.marks_all_visible(me) {
+            heap.mark_all_visible(0..pages, true);
+        }
+        relation.pages.resize((pages + spare) as usize, Default::default());
+        relation.count_inserts(recipe.rows);
+        if way != Way::Compact {
+            let ring = (way != Way::Insert).then(|| Ring::for_load(&db.buffers));
+            db.pass_over(table.id, 0..pages + spare, ring);
         }
     }
-    if matches!(way, Way::Copy { freeze: true, .. }) && me.features().copy_freeze_sets_map {
-        heap.mark_all_visible(0..pages, true);
-    }
-    let activity = me.db().relation(table.id).activity.clone();
-    names::replace_contents(me, table.id, Contents::Heap(heap));
-    let db = &mut *me.db_mut();
-    db.relation_mut(table.id).activity = activity;
-    if way != Way::Compact {
-        let ring = (way != Way::Insert).then(|| Ring::for_load(&db.buffers));
-        db.pass_over(table.id, 0..pages, ring);
-        db.relation_mut(table.id).count_inserts(recipe.rows);
-    }
+    me.aim_insertions(table.id, recipe.packing.tid(recipe.rows - 1).block);
+    me.server.measure_working_set(table.id);
 }
 
 /// Gives an index that was there before the load its entries.
@@ -98,8 +172,9 @@ async fn fill_index(
     index: &Index,
     recipe: &Recipe,
 ) -> Result<(), Fault> {
-    if let Some(keys) = Formula::of(recipe).and_then(|formula| formula.index_recipe(index, recipe))
-    {
+    let formula = Formula::of(recipe).expect("the recipe has just been made of one");
+    let is_new = me.db().relation(index.id).blocks() == 1;
+    if let Some(keys) = formula.index_recipe(index, &recipe.packing).filter(|_| is_new) {
         let tree = BTree::from_inserted_recipe(index.shape.clone(), build::rules(me), keys);
         let pages = tree.pages();
         names::replace_contents(me, index.id, Contents::BTree(tree));

@@ -48,8 +48,10 @@ pub enum Lengths {
 /// Why a load cannot be a recipe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {
-    /// A row is faulty, or too long to be stored as it is.
-    Row,
+    /// This row cannot be made, or breaks a constraint.
+    Faulty(u64),
+    /// A row is too long to be stored as it is.
+    Wide,
     /// The lengths would have to be listed, and there is not the memory.
     Memory,
 }
@@ -59,7 +61,7 @@ impl Lengths {
     #[inline]
     fn extend(&mut self, rows: Range<u64>, length: u32, may_list: bool) -> Result<(), Obstacle> {
         match self {
-            _ if length > LONGEST_TUPLE => return Err(Obstacle::Row),
+            _ if length as usize > toast::THRESHOLD => return Err(Obstacle::Wide),
             Self::Listed(words) => words.resize(rows.end as usize, (length / 8) as u8),
             Self::Stepped(steps) => match steps.last().map_or(0, |step| step.1) {
                 last if last == length => {}
@@ -139,7 +141,7 @@ pub fn lengths(
         },
         &|(lengths, doubts), ordinal| {
             me.server.progress("measuring a load's rows", ordinal, formula.rows);
-            let length = doubts.length(table, formula, ordinal).ok_or(Obstacle::Row)?;
+            let length = doubts.length(table, formula, ordinal).ok_or(Obstacle::Faulty(ordinal))?;
             lengths.extend(ordinal..ordinal + 1, length, may_list)
         },
     )?;
