@@ -23,7 +23,7 @@ const TIMED_ONLY: &[&str] = &[
     "cache.start",
     "conf.commit_",
     "cost.",
-    "engine.",
+    "engine.quantum",
     "event.",
     "feature.buffer_partitions",
     "feature.clog_group_update",

@@ -2,7 +2,7 @@
 
 use pgsim_core::Nanos;
 
-use super::{Millis, Seconds, choice, group};
+use super::{Bytes, Millis, Seconds, choice, group};
 use crate::postgres::session::Protocol;
 
 choice! {
@@ -68,6 +68,8 @@ group! {
         seed: u64 = "seed",
         /// How far a process may run ahead of the others on uncontended pins and locks; 0 is exact.
         quantum: Nanos = "engine.quantum" in "0"..="1s",
+        /// How much of this computer's memory a set-up may take; one that needs more is refused.
+        memory: Bytes = "engine.memory",
     }
 }
 
@@ -84,4 +86,5 @@ pub(super) const DEFAULTS: &[(&str, &str)] = &[
     ("cache.start", "setup"),
     ("seed", "1"),
     ("engine.quantum", "100us"),
+    ("engine.memory", "4GB"),
 ];

@@ -121,6 +121,8 @@ group! {
         top_n_keeps_displaced: bool = "feature.top_n_keeps_displaced",
         /// Each block of a sort's temporary file links to the next one of its tape.
         chained_tape_blocks: bool = "feature.chained_tape_blocks",
+        /// The planner knows how many rows a generate_series has.
+        series_estimates: bool = "feature.series_estimates",
         /// Tables can be partitioned.
         partitioning: bool = "feature.partitioning",
         /// Adding a column with a constant default does not rewrite the table.

@@ -1,6 +1,6 @@
 //! A running server: the database, and the locks in shared memory that its backends meet at.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::background::Background;
 use super::buffer::BufferLocks;
@@ -45,6 +45,10 @@ pub struct Server<'m> {
     failure: RefCell<Option<Failure>>,
     /// Hears what a long command is doing, and what part of that is done.
     pub watcher: Option<&'m dyn Fn(&'static str, f64)>,
+    /// How many rows a set-up's statement has written, and how many it is expected to.
+    rows: Cell<(u64, u64)>,
+    /// What the relations may take of this process's memory.
+    pub memory_limit: Bytes,
 }
 
 impl<'m> Server<'m> {
@@ -71,6 +75,8 @@ impl<'m> Server<'m> {
             database: RefCell::new(database),
             failure: RefCell::default(),
             watcher: None,
+rows: Cell::default(),
+memory_limit: Bytes(u64::MAX),
         };
         let relations = server.database.borrow().relations.len() as u32;
         (0..relations).for_each(|id| server.measure_working_set(RelationId(id)));
@@ -93,6 +99,20 @@ impl<'m> Server<'m> {
         const STEPS_BETWEEN_REPORTS: u64 = 1 << 12;
         if (done + 1).is_multiple_of(STEPS_BETWEEN_REPORTS) {
             self.watcher.inspect(|watcher| watcher(doing, done as f64 / total as f64));
+        }
+    }
+
+    /// The statement that is beginning will write about so many rows.
+    pub fn expect_rows(&self, rows: u64) {
+        self.rows.set((0, if self.watcher.is_some() { rows } else { 0 }));
+    }
+
+    #[inline]
+    pub fn count_row(&self) {
+        let (done, total) = self.rows.get();
+        if done < total {
+            self.rows.set((done + 1, total));
+            self.progress("writing rows", done, total);
         }
     }
 

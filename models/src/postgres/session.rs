@@ -186,7 +186,10 @@ impl Backend<'_> {
         self.begin_statement();
         let is_done = match &prepared.statement.kind {
             _ if self.phase() == Phase::Failed => Ok(false),
-            StatementKind::Dml(insert @ Dml::Insert(_)) => commands::load(self, insert, load).await,
+            StatementKind::Dml(dml) => match commands::load(self, dml, load).await {
+                Ok(false) => commands::forecast(self, dml).map(|()| false).map_err(Fault::from),
+                done => done,
+            },
             kind @ StatementKind::Copy(_) => {
                 commands::execute(self, kind, rows).await.map(|()| true)
             }
@@ -196,6 +199,7 @@ impl Backend<'_> {
             Ok(false) => self.dispatch(prepared, &[], Protocol::Simple, keep).await,
             done => done.map(|_| Reply::default()),
         };
+        self.server.expect_rows(0);
         let reply = self.end_statement(result).await;
         self.end_message().await;
         reply

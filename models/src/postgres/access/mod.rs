@@ -4,12 +4,14 @@
 //! This is all that the executor knows of storage. No function here returns with a content lock
 //! held. A scan may be left holding a pin, which the end of the statement gives back.
 
+mod bulk;
 mod claim;
 mod index;
 mod modify;
 mod placement;
 mod scan;
 
+pub use bulk::BulkInsert;
 pub use claim::Attempt;
 pub use index::{IndexScan, Uniqueness};
 pub use modify::NewVersion;

@@ -6,10 +6,11 @@
 
 use pgsim_workload::sql::{LockStrength, LockWait};
 
+use super::BulkInsert;
 use super::claim::{Attempt, Wish, XMAX_RECORD_BYTES, with_claim};
 use crate::accounts::Op;
 use crate::postgres::Backend;
-use crate::postgres::buffer::{Pin, Ring};
+use crate::postgres::buffer::Pin;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::{SqlError, Value, layout};
 use crate::postgres::features::WalDelta;
@@ -56,18 +57,17 @@ fn with_new_tuple(record: Record, tid: Tid, data: u32, page: &Page) -> Record {
 }
 
 impl Backend<'_> {
-    /// `ring` is a bulk load's.
     pub async fn insert_row(
         &self,
         table: &Table,
         row: &[Value],
-        ring: Option<&mut Ring>,
+        bulk: Option<&mut BulkInsert>,
     ) -> Result<Tid, SqlError> {
         let mut tuple = Tuple::plain(table, row);
         if tuple.is_wide() {
             tuple = Box::pin(self.toast(table, row, tuple, &None)).await?;
         }
-        self.insert_tuple(table, row, tuple, ring).await
+        self.insert_tuple(table, row, tuple, bulk).await
     }
 
     /// Inserts a row that TOAST has finished with.
@@ -77,11 +77,11 @@ impl Backend<'_> {
         table: &Table,
         row: &[Value],
         Tuple { length, forms }: Tuple,
-        ring: Option<&mut Ring>,
+        bulk: Option<&mut BulkInsert>,
     ) -> Result<Tid, SqlError> {
         let xid = self.xid().await;
         self.work_part(Op::HeapInsert, 0.5, 1);
-        let place = self.find_room(table, length, None, ring).await?;
+        let place = self.find_room(table, length, None, bulk).await?;
         let block = place.pin.block;
         let (tid, record) = self.on_page(place.pin, |heap, viewer| {
             let item = heap.add(block, row, length, xid, viewer.command);
@@ -95,6 +95,7 @@ impl Backend<'_> {
         self.log(Some(table.id), &record).await;
         self.leave(place).await;
         self.db_mut().relation_mut(table.id).count_inserts(1);
+self.server.count_row();
         Ok(tid)
     }
 
@@ -129,6 +130,7 @@ impl Backend<'_> {
         self.unlock(held).await;
         self.unpin(pin).await;
         self.db_mut().relation_mut(table.id).count_delete();
+self.server.count_row();
     }
 
     pub async fn delete_row(&self, table: &Table, tid: Tid) -> Result<Attempt<()>, SqlError> {
@@ -155,6 +157,7 @@ impl Backend<'_> {
                 self.unlock(won.held).await;
                 self.leave_queue(won.queue_place).await;
                 self.db_mut().relation_mut(table.id).count_delete();
+self.server.count_row();
                 Attempt::Done(())
             }
             lost => lost.without_value(),
@@ -267,6 +270,7 @@ impl Backend<'_> {
         self.unpin(old_pin).await;
         self.leave_queue(won.queue_place).await;
 
+        self.server.count_row();
         let db = &mut *self.db_mut();
         db.relation_mut(table.id).count_update();
         let counters = &mut db.relation_mut(table.id).counters;

@@ -3,6 +3,7 @@
 //! A backend tries the page it last inserted into, then whatever the free space map offers, then
 //! (the first time) the last page, and only then extends the table, under the extension lock.
 
+use super::BulkInsert;
 use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::buffer::{Pin, Ring};
@@ -22,6 +23,11 @@ pub(super) struct Place<'m> {
     other: Option<Held<'m>>,
 }
 
+#[inline]
+fn ring_of<'a>(bulk: &'a mut Option<&mut BulkInsert>) -> Option<&'a mut Ring> {
+    bulk.as_mut().map(|bulk| &mut bulk.ring)
+}
+
 impl<'m> Backend<'m> {
     /// `other` is the pinned but unlocked page of the version that an update replaces.
     pub(super) async fn find_room(
@@ -29,28 +35,40 @@ impl<'m> Backend<'m> {
         table: &Table,
         length: u32,
         other: Option<Pin>,
-        mut ring: Option<&mut Ring>,
+        mut bulk: Option<&mut BulkInsert>,
     ) -> Result<Place<'m>, SqlError> {
         let wanted = heap::space_wanted(length, table.fillfactor);
         let mut target = self.first_target(table.id, wanted);
         loop {
             let pin = match target {
-                Some(block) => self.pin_through(table.id, block, ring.as_deref_mut()).await,
-                None => Box::pin(self.extend(table.id, wanted, ring.as_deref_mut())).await?,
+                Some(block) => self.pin_through(table.id, block, ring_of(&mut bulk)).await,
+                None => Box::pin(self.extend(table, wanted, bulk.as_deref_mut())).await?,
             };
             let place = self.lock_in_order(pin, other).await;
             let free = self.db().relation(table.id).heap().with_page(pin.block, Page::free_space);
             self.read_lines(pin, false, 1);
             if free >= wanted {
-                let invalidations = self.db().relation(table.id).invalidations;
-                self.insert_targets.borrow_mut()[table.id.index()] =
-                    Some((pin.block, invalidations));
+                self.aim_insertions(table.id, pin.block);
+                bulk.and_then(|bulk| bulk.lengths.pop_front());
                 return Ok(place);
             }
             self.leave(place).await;
-            Box::pin(self.record_free_space(table.id, pin.block, free)).await;
-            target = self.ask_free_space_map(table.id, wanted, Some(pin.block));
+            target = bulk.as_mut().and_then(|bulk| bulk.spare.next());
+            if bulk.as_ref().is_none_or(|bulk| bulk.uses_map) {
+                Box::pin(self.record_free_space(table.id, pin.block, free)).await;
+                target = target.or_else(|| self.ask_free_space_map(table.id, wanted, Some(pin.block)));
+            }
         }
+    }
+
+    /// Makes this the page that the backend's next insertion tries first.
+    #[inline]
+    pub fn aim_insertions(&self, table: RelationId, block: Block) {
+        let mut targets = self.insert_targets.borrow_mut();
+        if targets.len() <= table.index() {
+            targets.resize(table.index() + 1, None);
+        }
+        targets[table.index()] = Some((block, self.db().relation(table).invalidations));
     }
 
     /// The page that the replaced version is on, if the new one fits there.
@@ -82,11 +100,7 @@ impl<'m> Backend<'m> {
     fn first_target(&self, table: RelationId, wanted: u32) -> Option<Block> {
         let blocks = self.db().relation(table).blocks();
         let invalidations = self.db().relation(table).invalidations;
-        let mut targets = self.insert_targets.borrow_mut();
-        if targets.len() <= table.index() {
-            targets.resize(table.index() + 1, None);
-        }
-        let remembered = targets[table.index()]
+        let remembered = self.insert_targets.borrow().get(table.index()).copied().flatten()
             .filter(|(block, then)| *block < blocks && *then == invalidations);
         remembered
             .map(|(block, _)| block)
@@ -141,10 +155,11 @@ impl<'m> Backend<'m> {
     /// Follows `RelationAddBlocks`. Whoever had to queue adds pages for those behind it too.
     async fn extend(
         &self,
-        table: RelationId,
+        table: &Table,
         wanted: u32,
-        ring: Option<&mut Ring>,
+        mut bulk: Option<&mut BulkInsert>,
     ) -> Result<Pin, SqlError> {
+        let (table, fillfactor) = (table.id, table.fillfactor);
         let (tag, policy) = (Tag::Extend(table), self.features().bulk_extension);
         let mut spare =
             if policy == BulkExtension::OnePerWaiter { self.lock_waiters(tag).min(63) } else { 0 };
@@ -159,13 +174,20 @@ impl<'m> Backend<'m> {
             }
         }
         let add_page = || self.db_mut().relation_mut(table).heap_mut().extend();
-        let pin = self.pin_new(table, add_page(), ring).await;
-        for _ in 0..spare {
-            let extra = self.pin_new(table, add_page(), None).await;
-            self.unpin(extra).await;
-            self.record_free_space(table, extra.block, Page::default().free_space()).await;
+        let pin = self.pin_new(table, add_page(), ring_of(&mut bulk)).await;
+        // The pages that the rows in hand will fill are not offered to others.
+        let mut kept = 0;
+        if let Some(bulk) = bulk.as_mut().filter(|_| policy == BulkExtension::OnePerWaiter) {
+            (spare, kept) = bulk.plan_extension(pin.block, fillfactor);
         }
-        if spare > 0 {
+        for extra in 0..spare {
+            let page = self.pin_new(table, add_page(), ring_of(&mut bulk)).await;
+            self.unpin(page).await;
+            if extra >= kept {
+                self.record_free_space(table, page.block, Page::default().free_space()).await;
+            }
+        }
+        if spare > kept {
             self.db_mut().relation_mut(table).heap_mut().free_space.vacuum(pin.block);
         }
         self.release_lock(tag, LockMode::Exclusive).await;

@@ -178,7 +178,7 @@ impl BTree {
     fn add_to_leaf(&mut self, leaf: Block, new: &mut Insertion<'_>) {
         let probe = self.tuple_probe(new.key, new.tid);
         let mut splits_posting = false;
-        if let &[Value::Int(key)] = new.key
+        if let Some(key) = self.store.recipe().number(new.key)
             && self.has_room(leaf, new)
             && let Edit::Patch(layout, patch) = self.store.edit(leaf)
         {

@@ -69,7 +69,7 @@ pub(super) struct Probe<'a> {
 impl Probe<'_> {
     /// Whether the probe lies after an item that equals it in every column that both have.
     #[inline]
-    fn follows_equal(self, item: &Item) -> bool {
+    pub(super) fn follows_equal(self, item: &Item) -> bool {
         let kept = usize::from(item.kept);
         match self.tie {
             _ if self.key.len() > kept => true, // A cut column is minus infinity.
@@ -152,16 +152,6 @@ impl Shape {
         match self.compare(&key[..kept.min(key.len())], probe.key) {
             Ordering::Equal => probe.follows_equal(item),
             unequal => unequal.is_lt(),
-        }
-    }
-
-    /// [`Shape::precedes`] for an index on one ascending integer.
-    #[inline]
-    pub(super) fn integer_precedes(&self, key: i64, item: &Item, probe: Probe<'_>) -> bool {
-        match *probe.key {
-            [Value::Int(wanted)] if key == wanted => probe.follows_equal(item),
-            [Value::Int(wanted)] => key < wanted,
-            _ => self.precedes(&[Value::Int(key)], item, probe),
         }
     }
 }

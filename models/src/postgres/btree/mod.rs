@@ -109,6 +109,11 @@ impl BTree {
         self.store.len()
     }
 
+    /// How many pages have every tuple stored.
+    pub fn stored_pages(&self) -> usize {
+        self.store.stored_pages()
+    }
+
     /// The number of pages that a descent reads: 1 if the root is a leaf, 0 if there is none.
     pub fn height(&self) -> u32 {
         self.roots.map_or(0, |roots| u32::from(roots.fast.level) + 1)

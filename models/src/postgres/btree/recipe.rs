@@ -1,4 +1,4 @@
-//! The closed form of an index on one ascending integer key.
+//! The closed form of an index on one key, an integer or a timestamp, that ascends evenly.
 //!
 //! All its tuples have one length, so each level is a run of equally full pages and a last one
 //! that takes what is left. Only the block numbers are worked out a page at a time.
@@ -14,17 +14,19 @@ use crate::postgres::heap::Packing;
 use crate::postgres::ids::{Block, Tid};
 
 /// A bulk load. Row `i` has the key `first_key + i * step`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Recipe {
     pub rows: u64,
     pub first_key: i64,
     /// At least 1.
     pub step: i64,
+    /// The keys are microseconds.
+    pub is_timestamp: bool,
     pub packing: Packing,
 }
 
 impl Recipe {
-    /// Whether an index of this shape can be a recipe, given that its keys are integers.
+    /// Whether an index of this shape can be a recipe, given that its keys ascend evenly.
     pub fn suits(shape: &Shape) -> bool {
         shape.width() == 1 && !shape.order[0].descending
     }
@@ -32,6 +34,30 @@ impl Recipe {
     #[inline]
     pub fn key(&self, row: u64) -> i64 {
         self.first_key.wrapping_add((row as i64).wrapping_mul(self.step))
+    }
+
+    #[inline]
+    pub(super) fn value(&self, key: i64) -> Value {
+        if self.is_timestamp { Value::Timestamp(key) } else { Value::Int(key) }
+    }
+
+    /// A key as a number, if it is of the recipe's kind.
+    #[inline]
+    pub(super) fn number(&self, key: &[Value]) -> Option<i64> {
+        match (key, self.is_timestamp) {
+            ([Value::Int(number)], false) | ([Value::Timestamp(number)], true) => Some(*number),
+            _ => None,
+        }
+    }
+
+    /// [`Shape::precedes`], for an item with this key.
+    #[inline]
+    pub(super) fn precedes(&self, shape: &Shape, key: i64, item: &Item, probe: Probe<'_>) -> bool {
+        match self.number(probe.key) {
+            Some(wanted) if key == wanted => probe.follows_equal(item),
+            Some(wanted) => key < wanted,
+            None => shape.precedes(&[self.value(key)], item, probe),
+        }
     }
 
     #[inline]
@@ -125,8 +151,8 @@ impl Layout {
     #[inline]
     fn count_before(&self, shape: &Shape, probe: Probe<'_>, item: impl Fn(u64) -> Item) -> u64 {
         let Recipe { rows, first_key, step, .. } = self.recipe;
-        let precedes = |row| shape.integer_precedes(self.recipe.key(row), &item(row), probe);
-        let &[Value::Int(key)] = probe.key else { return partition_point(0..rows, precedes) };
+        let precedes = |row| self.recipe.precedes(shape, self.recipe.key(row), &item(row), probe);
+        let Some(key) = self.recipe.number(probe.key) else { return partition_point(0..rows, precedes) };
         if key < first_key {
             return 0;
         }
@@ -202,11 +228,11 @@ impl BTree {
             return self;
         }
         assert!(recipe.step > 0, "keys ascend");
-        let (rows, first_key) = (recipe.rows, recipe.first_key);
+        let (rows, first_key) = (recipe.rows, recipe.value(recipe.first_key));
         let mut layout = Layout {
             recipe,
             levels: Vec::new(),
-            tuple_bytes: self.shape.tuple_bytes(&[Value::Int(first_key)]),
+            tuple_bytes: self.shape.tuple_bytes(&[first_key]),
             truncated: self.rules.heap_tid_key,
         };
         let [leaf, inner] = [0, 1].map(|level| self.measure_fill(&layout, level, origin));
@@ -236,7 +262,7 @@ impl BTree {
             {
                 return Fill { most, kept: most - 1 };
             }
-            let key = [Value::Int(most as i64)];
+            let key = [layout.recipe.value(most as i64)];
             if page.is_leaf() {
                 page.insert(page.len(), &key, layout.leaf_item(most));
             } else {

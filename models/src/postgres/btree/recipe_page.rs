@@ -25,7 +25,7 @@ impl RowSet {
     }
 }
 
-/// A plain leaf tuple with an integer key.
+/// A plain leaf tuple whose key is a number.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {
     pub key: i64,
@@ -129,6 +129,11 @@ impl<'a> RecipePage<'a> {
         Self { layout, level: 0, index: patch.index, patch: Some(patch) }
     }
 
+    #[inline]
+    pub fn value(self, entry: Entry) -> Value {
+        self.layout.recipe.value(entry.key)
+    }
+
     pub fn level(self) -> u8 {
         self.level
     }
@@ -194,7 +199,7 @@ impl<'a> RecipePage<'a> {
         let rows = self.tuples();
         let before = self.layout.rows_before(shape, probe).clamp(rows.start, rows.end);
         let added = self.added().partition_point(|added| {
-            shape.integer_precedes(added.key, &Item::plain(added.tid, 0), probe)
+            self.layout.recipe.precedes(shape, added.key, &Item::plain(added.tid, 0), probe)
         });
         Place { rows: (before - rows.start) as usize, added }
     }
@@ -241,9 +246,7 @@ impl<'a> RecipePage<'a> {
 
     /// Whether a vacuum has anything to take out of a leaf.
     pub fn points_to(self, dead: &(impl DeadTids + ?Sized)) -> bool {
-        let rows = self.tuples();
-        let [first, last] = [rows.start, rows.end - 1].map(|row| self.layout.recipe.tid(row));
-        if !dead.may_include(first..=last) {
+        if !dead.may_include(self.layout.recipe.packing.bounds(self.tuples())) {
             return self.added().iter().any(|added| dead.includes(added.tid));
         }
         let mut found = false;
@@ -254,7 +257,7 @@ impl<'a> RecipePage<'a> {
     /// The same page with every tuple stored.
     pub fn materialise(self) -> Page {
         let layout = self.layout;
-        let key_of = |row| [Value::Int(layout.recipe.key(row))];
+        let key_of = |row| [layout.recipe.value(layout.recipe.key(row))];
         let mut page = Page::new(self.level, 1).blank(self.len() + 1);
         (page.prev, page.next) = (self.prev(), self.next());
         let pivot = layout.pivot_item();
@@ -262,7 +265,7 @@ impl<'a> RecipePage<'a> {
         if page.is_leaf() {
             self.for_each(Place::default(), self.end(), |Entry { key, tid, dead }| {
                 let item = Item { dead, ..Item::plain(tid, layout.tuple_bytes) };
-                page.insert(page.len(), &[Value::Int(key)], item);
+                page.insert(page.len(), &[layout.recipe.value(key)], item);
             });
         } else {
             let below = &layout.levels[usize::from(self.level) - 1];

@@ -187,7 +187,7 @@ impl BTree {
                     if !entry.dead {
                         out.tids.push(entry.tid);
                         if out.want_keys {
-                            out.keys.push(Value::Int(entry.key));
+                            out.keys.push(page.value(entry));
                         }
                     }
                 });

@@ -2,7 +2,7 @@
 
 use super::key::{Probe, Shape};
 use super::page::Page;
-use super::recipe::Layout;
+use super::recipe::{Layout, Recipe};
 use super::recipe_page::{Patch, RecipePage};
 use crate::postgres::ids::Block;
 
@@ -41,6 +41,15 @@ impl Default for Store {
 impl Store {
     pub fn of_recipe(layout: Layout, slots: Vec<Slot>, inner_pages: u32) -> Self {
         Self { slots, layout, patches: Vec::new(), stored: Vec::new(), inner_pages }
+    }
+
+    #[inline]
+    pub fn recipe(&self) -> &Recipe {
+        &self.layout.recipe
+    }
+
+    pub fn stored_pages(&self) -> usize {
+        self.stored.len()
     }
 
     pub fn len(&self) -> u32 {

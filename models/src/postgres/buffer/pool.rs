@@ -260,6 +260,13 @@ impl Database {
         }
     }
 
+    /// Takes a relation's pages out of shared buffers, as if they had been written past them.
+    pub fn forget_buffers(&mut self, relation: RelationId) {
+        for slot in &mut self.relations[relation.index()].pages {
+            slot.buffer.take().into_iter().for_each(|buffer| self.buffers.free(buffer));
+        }
+    }
+
     /// Leaves shared buffers as a restart would.
     pub fn empty_buffers(&mut self) {
         for (relation, block) in

@@ -3,8 +3,8 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, ColumnChange, ColumnDefault};
 
-use super::context::Context;
-use super::scope::Definitions;
+use crate::postgres::query::Context;
+use crate::postgres::query::TableScope;
 use super::{column, drop as dropping, index, names, rewrite, sequence, verify};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Column, Table};
@@ -178,7 +178,7 @@ async fn retype(
     using: Option<&sql::Expr>,
 ) -> Result<(), Fault> {
     check_unused(me, table.id, position)?;
-    let (from, scope) = (&table.types[position], &mut Definitions::of(me, table));
+    let (from, scope) = (&table.types[position], &mut TableScope::new(me, table));
     let to = resolve_type(to, scope)?;
     let value = match using {
         Some(using) => bind_as(using, &to, scope)?,

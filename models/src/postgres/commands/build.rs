@@ -4,7 +4,7 @@
 //! past them, so none of its pages is there. Left out: a unique index gets no entries for versions
 //! that are deleted but still visible to some snapshot.
 
-use super::load::Loaded;
+use super::load::{self, Estimate, Loaded, Sample};
 use super::names;
 use crate::accounts::Op;
 use crate::postgres::backend::Debts;
@@ -139,7 +139,12 @@ pub fn build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(), Fault
             let rows = keys.rows;
             (BTree::from_recipe(index.shape.clone(), rules(me), keys), rows, rows)
         }
-        None => sort_and_build(me, table, index)?,
+        None => {
+            let mut estimate = Estimate::default();
+            estimate.index(index, &Sample::of_table(me, table), load::row_count(me, table));
+            estimate.check(me)?;
+            sort_and_build(me, table, index)?
+        }
     };
     me.work_times(Op::SortCompare, comparisons(entries));
     names::replace_contents(me, index.id, Contents::BTree(tree));

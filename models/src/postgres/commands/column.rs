@@ -3,13 +3,13 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, ColumnDefault, ConstraintKind, SequenceOptions};
 
-use super::scope::{Definitions, immutable};
+use crate::postgres::query::TableScope;
 use super::{constraint, names, sequence};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Check, Column, Table};
 use crate::postgres::compression::Method;
 use crate::postgres::datum::{Coercion, Storage, Type};
-use crate::postgres::expr::{Expr, SequenceOp, bind_as, bind_condition, coerce, resolve_type};
+use crate::postgres::expr::{Expr, SequenceOp, Volatility, bind_as, bind_condition, coerce, resolve_type};
 use crate::postgres::ids::RelationId;
 
 const MAX_COLUMNS: usize = 1600;
@@ -29,7 +29,7 @@ pub fn push(table: &mut Table, column: Column, ty: Type) -> Result<usize, Refusa
 
 /// Adds a column with all but its own default, which may read the columns after it.
 pub fn add(me: &Backend<'_>, table: &mut Table, written: &sql::Column) -> Result<usize, Refusal> {
-    let ty = resolve_type(&written.data_type, &mut Definitions::new(me))?;
+    let ty = resolve_type(&written.data_type, &mut TableScope::empty(me))?;
     let collated = is_collated(me, &ty, written.collation.as_deref());
     let column = Column {
         name: written.name.clone(),
@@ -96,7 +96,7 @@ pub fn inherit_domain(
     column.not_null |= domain.not_null;
     column.collated |= is_collated(me, ty, domain.collation.as_deref());
     if let Some(default) = domain.default.as_ref().filter(|_| column.default.is_none()) {
-        column.default = Some(bind_as(default, ty, &mut Definitions::new(me))?);
+        column.default = Some(bind_as(default, ty, &mut TableScope::empty(me))?);
     }
     for (name, condition) in domain_checks(me, &domain, ty)? {
         let name =
@@ -116,7 +116,7 @@ pub fn domain_checks(
     push(&mut value, Column { name: "value".into(), ..Column::default() }, ty.clone())?;
     let bind = |constraint: &sql::Constraint| match &constraint.kind {
         ConstraintKind::Check(test) => {
-            Ok((constraint.name.clone(), bind_condition(test, &mut Definitions::of(me, &value))?))
+            Ok((constraint.name.clone(), bind_condition(test, &mut TableScope::new(me, &value))?))
         }
         _ => Err(Refusal::new("a domain can have no keys", "put the constraint on a table")),
     };
@@ -131,7 +131,7 @@ pub fn set_default(
 ) -> Result<(), Refusal> {
     let ty = table.types[position].clone();
     let expr = match default {
-        ColumnDefault::Expr(expr) => bind_as(expr, &ty, &mut Definitions::new(me))?,
+        ColumnDefault::Expr(expr) => bind_as(expr, &ty, &mut TableScope::empty(me))?,
         ColumnDefault::Serial => {
             let options = SequenceOptions::default();
             next_value(sequence::create_for_column(me, table, position, &options)?, &ty)?
@@ -146,7 +146,7 @@ pub fn set_default(
                 me.db_mut().note("a virtual generated column is stored, and so takes room");
             }
             table.columns[position].generated = true;
-            immutable(bind_as(expr, &ty, &mut Definitions::of(me, table))?, "a generated column")?
+            immutable(bind_as(expr, &ty, &mut TableScope::new(me, table))?, "a generated column")?
         }
     };
     table.columns[position].default = Some(expr);
@@ -166,4 +166,13 @@ fn check_generated(table: &Table) -> Result<(), Refusal> {
 fn next_value(sequence: RelationId, ty: &Type) -> Result<Expr, Refusal> {
     let call = Expr::Sequence { op: SequenceOp::Next, sequence, args: Vec::new() };
     coerce((call, Type::Int8), ty, Coercion::Assignment)
+}
+
+/// `place` says where the expression stands, such as "an index".
+pub fn immutable(expr: Expr, place: &str) -> Result<Expr, Refusal> {
+    if expr.volatility() == Volatility::Immutable {
+        return Ok(expr);
+    }
+    let message = format!("the functions in {place} must be immutable");
+    Err(Refusal::new(message, "leave out now(), random() and their kin"))
 }

@@ -3,7 +3,7 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, Constraint, ConstraintKind, Name};
 
-use super::scope::Definitions;
+use crate::postgres::query::TableScope;
 use super::{alter, drop as dropping, index, names, verify};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Check, ForeignKey, Index, Table};
@@ -78,7 +78,7 @@ pub fn add(
             adopt(me, &table, index, *primary, name)
         }
         ConstraintKind::Check(test) => {
-            let condition = bind_condition(test, &mut Definitions::of(me, &table))?;
+            let condition = bind_condition(test, &mut TableScope::new(me, &table))?;
             let name = name.unwrap_or_else(|| match condition.columns()[..] {
                 [only] => choose_name(&table, &table.columns[only].name, "check"),
                 _ => choose_name(&table, "", "check"),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{Name, ObjectKind};
 
-use super::scope::Definitions;
+use crate::postgres::query::TableScope;
 use super::{constraint, names, sequence, types};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{ForeignKey, Index, Table};
@@ -34,7 +34,7 @@ pub async fn drop(
                 doomed.push(names::lock(me, name, LockMode::AccessExclusive).await?.id)
             }
             ObjectKind::Index => named_index(me, name, cascade).await?,
-            ObjectKind::Sequence => sequence(me, Definitions::new(me).sequence(name)?, cascade)?,
+            ObjectKind::Sequence => sequence(me, TableScope::empty(me).sequence(name)?, cascade)?,
             ObjectKind::Type => types::drop_type(me, name, cascade).await?,
             ObjectKind::Schema => schema(me, &name.name, cascade).await?,
         }

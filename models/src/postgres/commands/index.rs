@@ -3,7 +3,8 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{CreateIndex, IndexDefinition};
 
-use super::scope::{Definitions, immutable};
+use crate::postgres::query::TableScope;
+use super::column::immutable;
 use super::{build, constraint, names, options, verify};
 use crate::postgres::Backend;
 use crate::postgres::btree::{Order, Shape};
@@ -40,7 +41,7 @@ pub fn bind(
     definition: &IndexDefinition,
     name: Option<String>,
 ) -> Result<Index, Refusal> {
-    let scope = &mut Definitions::of(me, table);
+    let scope = &mut TableScope::new(me, table);
     let (mut values, mut types) = (Vec::new(), Vec::new());
     for key in &definition.keys {
         let (value, ty) = expr::bind(&key.expr, scope)?;

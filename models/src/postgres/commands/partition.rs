@@ -3,13 +3,14 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, PartitionBy, PartitionStrategy, RangeBound};
 
-use super::context::Context;
-use super::scope::{Definitions, immutable};
-use super::{constraint, drop, index, names};
+use crate::postgres::query::Context;
+use crate::postgres::query::TableScope;
+use super::column::immutable;
+use super::{constraint, drop, index, names, verify};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{PartitionBound, Partitioning, RangeEdge, Table};
-use crate::postgres::datum::{Type, Value};
-use crate::postgres::expr::{self};
+use crate::postgres::datum::{ErrorKind, SqlError, Type, Value};
+use crate::postgres::expr::{self, Detached, Expr};
 use crate::postgres::ids::RelationId;
 use crate::postgres::session::Fault;
 
@@ -29,7 +30,7 @@ pub fn bind_keys(
     }
     let (mut keys, mut types) = (Vec::new(), Vec::new());
     for key in &by.keys {
-        let (key, ty) = expr::bind(key, &mut Definitions::of(me, table))?;
+        let (key, ty) = expr::bind(key, &mut TableScope::new(me, table))?;
         keys.push(immutable(key, "a partition key")?);
         types.push(ty);
     }
@@ -46,7 +47,7 @@ fn bind_bound(
     bound: &sql::PartitionBound,
 ) -> Result<PartitionBound, Fault> {
     let value = |value: &sql::Expr, ty: &Type| -> Result<Value, Fault> {
-        Ok(expr::bind_as(value, ty, &mut Definitions::new(me))?
+        Ok(expr::bind_as(value, ty, &mut TableScope::empty(me))?
             .eval(&[], &mut Context::new(me, &[]))?)
     };
     let edges = |edges: &[RangeBound]| {
@@ -120,6 +121,8 @@ pub fn attach(
         .into());
     }
     by.partitions.push((id, bound));
+    let is_affected = |(member, bound): &&(RelationId, _)| *member == id || matches!(bound, PartitionBound::Default);
+    by.partitions.iter().filter(is_affected).try_for_each(|(member, _)| verify_rows(me, &by, *member))?;
     names::edit(me, parent.id, |parent| parent.partitioning = Some(by));
     names::edit(me, id, |table| {
         table.parent = Some(parent.id);
@@ -154,6 +157,18 @@ fn check_attachable(me: &Backend<'_>, parent: &Table, table: &Table) -> Result<(
         return Err(Refusal::new(message, "create it with PARTITION OF, or with LIKE"));
     }
     Ok(())
+}
+
+fn verify_rows(me: &Backend<'_>, by: &Partitioning, id: RelationId) -> Result<(), SqlError> {
+    let columns: Vec<usize> = by.keys.iter().flat_map(Expr::columns).collect();
+    let name = names::current(me, id).name.clone();
+    verify::each_row(me, id, &columns, |_| false, |row| {
+        let key = by.keys.iter().map(|key| key.eval(row, &mut Detached));
+        if by.partition_for(&key.collect::<Result<Vec<_>, _>>()?) == Some(id) {
+            return Ok(());
+        }
+        Err(SqlError::new(ErrorKind::CheckViolation, format!("a row of \"{name}\" violates its partition constraint")))
+    })
 }
 
 pub fn detach(me: &Backend<'_>, parent: &Table, table: &Table) -> Result<(), Refusal> {

@@ -4,7 +4,7 @@ use pgsim_workload::Refusal;
 use pgsim_workload::sql::{Name, SequenceOptions};
 
 use super::names;
-use super::scope::Definitions;
+use crate::postgres::query::TableScope;
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Key, Table};
 use crate::postgres::database::Contents;
@@ -74,7 +74,7 @@ pub fn alter(
     if if_exists && names::find(me, name).is_none() {
         return Ok(());
     }
-    let id = Definitions::new(me).sequence(name)?;
+    let id = TableScope::empty(me).sequence(name)?;
     change(me, id, options)?;
     set_owner(me, id, options)
 }
@@ -103,7 +103,7 @@ fn set_bounds(
     ty: &Type,
     options: &SequenceOptions,
 ) -> Result<(), Refusal> {
-    let named = options.data_type.as_ref().map(|ty| resolve_type(ty, &mut Definitions::new(me)));
+    let named = options.data_type.as_ref().map(|ty| resolve_type(ty, &mut TableScope::empty(me)));
     let (least, most) = (named.transpose()?.as_ref().unwrap_or(ty).integer_range())
         .ok_or_else(|| invalid("a sequence's type must be smallint, integer or bigint"))?;
     sequence.increment = options.increment.unwrap_or(sequence.increment);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, CreateDomain, Name};
 
-use super::scope::Definitions;
+use crate::postgres::query::TableScope;
 use super::{alter_column, column, drop, names};
 use crate::postgres::Backend;
 use crate::postgres::catalog::Key;
@@ -40,7 +40,7 @@ pub fn create_enum(me: &Backend<'_>, name: &Name, labels: &[String]) -> Result<(
 
 /// A domain over a domain takes what that one has as its own.
 pub fn create_domain(me: &Backend<'_>, written: &CreateDomain) -> Result<(), Refusal> {
-    let ty = resolve_type(&written.base, &mut Definitions::new(me))?;
+    let ty = resolve_type(&written.base, &mut TableScope::empty(me))?;
     let mut domain = written.clone();
     if let sql::Type::Named(base) = &written.base
         && let Some(base) = me.db().catalog.domain(base, &me.search_path())
@@ -63,7 +63,7 @@ pub fn add_label(
     if_not_exists: bool,
     beside: Option<(&String, bool)>,
 ) -> Result<(), Refusal> {
-    let old = Definitions::new(me).named_type(name)?;
+    let old = TableScope::empty(me).named_type(name)?;
     let Type::Enum(definition) = &old else { return Err(names::wrong_kind(name, "an enum")) };
     let mut labels = definition.labels.clone();
     if labels.iter().any(|known| known == label) {
@@ -106,7 +106,7 @@ fn has(ty: &Type, part: &Type) -> bool {
 
 /// The columns of a domain have taken what it had to give, and outlast it.
 pub async fn drop_type(me: &Backend<'_>, name: &Name, cascade: bool) -> Result<(), Fault> {
-    let ty = Definitions::new(me).named_type(name)?;
+    let ty = TableScope::empty(me).named_type(name)?;
     let is_enum = me.db().catalog.domain(name, &me.search_path()).is_none();
     for table in drop::all_tables(me).iter().filter(|table| is_enum && table.parent.is_none()) {
         for position in table.live_columns().filter(|position| has(&table.types[*position], &ty)) {

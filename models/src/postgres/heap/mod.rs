@@ -52,23 +52,17 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn pages(&self) -> u32 {
-        self.rows.checked_sub(1).map_or(0, |last| self.packing.tid(last).block + 1)
+        self.packing.pages(self.rows)
     }
 
-    /// The first page after `block` that is not filled as it is.
+    /// Up to which page those from `block` on are known to be filled alike.
     pub fn alike_until(&self, block: Block) -> Block {
-        self.packing.end_of_stretch(block).min(self.packing.tid(self.rows).block)
-    }
-
-    #[inline]
-    fn rows_on(&self, block: Block) -> Range<u64> {
-        let rows = self.packing.rows_on(block);
-        rows.start.min(self.rows)..rows.end.min(self.rows)
+        self.packing.alike_until(block, self.rows)
     }
 
     #[inline]
     fn ordinal(&self, tid: Tid) -> u64 {
-        self.packing.rows_on(tid.block).start + u64::from(tid.offset) - 1
+        self.packing.row_at(tid).expect("the recipe put a row there")
     }
 }
 
@@ -93,6 +87,8 @@ pub fn rows_per_page(length: u32, fillfactor: u32) -> u16 {
 #[derive(Clone)]
 pub struct Heap {
     recipe: Option<Recipe>,
+    /// How many of the recipe's pages have never been truncated away.
+    recipe_pages: u32,
     /// What the recipe's rows have in the columns that were added after the load.
     added_columns: Vec<Value>,
     /// For each block, one more than its place in `changed`, or 0.
@@ -114,6 +110,7 @@ impl Heap {
     pub fn new(columns: usize) -> Self {
         Self {
             recipe: None,
+            recipe_pages: 0,
             added_columns: Vec::new(),
             directory: Vec::new(),
             changed: Vec::new(),
@@ -127,21 +124,52 @@ impl Heap {
         }
     }
 
-    /// The free space map is left empty, as COPY leaves it.
-    pub fn from_recipe(recipe: Recipe) -> Self {
-        let directory = vec![0; recipe.pages() as usize];
-        let empty = Self::new(recipe.template.columns.into());
-        Self { directory, recipe: Some(recipe), ..empty }
+    /// Fills a table that has no pages. The free space map is left empty.
+    pub fn adopt(&mut self, recipe: Recipe) {
+        assert_eq!(self.pages(), 0, "a recipe starts at the first page");
+        let (recipe_pages, created_by, frozen_before) =
+            (recipe.pages(), self.created_by, self.frozen_before);
+        let (directory, empty) = (vec![0; recipe_pages as usize], Self::new(self.width()));
+        *self =
+            Self { recipe: Some(recipe), recipe_pages, directory, created_by, frozen_before, ..empty };
     }
 
     pub fn recipe(&self) -> Option<&Recipe> {
         self.recipe.as_ref()
     }
 
-    /// Whether every row is the recipe's, as it made them.
+    /// Whether the rows are all the recipe's, and none has been more than hinted or locked.
     pub fn is_only_recipe(&self) -> bool {
-        self.recipe.as_ref().is_some_and(|recipe| recipe.pages() == self.pages())
-            && self.changed.iter().all(|page| page.items.is_empty())
+        let is_as_loaded = |item: &Item| {
+            (item.pointer, item.row) == (Pointer::Normal, RowId::FROM_RECIPE)
+                && item.has(flags::XMAX_INVALID | flags::XMAX_LOCK_ONLY)
+        };
+        self.recipe.as_ref().is_some_and(|recipe| recipe.pages() == self.recipe_pages)
+            && (0..self.pages()).all(|block| {
+                self.changed_page(block).is_none_or(|page| {
+                    page.line_pointers == self.pristine_page(block).line_pointers
+                        && page.items.iter().all(is_as_loaded)
+                })
+            })
+    }
+
+    /// How many row versions have their values stored.
+    pub fn stored_rows(&self) -> u64 {
+        self.rows.count()
+    }
+
+    /// Sets hints on the stored tuples that `xid` inserted. Returns the pages that have no others.
+    pub fn hint_insertions(&mut self, xid: Xid, hints: u16) -> Vec<Block> {
+        let mut whole = Vec::new();
+        for (block, place) in (0..).zip(&self.directory).filter(|(_, place)| **place > 0) {
+            let (page, mut hinted) = (&mut self.changed[*place as usize - 1], 0);
+            for item in page.items.iter_mut().filter(|it| it.xmin == xid && it.has(flags::XMAX_INVALID)) {
+                item.flags |= hints;
+                hinted += 1;
+            }
+            whole.extend((hinted > 0 && hinted == page.line_pointers).then_some(block));
+        }
+        whole
     }
 
     /// Sets hints on every tuple that is still the recipe's, as a pass over the whole table would.
@@ -181,9 +209,7 @@ impl Heap {
         for bits in [&mut self.all_visible, &mut self.all_frozen] {
             bits.remove_range((keep as usize).min(bits.len())..);
         }
-        if let Some(recipe) = &mut self.recipe {
-            recipe.rows = recipe.rows.min(recipe.packing.rows_on(keep).start);
-        }
+        self.recipe_pages = self.recipe_pages.min(keep);
     }
 
     /// The page, if anything has changed it.
@@ -195,14 +221,16 @@ impl Heap {
     /// The page as it is before any change. Its bits in the visibility map stand for its hints.
     #[inline]
     fn pristine_page(&self, block: Block) -> Page {
-        let Some(recipe) = &self.recipe else { return Page::default() };
-        let rows = recipe.rows_on(block);
+        let Some(recipe) = self.recipe.as_ref().filter(|_| block < self.recipe_pages) else {
+            return Page::default();
+        };
+        let (line_pointers, tuple_bytes) = recipe.packing.contents(block, recipe.rows);
         let hint = |map: &FixedBitSet, hint| if map.contains(block as usize) { hint } else { 0 };
         Page {
             recipe_hints: hint(&self.all_visible, flags::XMIN_COMMITTED)
                 | hint(&self.all_frozen, flags::XMIN_FROZEN),
-            line_pointers: (rows.end - rows.start) as u16,
-            tuple_bytes: recipe.packing.bytes(rows) as u16,
+            line_pointers,
+            tuple_bytes,
             ..Page::default()
         }
     }

@@ -34,6 +34,10 @@ impl Rows {
         self.width
     }
 
+    pub fn count(&self) -> u64 {
+        u64::from(self.count) - self.freed.len() as u64
+    }
+
     #[inline]
     pub fn get(&self, row: RowId) -> &[Value] {
         &self.values[row.0 as usize * self.width..][..self.width]

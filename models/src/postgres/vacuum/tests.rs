@@ -43,7 +43,9 @@ fn loaded(parameters: &Parameters, rows: u64) -> (Database, Table) {
     let template = Item::tuple(xid, 0, RowId::FROM_RECIPE, 2000, 1);
     let packing = crate::postgres::heap::Packing::new(&[(0, 2000)], 90);
     let recipe = Recipe { source: Arc::new(Ordinals), rows, packing, template };
-    let id = db.create_relation("t".into(), true, Contents::Heap(Heap::from_recipe(recipe)));
+    let mut heap = Heap::new(1);
+    heap.adopt(recipe);
+    let id = db.create_relation("t".into(), true, Contents::Heap(heap));
     (db, Table { id, types: vec![Type::Int8], fillfactor: 100, ..Table::default() })
 }
 

@@ -40,6 +40,7 @@ fn load(rows: u64) -> Recipe {
         rows,
         first_key: 1,
         step: 1,
+        is_timestamp: false,
         packing: crate::postgres::heap::Packing::new(&[(0, 121)], 100),
     }
 }

@@ -7,11 +7,10 @@ use pgsim_workload::Refusal;
 use super::formula::{Formula, Step};
 use super::survey;
 use crate::postgres::Backend;
-use crate::postgres::btree::BTree;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::commands::build;
 use crate::postgres::database::Contents;
-use crate::postgres::datum::{Value, layout};
+use crate::postgres::datum::{Type, Value, layout};
 use crate::postgres::expr::{Detached, Expr};
 use crate::postgres::heap::{self, Item, Packing};
 use crate::postgres::ids::Block;
@@ -22,6 +21,8 @@ const VALUE: f64 = size_of::<Value>() as f64;
 const PAGE: f64 = 20.0;
 /// An index entry without its values: its item, and what the build sorts.
 const ENTRY: f64 = 48.0;
+/// An index page that is not a recipe's, with a few hundred entries.
+const STORED_INDEX_PAGE: f64 = 12_000.0;
 /// A listed row's length, and its share of the runs.
 const LISTED_ROW: f64 = 2.0;
 /// A picked row's number, while its list is copied.
@@ -35,7 +36,7 @@ const SLACK: f64 = 1.25;
 fn in_use(me: &Backend<'_>) -> f64 {
     let of = |contents: &Contents| match contents {
         Contents::Heap(heap) => heap.stored_rows() as f64 * bare_row(heap.width()),
-        Contents::BTree(tree) => tree.stored_pages() as f64 * BTree::STORED_PAGE_BYTES,
+        Contents::BTree(tree) => tree.stored_pages() as f64 * STORED_INDEX_PAGE,
         _ => 0.0,
     };
     me.db().relations.iter().map(|it| f64::from(it.blocks()) * PAGE + of(&it.contents)).sum()
@@ -103,6 +104,11 @@ impl Estimate {
         self.add(rows as f64 * mean, || format!("{rows} entries of \"{}\"", index.name));
     }
 
+    /// The headers of so many of a recipe's rows, which a change gives items of their own.
+    pub fn headers(&mut self, table: &Table, rows: u64) {
+        self.add(rows as f64 * bare_row(0), || format!("{rows} changed rows of \"{}\"", table.name));
+    }
+
     /// So many keys, in a hash table.
     pub fn keys(&mut self, table: &Table, columns: usize, rows: u64) {
         let bytes = rows as f64 * (2.0 * ALLOCATION + VALUE * columns as f64);
@@ -138,7 +144,7 @@ impl Estimate {
     }
 }
 
-fn behind_pointer(ty: &crate::postgres::datum::Type, value: &Value) -> f64 {
+fn behind_pointer(ty: &Type, value: &Value) -> f64 {
     match value {
         Value::Text(_) | Value::Bytes(_) | Value::Uuid(_) | Value::Jsonb(_) | Value::Array(_) => {
             ALLOCATION + layout::value_len(ty, value) as f64

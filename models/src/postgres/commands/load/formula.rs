@@ -155,9 +155,6 @@ impl Formula {
 
     /// The rows in the order of these slots. `None` on an error.
     pub fn sorted(self, keys: &[usize], order: &btree::Shape) -> Option<Self> {
-        if !order.order[0].descending && self.rising(keys[0]).is_some() {
-            return Some(self);
-        }
         let mut rows: Vec<u32> = (0..u32::try_from(self.rows).ok()?).collect();
         let values = (0..self.rows).flat_map(|row| keys.iter().map(move |key| (row, *key)));
         let values = values.map(|(row, key)| self.slot(row, key).ok()).collect::<Option<Vec<_>>>()?;

@@ -28,7 +28,7 @@ impl Loaded {
     }
 
     /// The rows as they were loaded, whatever has become of them.
-    pub(super) fn of(me: &Backend<'_>, table: &Table) -> Option<Self> {
+    pub fn of(me: &Backend<'_>, table: &Table) -> Option<Self> {
         let db = me.db();
         let heap = db.relation(table.id).heap();
         let recipe = heap.recipe()?;

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::formula::{Chance, Formula};
+use super::chance::Chance;
+use super::formula::{Formula, Step};
 use crate::postgres::datum::{Coercion, Type, Value};
 use crate::postgres::expr::{ArithmeticOp, CompareOp, Expr, Volatility};
 
@@ -33,12 +34,22 @@ pub enum Span {
 
 /// The span of each of a formula's columns over these rows, of which there is at least one.
 pub fn of_columns(formula: &Formula, rows: &Range<u64>) -> Vec<Option<Span>> {
-    let ends = formula.inputs(rows.start).into_iter().zip(formula.inputs(rows.end - 1));
-    let mut slots: Vec<_> = ends.map(|(a, b)| Span::Exactly(a).join(Span::Exactly(b))).collect();
-    for (expr, chance) in formula.steps() {
-        slots.push(Prover { row: &slots, chance: Some(chance) }.span(expr));
+    formula.columns.iter().map(|slot| of_slot(formula, *slot, rows)).collect()
+}
+
+fn of_slot(formula: &Formula, slot: usize, rows: &Range<u64>) -> Option<Span> {
+    match formula.step(slot) {
+        Step::Constant(value) => Some(Span::Exactly(value.clone())),
+        Step::Series(series) => {
+            Span::Exactly(series.at(rows.start)).join(Span::Exactly(series.at(rows.end - 1)))
+        }
+        Step::Listed(_) => None,
+        Step::Computed { expr, reads, chance } => {
+            let row: Vec<_> = reads.iter().map(|read| of_slot(formula, *read, rows)).collect();
+            Prover { row: &row, chance: Some(*chance) }.span(expr)
+        }
+        Step::Picked { from, slot, pick } => of_slot(from, *slot, &pick.cover(rows, from.rows)),
     }
-    formula.columns.iter().map(|slot| slots[*slot].clone()).collect()
 }
 
 /// Whether a condition is false in none of the rows that have these spans.
@@ -187,7 +198,7 @@ impl Prover<'_> {
             return None;
         }
         let expr = expr.replace_columns(&|slot| Expr::Constant(exact(slot).unwrap_or_default()));
-        expr.eval(&[], &mut self.chance.unwrap_or(Chance { counter: 0, times: [0; 3] })).ok()
+        expr.eval(&[], &mut self.chance.unwrap_or_default()).ok()
     }
 }
 

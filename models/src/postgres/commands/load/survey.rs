@@ -11,11 +11,10 @@ use crate::postgres::datum::{Numeric, Type, Value, layout};
 use crate::postgres::expr::Detached;
 use crate::postgres::heap::LengthStep;
 use crate::postgres::ids::max_align;
+use crate::postgres::toast;
 
 /// A range of no more rows than this is evaluated rather than halved.
 const FEW_ROWS: u64 = 1024;
-/// A longer tuple is TOAST's business.
-const LONGEST_TUPLE: u32 = 2032;
 /// Lengths that grow more often than this are listed.
 const MOST_STEPS: usize = 32;
 

@@ -10,7 +10,7 @@ use listed::Listed;
 pub use stepped::LengthStep;
 use stepped::Stepped;
 
-use super::FreeSpaceMap;
+use super::{FreeSpaceMap, Page};
 use crate::postgres::ids::{Block, Tid};
 
 /// The methods that take `rows` answer for a load of so many.
@@ -92,6 +92,14 @@ impl Packing {
         match &self.0 {
             Form::Stepped(it) => it.end_of_stretch(block).min(it.tid(rows).block),
             Form::Listed(_) => block,
+        }
+    }
+
+    /// Records what is left on every page but the last, as the insertions that moved on did.
+    pub fn record_full_pages(&self, rows: u64, map: &mut FreeSpaceMap) {
+        for block in 0..self.pages(rows).saturating_sub(1) {
+            let (line_pointers, tuple_bytes) = self.contents(block, rows);
+            map.record(block, Page { line_pointers, tuple_bytes, ..Page::default() }.free_space());
         }
     }
 

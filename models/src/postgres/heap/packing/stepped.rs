@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{MAX_LINE_POINTERS, rows_per_page, space_wanted};
+use crate::postgres::heap::{MAX_LINE_POINTERS, rows_per_page, space_wanted};
 use crate::postgres::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, Tid, max_align};
 
 /// From this row on, tuples have this length.
@@ -21,12 +21,12 @@ struct Stretch {
 
 /// The last stretch has no end.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Packing {
+pub struct Stepped {
     stretches: Arc<[Stretch]>,
     lengths: Arc<[LengthStep]>,
 }
 
-impl Packing {
+impl Stepped {
     /// `lengths` starts at row 0, and both rows and lengths ascend.
     pub fn new(lengths: &[LengthStep], fillfactor: u32) -> Self {
         let lengths = lengths.iter().map(|(row, length)| (*row, max_align(*length))).collect();
@@ -84,12 +84,6 @@ impl Packing {
         let per_page = u64::from(stretch.rows_per_page);
         let first = stretch.first_row + u64::from(block - stretch.first_block) * per_page;
         first..first + per_page
-    }
-
-    /// The row that a long enough load puts at `tid`.
-    #[inline]
-    pub fn row_at(&self, tid: Tid) -> Option<u64> {
-        self.rows_on(tid.block).nth(usize::from(tid.offset).checked_sub(1)?)
     }
 
     /// The first page after `block` that is filled differently.
