@@ -101,7 +101,8 @@ impl Start {
         let database = Database::new(&parameters.settings, &parameters.features);
         let watcher = |phase, fraction| reporter.report(phase, fraction);
         let mut server = Server::new(&machine, database, &parameters.features, 1, false);
-        (server.watcher, server.memory_limit) = (Some(&watcher), parameters.options.memory);
+        server.watcher = Some(&watcher);
+        server.memory_limit = parameters.options.memory;
         let random = Seed(scenario.seed()).stream("set-up", 0);
         let backend = Backend::new(&server, Task::new(&machine, &ledger, "set-up".into()), random);
         let prepared = Cell::new(None);

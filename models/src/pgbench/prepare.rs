@@ -97,6 +97,7 @@ async fn run_statement(
     rows: Option<&[CopyRow]>,
     load: Load,
 ) -> Result<(Reply, Vec<(String, Type)>), Failure> {
+    statement.notes.iter().for_each(|note| me.db_mut().note(note));
     let prepared = session::Prepared::new(statement, Vec::new());
     let reply = Box::pin(me.run_in_setup(&prepared, rows, load, Keep::LastRow)).await;
     Ok((reply.map_err(|fault| failure(fault, &statement.position))?, prepared.columns()))

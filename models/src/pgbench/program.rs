@@ -157,6 +157,7 @@ impl<'s> Compiler<'_, 's, '_> {
             Action::Sql(query) => {
                 let mut statements = Vec::new();
                 for statement in &query.statements {
+                    statement.notes.iter().for_each(|note| self.me.db_mut().note(note));
                     let prepared = Prepared::new(
                         statement,
                         self.known.iter().map(|name| (*name, slot(name))).collect(),

@@ -54,10 +54,10 @@ pub fn parse(
         let start = lexemes[0].offset;
         position = advance(&position, &text[offset..start]);
         offset = start;
-        let kind = Reader::new(text, &lexemes, &position, placeholders)
+        let statement = Reader::new(text, &lexemes, &position, placeholders)
             .whole_statement()
             .map_err(|refusal| offer_stand_in(refusal, placeholders).at(&position))?;
-        statements.push(Statement { kind, position: position.clone() });
+        statements.push(statement);
     }
     Ok(statements)
 }

@@ -5,7 +5,7 @@ use sqlparser::parser::{Parser, ParserError, ParserOptions};
 
 use super::lexer::{Lexeme, LexemeKind};
 use super::lower::{self, Lower};
-use super::{Expr, Name, Parsed, Placeholders, StatementKind, Type, advance, limits, tokens};
+use super::{Expr, Name, Parsed, Placeholders, Statement, Type, advance, limits, tokens};
 use crate::{Position, Refusal};
 
 pub(super) struct Reader<'a> {
@@ -16,6 +16,7 @@ pub(super) struct Reader<'a> {
     /// Of the first lexeme.
     position: &'a Position,
     placeholders: Placeholders,
+    notes: Vec<String>,
 }
 
 impl<'a> Reader<'a> {
@@ -25,17 +26,25 @@ impl<'a> Reader<'a> {
         position: &'a Position,
         placeholders: Placeholders,
     ) -> Self {
-        Self { text, lexemes, at: 0, position, placeholders }
+        Self { text, lexemes, at: 0, position, placeholders, notes: Vec::new() }
     }
 
-    pub fn whole_statement(mut self) -> Parsed<StatementKind> {
+    pub fn whole_statement(mut self) -> Parsed<Statement> {
         if let Some(last) = self.lexemes.last().filter(|it| it.kind == LexemeKind::Unterminated) {
             let what = if last.text.starts_with('/') { "comment" } else { "quote" };
             let refusal = Refusal::new(format!("a {what} starts here and never ends"), "close it");
             return Err(refusal.at(&self.position_of(last)));
         }
         let kind = self.statement()?;
-        if self.at_end() { Ok(kind) } else { Err(self.expected("the end of the statement")) }
+        if !self.at_end() {
+            return Err(self.expected("the end of the statement"));
+        }
+        Ok(Statement { kind, position: self.position.clone(), notes: self.notes })
+    }
+
+    /// Says what a clause that the syntax tree leaves out would have done.
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
     }
 
     pub fn rest(&self) -> &'a [Lexeme<'a>] {

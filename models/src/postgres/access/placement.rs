@@ -162,7 +162,7 @@ impl<'m> Backend<'m> {
         let (table, fillfactor) = (table.id, table.fillfactor);
         let (tag, policy) = (Tag::Extend(table), self.features().bulk_extension);
         let mut spare =
-            if policy == BulkExtension::OnePerWaiter { self.lock_waiters(tag).min(63) } else { 0 };
+            if policy == BulkExtension::OnePerWaiter { self.lock_waiters(tag).min(63) as u32 } else { 0 };
         if !self.lock(tag, LockMode::Exclusive, false).await? {
             self.lock(tag, LockMode::Exclusive, true).await?;
             if policy == BulkExtension::TwentyPerWaiter {
@@ -170,7 +170,7 @@ impl<'m> Backend<'m> {
                     self.release_lock(tag, LockMode::Exclusive).await;
                     return Ok(self.pin(table, block).await);
                 }
-                spare = (20 * self.lock_waiters(tag)).min(512);
+                spare = (20 * self.lock_waiters(tag)).min(512) as u32;
             }
         }
         let add_page = || self.db_mut().relation_mut(table).heap_mut().extend();

@@ -1,7 +1,7 @@
 //! `ALTER TABLE` and `ALTER INDEX`.
 
 use pgsim_workload::Refusal;
-use pgsim_workload::sql::{AlterAction, AlterTable, ConstraintKind, Name, Options, Persistence};
+use pgsim_workload::sql::{AlterAction, AlterTable, ColumnChange, ConstraintKind, Name, Options, Persistence};
 
 use super::{alter_column, constraint, drop, maintenance, names, options, partition, rewrite};
 use crate::postgres::Backend;
@@ -75,6 +75,9 @@ async fn on_table(
     only: bool,
 ) -> Result<(), Fault> {
     let (id, has_column) = (table.id, |name: &str| names::column(table, name).is_ok());
+    if only && table.partitions().next().is_some() && must_reach_partitions(action) {
+        return Err(names::needs_partitions("ALTER TABLE", table).into());
+    }
     match action {
         AlterAction::AddColumn { column, if_not_exists: true, .. } if has_column(&column.name) => {}
         AlterAction::AddColumn { column, constraints, .. } => {
@@ -88,10 +91,13 @@ async fn on_table(
             alter_column::drop(me, id, names::column(table, name)?)?;
         }
         AlterAction::AlterColumn { name, change } => {
-            if matches!(change, pgsim_workload::sql::ColumnChange::Type { .. }) {
+            if matches!(change, ColumnChange::Type { .. }) {
                 check_not_partition(table)?;
             }
+            let partitions = names::family(me, id).split_off(1);
             alter_column::change(me, table, name, change).await?;
+            // What can be changed in the parent alone is all in its definition.
+            partitions.iter().filter(|_| only).for_each(|old| names::store(me, Table::clone(old)));
         }
         AlterAction::AddConstraint(added) => constraint::add(me, id, added, only)?,
         AlterAction::DropConstraint { name, if_exists } => {
@@ -125,9 +131,23 @@ async fn on_table(
             let mut moved = table.indexes.iter().map(|index| index.id).chain(sequences).chain([id]);
             moved.try_for_each(|moved| on_any(me, moved, action))?;
         }
-        AlterAction::Rename(_) | AlterAction::NoEffect(_) => on_any(me, id, action)?,
+        AlterAction::AttachIndex(_) => return Err(names::wrong_kind(&Name::bare(&table.name), "an index").into()),
+AlterAction::Rename(_) | AlterAction::NoEffect(_) => on_any(me, id, action)?,
     }
     Ok(())
+}
+
+fn must_reach_partitions(action: &AlterAction) -> bool {
+    match action {
+        AlterAction::AddColumn { .. } | AlterAction::DropColumn { .. } => true,
+        AlterAction::AddConstraint(added) => {
+            matches!(added.kind, ConstraintKind::Check(_) | ConstraintKind::ForeignKey(_))
+        }
+        AlterAction::AlterColumn { change, .. } => {
+            matches!(change, ColumnChange::Type { .. } | ColumnChange::Rename(_))
+        }
+        _ => false,
+    }
 }
 
 fn check_not_partition(table: &Table) -> Result<(), Refusal> {
@@ -176,7 +196,7 @@ fn on_index(me: &Backend<'_>, id: RelationId, action: &AlterAction) -> Result<()
             };
             set(&reset.iter().map(default).collect())
         }
-        AlterAction::AttachPartition { table: part, .. } => {
+        AlterAction::AttachIndex(part) => {
             let found = names::find(me, part).ok_or_else(|| names::unknown(me, "index", part))?;
             edit_index(me, found, |part| part.parent = Some(id))
                 .ok_or_else(|| names::wrong_kind(part, "an index"))

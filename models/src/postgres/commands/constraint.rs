@@ -63,9 +63,6 @@ pub fn add(
     }
     match &written.kind {
         ConstraintKind::Key { primary, index } => {
-            if written.deferred {
-                me.db_mut().note("a deferred unique constraint is checked at once");
-            }
             let bound = index::bind(me, &table, index, name)?;
             index::add(me, id, Index { primary: *primary, is_constraint: true, ..bound }, only)
         }
@@ -77,6 +74,7 @@ pub fn add(
         ConstraintKind::KeyUsingIndex { primary, index } => {
             adopt(me, &table, index, *primary, name)
         }
+        ConstraintKind::NotNull(column) => index::make_not_null(me, id, &[names::column(&table, column)?]),
         ConstraintKind::Check(test) => {
             let condition = bind_condition(test, &mut TableScope::new(me, &table))?;
             let name = name.unwrap_or_else(|| match condition.columns()[..] {

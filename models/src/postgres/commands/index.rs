@@ -21,9 +21,6 @@ const MAX_COLUMNS: usize = 32;
 pub async fn create(me: &Backend<'_>, create: &CreateIndex) -> Result<(), Fault> {
     if create.concurrently {
         super::maintenance::outside_block(me, "CREATE INDEX CONCURRENTLY")?;
-        if me.clock_on() {
-            me.db_mut().note("CREATE INDEX CONCURRENTLY blocks writers, as a plain one does");
-        }
     }
     let table = names::lock(me, &create.table, LockMode::Share).await?;
     let is_taken =

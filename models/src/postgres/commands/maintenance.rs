@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pgsim_workload::Refusal;
-use pgsim_workload::sql::{Name, Reindex, SequenceOptions, Vacuum};
+use pgsim_workload::sql::{Name, Reindex, SequenceOptions, Target, Vacuum};
 
 use super::{build, drop, names, rewrite};
 use crate::postgres::catalog::{Index, Table};
@@ -27,14 +27,17 @@ pub fn outside_block(me: &Backend<'_>, command: &str) -> Result<(), Refusal> {
 
 pub async fn truncate(
     me: &Backend<'_>,
-    tables: &[Name],
+    tables: &[Target],
     restart_identity: bool,
     cascade: bool,
 ) -> Result<(), Fault> {
     let mut ids = Vec::new();
-    for name in tables {
-        let id = names::lock(me, name, LockMode::AccessExclusive).await?.id;
-        ids.extend(names::family(me, id).iter().map(|table| table.id));
+    for Target { name, only } in tables {
+        let table = names::lock(me, name, LockMode::AccessExclusive).await?;
+        if *only && table.partitioning.is_some() {
+            return Err(names::needs_partitions("TRUNCATE", &table).into());
+        }
+        ids.extend(names::family(me, table.id).iter().map(|table| table.id));
     }
     while let Some((table, referrer)) = outside_referrer(me, &ids) {
         if !cascade {
@@ -88,10 +91,11 @@ pub fn build_indexes(me: &Backend<'_>, table: &Table) -> Result<(), Fault> {
 }
 
 /// The tables with storage that these names stand for; without names, all of them.
-fn chosen(me: &Backend<'_>, tables: &[Name]) -> Result<Vec<RelationId>, Refusal> {
+fn chosen(me: &Backend<'_>, tables: &[Target]) -> Result<Vec<RelationId>, Refusal> {
     let mut found = if tables.is_empty() { drop::all_tables(me) } else { Vec::new() };
-    for name in tables {
-        found.extend(names::leaves(me, names::table(me, name)?.id));
+    for Target { name, only } in tables {
+        let table = names::table(me, name)?;
+        found.extend(if *only { vec![table] } else { names::leaves(me, table.id) });
     }
     Ok(found.iter().filter(|table| table.partitioning.is_none()).map(|table| table.id).collect())
 }
@@ -149,7 +153,7 @@ async fn next_transaction(me: &Backend<'_>) {
     me.begin_statement();
 }
 
-pub async fn analyze(me: &Backend<'_>, tables: &[Name]) -> Result<(), Fault> {
+pub async fn analyze(me: &Backend<'_>, tables: &[Target]) -> Result<(), Fault> {
     for id in chosen(me, tables)? {
         analyze_table(me, id).await?;
     }
@@ -242,7 +246,7 @@ pub async fn reindex(me: &Backend<'_>, target: &Reindex) -> Result<(), Fault> {
                 .iter()
                 .try_for_each(|(table, part)| build::build(me, table, part));
         }
-        Reindex::Table(name) => chosen(me, std::slice::from_ref(name))?,
+        Reindex::Table(name) => chosen(me, &[Target { name: name.clone(), only: false }])?,
         Reindex::Schema(_) | Reindex::Database => chosen(me, &[])?,
     };
     if let Reindex::Schema(schema) = target {

@@ -28,7 +28,7 @@ mod verify;
 pub use load::{forecast, load};
 use pgsim_workload::Refusal;
 use pgsim_workload::psql::CopyRow;
-use pgsim_workload::sql::{Name, StatementKind, Unmodelled};
+use pgsim_workload::sql::{StatementKind, Target, Unmodelled};
 pub use settings::{reload, set};
 
 use super::Backend;
@@ -108,7 +108,7 @@ async fn define(me: &Backend<'_>, statement: &StatementKind) -> Result<(), Fault
 
 async fn lock(
     me: &Backend<'_>,
-    tables: &[Name],
+    tables: &[Target],
     mode: LockMode,
     nowait: bool,
 ) -> Result<(), Fault> {
@@ -116,14 +116,15 @@ async fn lock(
         let message = "LOCK TABLE can only be used in a transaction block";
         return Err(Refusal::new(message, "put BEGIN before it").into());
     }
-    for name in tables {
-        for table in names::family(me, names::table(me, name)?.id).iter().filter(|_| nowait) {
-            if !me.lock(Tag::Relation(table.id), mode, false).await? {
+    for Target { name, only } in tables {
+        let family = names::family(me, names::table(me, name)?.id);
+        for table in family.iter().take(if *only { 1 } else { family.len() }) {
+            if nowait && !me.lock(Tag::Relation(table.id), mode, false).await? {
                 let message = format!("could not obtain lock on relation \"{}\"", table.name);
                 return Err(SqlError::new(ErrorKind::LockNotAvailable, message).into());
             }
+            me.lock_relation(table.id, mode).await?;
         }
-        names::lock(me, name, mode).await?;
     }
     Ok(())
 }

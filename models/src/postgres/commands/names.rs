@@ -33,6 +33,12 @@ pub fn wrong_kind(name: &Name, kind: &str) -> Refusal {
     Refusal::new(format!("\"{name}\" is not {kind}"), format!("name {kind}"))
 }
 
+/// The refusal of an `ONLY` that PostgreSQL refuses too.
+pub fn needs_partitions(command: &str, table: &Table) -> Refusal {
+    let message = format!("this {command} must reach the partitions of \"{}\" too", table.name);
+    Refusal::new(message, "leave ONLY out")
+}
+
 pub fn exists(kind: &str, name: &str) -> Refusal {
     Refusal::new(
         format!("{kind} \"{name}\" already exists"),

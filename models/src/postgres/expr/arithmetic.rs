@@ -6,7 +6,7 @@ use crate::postgres::datum::{Coercion, Numeric, SqlError, Type, Value};
 impl ArithmeticOp {
     /// `None` on overflow or division by zero.
     #[inline]
-    pub(super) fn on_ints(self, a: i64, b: i64) -> Option<i64> {
+    pub fn on_ints(self, a: i64, b: i64) -> Option<i64> {
         match self {
             Add => a.checked_add(b),
             Subtract => a.checked_sub(b),

@@ -16,11 +16,11 @@ use std::cell::RefCell;
 
 pub use bind::{TableScope, default_of};
 pub use context::Context;
-pub use foreign_key::{KeyEvent, KeyQueries, fire_deferred};
+pub use foreign_key::{KeyEvent, KeyQueries, fire as fire_key_events, fire_deferred};
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::Dml;
 pub use plan::Knobs;
-pub use write::insert_row;
+pub use write::{Writer, check_may_write};
 
 use self::cache::Plans;
 use self::plan::{ActionPlan, Plan};

@@ -22,20 +22,6 @@ pub struct Writer<'a, 'm> {
 /// Picks the indexes whose conflicts `ON CONFLICT` handles.
 type Arbiters<'a> = &'a dyn Fn(&Index) -> bool;
 
-/// Inserts a row that has a value for each column, and checks its foreign keys. The caller is in a
-/// statement.
-pub async fn insert_row(
-    me: &Backend<'_>,
-    table: &Arc<Table>,
-    row: &mut [Value],
-) -> Result<(), SqlError> {
-    let mut events = Vec::new();
-    let mut writer = Writer::new(me, &mut events);
-    let table = writer.admit(table, row).await?;
-    writer.insert(&table, row).await?;
-    foreign_key::fire(me, events).await
-}
-
 #[inline]
 pub fn check_may_write(me: &Backend<'_>) -> Result<(), SqlError> {
     match me.is_read_only() {
@@ -108,11 +94,17 @@ impl<'a, 'm> Writer<'a, 'm> {
     #[inline]
     pub async fn insert(&mut self, table: &Arc<Table>, row: &[Value]) -> Result<Tid, SqlError> {
         let tid = self.me.insert_row(table, row, None).await?;
+        self.follow_insert(table, row, tid).await.map(|()| tid)
+    }
+
+    /// Gives a row that is in the heap its index entries, and queues the checks of its keys.
+    #[inline]
+    pub async fn follow_insert(&mut self, table: &Arc<Table>, row: &[Value], tid: Tid) -> Result<(), SqlError> {
         if !table.indexes.is_empty() {
             Box::pin(self.index(table, row, tid, None, &|_| false)).await?;
         }
         foreign_key::queue(self.me, table, None, Some(row), self.events);
-        Ok(tid)
+        Ok(())
     }
 
     /// `None` if a rival got into an arbiter first, and the row has been taken back.

@@ -126,6 +126,8 @@ pub enum ConstraintKind {
     Exclude(IndexDefinition),
     ForeignKey(ForeignKey),
     Check(Expr),
+    /// `NOT NULL column`, written on its own.
+    NotNull(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -281,6 +283,8 @@ pub enum AlterAction {
         bound: PartitionBound,
     },
     DetachPartition(Name),
+    /// `ALTER INDEX .. ATTACH PARTITION`.
+    AttachIndex(Name),
     /// An action such as `OWNER TO`, by its leading words. A statement that has no other kind of
     /// action is a `StatementKind::NoEffect`.
     NoEffect(String),

@@ -11,6 +11,16 @@ pub struct Statement {
     pub kind: StatementKind,
     /// The line of the statement's first word.
     pub position: Position,
+    /// About its clauses that have no effect.
+    pub notes: Vec<String>,
+}
+
+/// A table that a command names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub name: Name,
+    /// `ONLY`: its partitions are left alone.
+    pub only: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,7 +46,7 @@ pub enum StatementKind {
         scope: SetScope,
     },
     Lock {
-        tables: Vec<Name>,
+        tables: Vec<Target>,
         mode: TableLockMode,
         nowait: bool,
     },
@@ -80,14 +90,14 @@ pub enum StatementKind {
     },
 
     Truncate {
-        tables: Vec<Name>,
+        tables: Vec<Target>,
         restart_identity: bool,
         cascade: bool,
     },
     Vacuum(Vacuum),
     /// No tables means every table.
     Analyze {
-        tables: Vec<Name>,
+        tables: Vec<Target>,
     },
     /// No table means every table that has been clustered before.
     Cluster {
@@ -214,7 +224,7 @@ pub enum ObjectKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Vacuum {
     /// Empty for every table.
-    pub tables: Vec<Name>,
+    pub tables: Vec<Target>,
     pub full: bool,
     pub freeze: bool,
     pub analyze: bool,

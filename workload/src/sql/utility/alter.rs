@@ -27,16 +27,15 @@ impl Reader<'_> {
         }
         let objects = ["table", "index", "sequence", "type", "domain", "schema"];
         let object = self.eat_any(&objects).ok_or_else(|| self.unknown("alter"))?;
-        let (if_exists, only) = (self.eat("if exists"), self.sees("only"));
-        let name = self.relation()?;
+        let (if_exists, Target { name, only }) = (self.eat("if exists"), self.target()?);
         match object {
             "type" if self.eat("add value") => self.add_enum_label(name),
             "type" | "domain" | "schema" if !self.sees("owner to") => {
                 Err(self.unknown(&format!("alter {object} ..")))
             }
-            // An index of a partitioned table has no pages, and its partitions' exist already.
             "index" if self.eat("attach partition") => {
-                Ok(self.no_effect("alter index attach partition"))
+                let actions = vec![AlterAction::AttachIndex(self.name()?)];
+                Ok(StatementKind::AlterTable(AlterTable { name, if_exists, only, actions }))
             }
             "sequence" if !self.sees_any(&["owner to", "rename", "set"]) => {
                 Ok(StatementKind::AlterSequence {
@@ -106,7 +105,7 @@ impl Reader<'_> {
             }
             _ => {
                 let table = self.name()?;
-                self.eat("concurrently");
+                self.concurrently();
                 AlterAction::DetachPartition(table)
             }
         })

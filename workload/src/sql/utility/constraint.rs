@@ -7,7 +7,7 @@ impl Reader<'_> {
     pub(super) fn sees_constraint(&self) -> bool {
         let starts =
             ["constraint", "primary key", "unique", "check", "foreign key", "exclude using"];
-        self.sees_any(&starts) || self.sees("exclude (")
+        self.sees_any(&starts) || self.sees("exclude (") || self.sees("not null")
     }
 
     pub(super) fn table_constraint(&mut self) -> Parsed<Constraint> {
@@ -27,6 +27,8 @@ impl Reader<'_> {
             ConstraintKind::Check(self.parenthesised(Self::expr)?)
         } else if self.eat("foreign key") || self.sees("references") {
             ConstraintKind::ForeignKey(self.foreign_key(column)?)
+        } else if column.is_none() && self.eat("not null") {
+            ConstraintKind::NotNull(self.identifier()?)
         } else if self.eat("exclude") {
             ConstraintKind::Exclude(self.exclusion()?)
         } else {
@@ -41,6 +43,13 @@ impl Reader<'_> {
         while let Some(words) = self.eat_any(&attributes) {
             constraint.deferred |= words == "initially deferred";
             constraint.not_valid |= words == "not valid";
+            let is_key = matches!(
+                constraint.kind,
+                ConstraintKind::Key { .. } | ConstraintKind::KeyUsingIndex { .. }
+            );
+            if is_key && matches!(words, "deferrable" | "initially deferred") {
+                self.note("DEFERRABLE has no effect on a unique key: each row is checked at once");
+            }
         }
         Ok(Some(constraint))
     }
@@ -82,7 +91,10 @@ impl Reader<'_> {
             on_delete: ReferentialAction::NoAction,
             on_update: ReferentialAction::NoAction,
         };
-        self.eat_any(&["match simple", "match full"]);
+        // On one column the two are the same.
+        if self.eat_any(&["match simple", "match full"]) == Some("match full") && key.columns.len() > 1 {
+            self.note("MATCH FULL is checked as MATCH SIMPLE: a key may be partly NULL");
+        }
         while let Some(event) = self.eat_any(&["on delete", "on update"]) {
             let action = if event == "on delete" { &mut key.on_delete } else { &mut key.on_update };
             *action = self.expect_choice(&[
@@ -92,6 +104,9 @@ impl Reader<'_> {
                 ("set null", ReferentialAction::SetNull),
                 ("set default", ReferentialAction::SetDefault),
             ])?;
+            if self.sees("(") {
+                return Err(self.here(unsupported("setting only some of a foreign key's columns")));
+            }
         }
         Ok(key)
     }

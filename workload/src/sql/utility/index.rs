@@ -5,11 +5,11 @@ use crate::sql::*;
 
 impl Reader<'_> {
     pub(super) fn create_index(&mut self, unique: bool) -> Parsed<StatementKind> {
-        let concurrently = self.eat("concurrently");
+        let concurrently = self.concurrently();
         let if_not_exists = self.eat("if not exists");
         let name = if self.sees("on") { None } else { Some(self.identifier()?) };
         self.expect("on")?;
-        let (only, table) = (self.sees("only"), self.relation()?);
+        let Target { name: table, only } = self.target()?;
         let method = self.after("using", Self::identifier)?;
         let keys = self.tuple(Self::index_key)?;
         let index = self.index_definition(method, unique, keys)?;
@@ -60,10 +60,15 @@ impl Reader<'_> {
             expr => ascending(expr),
         };
         key.collation = self.after("collate", Self::bare_name)?.or(key.collation);
+        if key.collation.is_some() {
+            self.note("a key's own COLLATE has no effect: it has its column's collation");
+        }
         if matches!(self.next_kind(), Some(LexemeKind::Word | LexemeKind::QuotedName))
             && !self.sees_any(&["asc", "desc", "nulls", "with"])
         {
-            key.operator_class = Some(self.bare_name()?);
+            let class = self.bare_name()?;
+            self.note(format!("the operator class {class} has no effect"));
+            key.operator_class = Some(class);
             self.utility_options()?;
         }
         key.descending = self.eat_any(&["asc", "desc"]) == Some("desc");

@@ -4,22 +4,23 @@ use crate::sql::*;
 
 #[rustfmt::skip]
 const VACUUM_OPTIONS: &[&str] = &[
-    "full", "freeze", "verbose", "analyze", "analyse", "disable_page_skipping", "skip_locked",
-    "index_cleanup", "process_main", "process_toast", "truncate", "parallel", "skip_database_stats",
-    "only_database_stats", "buffer_usage_limit",
+    "full", "freeze", "verbose", "analyze", "analyse", "disable_page_skipping", "index_cleanup",
+    "process_main", "process_toast", "truncate", "only_database_stats",
 ];
+const INERT_VACUUM_OPTIONS: &[&str] =
+    &["skip_locked", "parallel", "skip_database_stats", "buffer_usage_limit"];
 
 impl Reader<'_> {
     pub(super) fn truncate(&mut self) -> Parsed<StatementKind> {
         self.eat("table");
-        let tables = self.list(Self::relation)?;
+        let tables = self.list(Self::target)?;
         let restart = self.choose(&[("restart identity", true), ("continue identity", false)]);
         let restart_identity = restart.unwrap_or(false);
         Ok(StatementKind::Truncate { tables, restart_identity, cascade: self.cascade() })
     }
 
     pub(super) fn vacuum(&mut self) -> Parsed<StatementKind> {
-        let mut options = self.utility_options()?.only("VACUUM", VACUUM_OPTIONS)?;
+        let mut options = self.options_of("VACUUM", VACUUM_OPTIONS, INERT_VACUUM_OPTIONS)?;
         while let Some(word) = self.eat_any(&["full", "freeze", "verbose", "analyze", "analyse"]) {
             options.0.push((word.to_owned(), "true".to_owned()));
         }
@@ -42,20 +43,21 @@ impl Reader<'_> {
     }
 
     pub(super) fn analyze(&mut self) -> Parsed<StatementKind> {
-        self.utility_options()?
-            .only("ANALYZE", &["verbose", "skip_locked", "buffer_usage_limit"])?;
+        self.options_of("ANALYZE", &["verbose"], &["skip_locked", "buffer_usage_limit"])?;
         self.eat("verbose");
         Ok(StatementKind::Analyze { tables: self.maintained_tables()? })
     }
 
-    /// A list of columns after a table does not change which pages are read.
-    fn maintained_tables(&mut self) -> Parsed<Vec<Name>> {
+    fn maintained_tables(&mut self) -> Parsed<Vec<Target>> {
         if self.at_end() {
             return Ok(Vec::new());
         }
         self.list(|reader| {
-            let table = reader.relation()?;
-            reader.optional_columns().map(|_| table)
+            let table = reader.target()?;
+            if !reader.optional_columns()?.is_empty() {
+                reader.note("ANALYZE takes all of a table's columns, whichever are named");
+            }
+            Ok(table)
         })
     }
 
@@ -76,9 +78,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn reindex(&mut self) -> Parsed<StatementKind> {
-        self.utility_options()?.only("REINDEX", &["verbose", "concurrently", "tablespace"])?;
+        self.options_of("REINDEX", &["verbose"], &["concurrently", "tablespace"])?;
         let kind = self.eat_any(&["index", "table", "schema", "database", "system"]);
-        self.eat("concurrently");
+        self.concurrently();
         Ok(StatementKind::Reindex(match kind {
             Some("index") => Reindex::Index(self.name()?),
             Some("table") => Reindex::Table(self.name()?),

@@ -34,6 +34,9 @@ const INERT_OBJECTS: &[&str] = &[
     "access method", "default privileges", "large object",
 ];
 
+const CONCURRENTLY_NOTE: &str =
+    "CONCURRENTLY has no effect: the command locks and scans as the plain one does";
+
 const ROUTINES: &[&str] = &["function", "procedure", "aggregate", "routine"];
 const VIEWS: &[&str] = &["view", "materialized view", "recursive view"];
 
@@ -207,13 +210,15 @@ impl<'a> Reader<'a> {
         }
         let kind = self.choose(&[
             ("table", ObjectKind::Table),
-            ("index concurrently", ObjectKind::Index),
             ("index", ObjectKind::Index),
             ("sequence", ObjectKind::Sequence),
             ("type", ObjectKind::Type),
             ("domain", ObjectKind::Type),
             ("schema", ObjectKind::Schema),
         ]);
+        if kind == Some(ObjectKind::Index) {
+            self.concurrently();
+        }
         Ok(StatementKind::Drop {
             kind: kind.ok_or_else(|| self.unknown("drop"))?,
             if_exists: self.eat("if exists"),
@@ -227,8 +232,17 @@ impl<'a> Reader<'a> {
     }
 
     /// A table's name, with the `ONLY` or `*` that speaks of inheritance.
-    fn relation(&mut self) -> Parsed<Name> {
-        self.eat("only");
-        self.name().inspect(|_| _ = self.eat("*"))
+    fn target(&mut self) -> Parsed<Target> {
+        let (only, name) = (self.eat("only"), self.name()?);
+        self.eat("*");
+        Ok(Target { name, only })
+    }
+
+    fn concurrently(&mut self) -> bool {
+        let is_written = self.eat("concurrently");
+        if is_written {
+            self.note(CONCURRENTLY_NOTE);
+        }
+        is_written
     }
 }

@@ -57,8 +57,25 @@ impl Reader<'_> {
         if self.sees("with (") && self.eat("with") { self.options() } else { Ok(Vec::new()) }
     }
 
-    /// Steps over `words` and a tablespace's name: the model has one disk for all data.
+    /// Steps over `words` and a tablespace's name.
     pub(super) fn tablespace(&mut self, words: &str) -> Parsed<()> {
-        self.after(words, Self::identifier).map(|_| ())
+        if self.after(words, Self::identifier)?.is_some() {
+            self.note("TABLESPACE has no effect: all data is on one disk");
+        }
+        Ok(())
+    }
+
+    /// The options of `statement`, which must be `read` by the caller or else among the `inert`.
+    pub(super) fn options_of(
+        &mut self,
+        statement: &str,
+        read: &[&str],
+        inert: &[&str],
+    ) -> Parsed<UtilityOptions> {
+        let options = self.utility_options()?.only(statement, &[read, inert].concat())?;
+        for name in inert.iter().filter(|name| options.get(name).is_some()) {
+            self.note(format!("{statement} ({}) has no effect", name.to_uppercase()));
+        }
+        Ok(options)
     }
 }

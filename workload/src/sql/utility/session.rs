@@ -108,7 +108,7 @@ impl Reader<'_> {
 
     pub(super) fn lock(&mut self) -> Parsed<StatementKind> {
         self.eat("table");
-        let tables = self.list(Self::relation)?;
+        let tables = self.list(Self::target)?;
         let modes = [
             ("access share mode", TableLockMode::AccessShare),
             ("row share mode", TableLockMode::RowShare),

@@ -122,7 +122,7 @@ impl Estimate {
 
     pub fn check(&self, me: &Backend<'_>) -> Result<(), Refusal> {
         const GB: f64 = (1_u64 << 30) as f64;
-        let (needed, limit) = (in_use(me) + self.bytes, me.server.memory_limit);
+        let (needed, limit) = (in_use(me) + self.bytes, me.server.memory_limit.as_f64() / GB);
         if fits(me, self.bytes) {
             return Ok(());
         } else if needed > u64::MAX as f64 {
@@ -131,7 +131,7 @@ impl Estimate {
         }
         Err(Refusal::new(
             format!(
-                "storing {} would take about {:.1} GB of memory, and engine.memory is {limit}",
+                "storing {} would take about {:.2} GB of memory, and engine.memory is {limit:.2} GB",
                 self.largest.1,
                 needed / GB
             ),

@@ -158,7 +158,7 @@ pub async fn fill_new_table(
     forecast::of_query(me, table, query)?;
     let request =
         Request { parameters: &[], is_prepared: false, is_explained: false, keep: Keep::AllRows };
-    let rows = bound.execute(me, request).await?.rows;
+    let rows = bound.execute_as_bound(me, request).await?.rows;
     let mut writer = Writer::new(me, table, Way::Bulk, rows.len() as u64);
     for row in rows {
         writer.add(row, 0).await?;
