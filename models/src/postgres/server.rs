@@ -75,8 +75,8 @@ impl<'m> Server<'m> {
             database: RefCell::new(database),
             failure: RefCell::default(),
             watcher: None,
-rows: Cell::default(),
-memory_limit: Bytes(u64::MAX),
+            rows: Cell::default(),
+            memory_limit: Bytes(u64::MAX),
         };
         let relations = server.database.borrow().relations.len() as u32;
         (0..relations).for_each(|id| server.measure_working_set(RelationId(id)));

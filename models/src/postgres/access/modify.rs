@@ -95,7 +95,7 @@ impl Backend<'_> {
         self.log(Some(table.id), &record).await;
         self.leave(place).await;
         self.db_mut().relation_mut(table.id).count_inserts(1);
-self.server.count_row();
+        self.server.count_row();
         Ok(tid)
     }
 
@@ -130,7 +130,7 @@ self.server.count_row();
         self.unlock(held).await;
         self.unpin(pin).await;
         self.db_mut().relation_mut(table.id).count_delete();
-self.server.count_row();
+        self.server.count_row();
     }
 
     pub async fn delete_row(&self, table: &Table, tid: Tid) -> Result<Attempt<()>, SqlError> {
@@ -157,7 +157,7 @@ self.server.count_row();
                 self.unlock(won.held).await;
                 self.leave_queue(won.queue_place).await;
                 self.db_mut().relation_mut(table.id).count_delete();
-self.server.count_row();
+                self.server.count_row();
                 Attempt::Done(())
             }
             lost => lost.without_value(),

@@ -56,7 +56,8 @@ impl<'m> Backend<'m> {
             target = bulk.as_mut().and_then(|bulk| bulk.spare.next());
             if bulk.as_ref().is_none_or(|bulk| bulk.uses_map) {
                 Box::pin(self.record_free_space(table.id, pin.block, free)).await;
-                target = target.or_else(|| self.ask_free_space_map(table.id, wanted, Some(pin.block)));
+                target =
+                    target.or_else(|| self.ask_free_space_map(table.id, wanted, Some(pin.block)));
             }
         }
     }
@@ -100,7 +101,12 @@ impl<'m> Backend<'m> {
     fn first_target(&self, table: RelationId, wanted: u32) -> Option<Block> {
         let blocks = self.db().relation(table).blocks();
         let invalidations = self.db().relation(table).invalidations;
-        let remembered = self.insert_targets.borrow().get(table.index()).copied().flatten()
+        let remembered = self
+            .insert_targets
+            .borrow()
+            .get(table.index())
+            .copied()
+            .flatten()
             .filter(|(block, then)| *block < blocks && *then == invalidations);
         remembered
             .map(|(block, _)| block)
@@ -161,8 +167,11 @@ impl<'m> Backend<'m> {
     ) -> Result<Pin, SqlError> {
         let (table, fillfactor) = (table.id, table.fillfactor);
         let (tag, policy) = (Tag::Extend(table), self.features().bulk_extension);
-        let mut spare =
-            if policy == BulkExtension::OnePerWaiter { self.lock_waiters(tag).min(63) as u32 } else { 0 };
+        let mut spare = if policy == BulkExtension::OnePerWaiter {
+            self.lock_waiters(tag).min(63) as u32
+        } else {
+            0
+        };
         if !self.lock(tag, LockMode::Exclusive, false).await? {
             self.lock(tag, LockMode::Exclusive, true).await?;
             if policy == BulkExtension::TwentyPerWaiter {

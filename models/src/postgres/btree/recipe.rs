@@ -152,7 +152,9 @@ impl Layout {
     fn count_before(&self, shape: &Shape, probe: Probe<'_>, item: impl Fn(u64) -> Item) -> u64 {
         let Recipe { rows, first_key, step, .. } = self.recipe;
         let precedes = |row| self.recipe.precedes(shape, self.recipe.key(row), &item(row), probe);
-        let Some(key) = self.recipe.number(probe.key) else { return partition_point(0..rows, precedes) };
+        let Some(key) = self.recipe.number(probe.key) else {
+            return partition_point(0..rows, precedes);
+        };
         if key < first_key {
             return 0;
         }

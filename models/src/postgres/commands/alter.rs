@@ -1,7 +1,9 @@
 //! `ALTER TABLE` and `ALTER INDEX`.
 
 use pgsim_workload::Refusal;
-use pgsim_workload::sql::{AlterAction, AlterTable, ColumnChange, ConstraintKind, Name, Options, Persistence};
+use pgsim_workload::sql::{
+    AlterAction, AlterTable, ColumnChange, ConstraintKind, Name, Options, Persistence,
+};
 
 use super::{alter_column, constraint, drop, maintenance, names, options, partition, rewrite};
 use crate::postgres::Backend;
@@ -131,8 +133,10 @@ async fn on_table(
             let mut moved = table.indexes.iter().map(|index| index.id).chain(sequences).chain([id]);
             moved.try_for_each(|moved| on_any(me, moved, action))?;
         }
-        AlterAction::AttachIndex(_) => return Err(names::wrong_kind(&Name::bare(&table.name), "an index").into()),
-AlterAction::Rename(_) | AlterAction::NoEffect(_) => on_any(me, id, action)?,
+        AlterAction::AttachIndex(_) => {
+            return Err(names::wrong_kind(&Name::bare(&table.name), "an index").into());
+        }
+        AlterAction::Rename(_) | AlterAction::NoEffect(_) => on_any(me, id, action)?,
     }
     Ok(())
 }

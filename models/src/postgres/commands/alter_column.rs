@@ -3,14 +3,14 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, ColumnChange, ColumnDefault};
 
-use crate::postgres::query::Context;
-use crate::postgres::query::TableScope;
 use super::{column, drop as dropping, index, names, rewrite, sequence, verify};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Column, Table};
 use crate::postgres::datum::{Coercion, Type, Value};
 use crate::postgres::expr::{Expr, Volatility, bind_as, coerce, resolve_type};
 use crate::postgres::ids::RelationId;
+use crate::postgres::query::Context;
+use crate::postgres::query::TableScope;
 use crate::postgres::session::Fault;
 
 fn edit_all(me: &Backend<'_>, id: RelationId, change: impl Fn(&mut Table)) {

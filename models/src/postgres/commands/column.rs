@@ -3,14 +3,16 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, ColumnDefault, ConstraintKind, SequenceOptions};
 
-use crate::postgres::query::TableScope;
 use super::{constraint, names, sequence};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Check, Column, Table};
 use crate::postgres::compression::Method;
 use crate::postgres::datum::{Coercion, Storage, Type};
-use crate::postgres::expr::{Expr, SequenceOp, Volatility, bind_as, bind_condition, coerce, resolve_type};
+use crate::postgres::expr::{
+    Expr, SequenceOp, Volatility, bind_as, bind_condition, coerce, resolve_type,
+};
 use crate::postgres::ids::RelationId;
+use crate::postgres::query::TableScope;
 
 const MAX_COLUMNS: usize = 1600;
 

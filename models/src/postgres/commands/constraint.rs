@@ -3,7 +3,6 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, Constraint, ConstraintKind, Name};
 
-use crate::postgres::query::TableScope;
 use super::{alter, drop as dropping, index, names, verify};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Check, ForeignKey, Index, Table};
@@ -11,6 +10,7 @@ use crate::postgres::datum::Type;
 use crate::postgres::expr::{Expr, bind_condition};
 use crate::postgres::ids::RelationId;
 use crate::postgres::locks::LockMode;
+use crate::postgres::query::TableScope;
 use crate::postgres::session::Fault;
 
 /// Locks the tables, other than `own`, that these constraints refer to.
@@ -74,7 +74,9 @@ pub fn add(
         ConstraintKind::KeyUsingIndex { primary, index } => {
             adopt(me, &table, index, *primary, name)
         }
-        ConstraintKind::NotNull(column) => index::make_not_null(me, id, &[names::column(&table, column)?]),
+        ConstraintKind::NotNull(column) => {
+            index::make_not_null(me, id, &[names::column(&table, column)?])
+        }
         ConstraintKind::Check(test) => {
             let condition = bind_condition(test, &mut TableScope::new(me, &table))?;
             let name = name.unwrap_or_else(|| match condition.columns()[..] {

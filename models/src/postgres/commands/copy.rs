@@ -38,9 +38,7 @@ pub async fn copy(
         .filter(|(at, column)| !column.generated && !targets.contains(at))
         .filter_map(|(at, column)| Some((at, column.default.as_ref()?)))
         .collect();
-    let is_volatile = |node: &Expr| {
-        matches!(node, Expr::Call { function, .. } if function.volatility() == Volatility::Volatile)
-    };
+    let is_volatile = |node: &Expr| matches!(node, Expr::Call { function, .. } if function.volatility() == Volatility::Volatile);
     let mut writer = Writer::new(me, &table, Way::Copy { freeze: copy.freeze }, rows.len() as u64);
     writer.gathers = !defaults.iter().any(|(_, default)| default.any(&is_volatile));
     for (number, fields) in (1..).zip(rows) {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{Name, ObjectKind};
 
-use crate::postgres::query::TableScope;
 use super::{constraint, names, sequence, types};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{ForeignKey, Index, Table};
 use crate::postgres::expr::{Expr, Scope};
 use crate::postgres::ids::RelationId;
 use crate::postgres::locks::LockMode;
+use crate::postgres::query::TableScope;
 use crate::postgres::session::Fault;
 
 pub async fn drop(

@@ -3,7 +3,6 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{CreateIndex, IndexDefinition};
 
-use crate::postgres::query::TableScope;
 use super::column::immutable;
 use super::{build, constraint, names, options, verify};
 use crate::postgres::Backend;
@@ -14,6 +13,7 @@ use crate::postgres::datum::Type;
 use crate::postgres::expr::{self, Expr, bind_condition};
 use crate::postgres::ids::RelationId;
 use crate::postgres::locks::LockMode;
+use crate::postgres::query::TableScope;
 use crate::postgres::session::Fault;
 
 const MAX_COLUMNS: usize = 32;

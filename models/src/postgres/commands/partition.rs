@@ -3,8 +3,6 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, PartitionBy, PartitionStrategy, RangeBound};
 
-use crate::postgres::query::Context;
-use crate::postgres::query::TableScope;
 use super::column::immutable;
 use super::{constraint, drop, index, names, verify};
 use crate::postgres::Backend;
@@ -12,6 +10,8 @@ use crate::postgres::catalog::{PartitionBound, Partitioning, RangeEdge, Table};
 use crate::postgres::datum::{ErrorKind, SqlError, Type, Value};
 use crate::postgres::expr::{self, Detached, Expr};
 use crate::postgres::ids::RelationId;
+use crate::postgres::query::Context;
+use crate::postgres::query::TableScope;
 use crate::postgres::session::Fault;
 
 pub fn bind_keys(
@@ -121,8 +121,13 @@ pub fn attach(
         .into());
     }
     by.partitions.push((id, bound));
-    let is_affected = |(member, bound): &&(RelationId, _)| *member == id || matches!(bound, PartitionBound::Default);
-    by.partitions.iter().filter(is_affected).try_for_each(|(member, _)| verify_rows(me, &by, *member))?;
+    let is_affected = |(member, bound): &&(RelationId, _)| {
+        *member == id || matches!(bound, PartitionBound::Default)
+    };
+    by.partitions
+        .iter()
+        .filter(is_affected)
+        .try_for_each(|(member, _)| verify_rows(me, &by, *member))?;
     names::edit(me, parent.id, |parent| parent.partitioning = Some(by));
     names::edit(me, id, |table| {
         table.parent = Some(parent.id);
@@ -162,13 +167,22 @@ fn check_attachable(me: &Backend<'_>, parent: &Table, table: &Table) -> Result<(
 fn verify_rows(me: &Backend<'_>, by: &Partitioning, id: RelationId) -> Result<(), SqlError> {
     let columns: Vec<usize> = by.keys.iter().flat_map(Expr::columns).collect();
     let name = names::current(me, id).name.clone();
-    verify::each_row(me, id, &columns, |_| false, |row| {
-        let key = by.keys.iter().map(|key| key.eval(row, &mut Detached));
-        if by.partition_for(&key.collect::<Result<Vec<_>, _>>()?) == Some(id) {
-            return Ok(());
-        }
-        Err(SqlError::new(ErrorKind::CheckViolation, format!("a row of \"{name}\" violates its partition constraint")))
-    })
+    verify::each_row(
+        me,
+        id,
+        &columns,
+        |_| false,
+        |row| {
+            let key = by.keys.iter().map(|key| key.eval(row, &mut Detached));
+            if by.partition_for(&key.collect::<Result<Vec<_>, _>>()?) == Some(id) {
+                return Ok(());
+            }
+            Err(SqlError::new(
+                ErrorKind::CheckViolation,
+                format!("a row of \"{name}\" violates its partition constraint"),
+            ))
+        },
+    )
 }
 
 pub fn detach(me: &Backend<'_>, parent: &Table, table: &Table) -> Result<(), Refusal> {

@@ -39,7 +39,9 @@ async fn rewrite(
     way: Way,
 ) -> Result<(), Fault> {
     let value = |column: usize| match changed {
-        Some((changed, value)) if changed == column && !new.columns[column].generated => value.clone(),
+        Some((changed, value)) if changed == column && !new.columns[column].generated => {
+            value.clone()
+        }
         _ if new.columns[column].dropped || column >= old.columns.len() => Expr::NULL,
         _ => Expr::Column(column),
     };

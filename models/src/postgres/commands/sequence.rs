@@ -4,13 +4,13 @@ use pgsim_workload::Refusal;
 use pgsim_workload::sql::{Name, SequenceOptions};
 
 use super::names;
-use crate::postgres::query::TableScope;
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Key, Table};
 use crate::postgres::database::Contents;
 use crate::postgres::datum::Type;
 use crate::postgres::expr::{Scope, resolve_type};
 use crate::postgres::ids::RelationId;
+use crate::postgres::query::TableScope;
 use crate::postgres::sequence::Sequence;
 
 pub fn create(

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, CreateDomain, Name};
 
-use crate::postgres::query::TableScope;
 use super::{alter_column, column, drop, names};
 use crate::postgres::Backend;
 use crate::postgres::catalog::Key;
 use crate::postgres::datum::{EnumType, Text, Type};
 use crate::postgres::expr::{Scope, resolve_type};
 use crate::postgres::locks::LockMode;
+use crate::postgres::query::TableScope;
 use crate::postgres::session::Fault;
 
 pub fn create_schema(me: &Backend<'_>, name: &str, if_not_exists: bool) -> Result<(), Refusal> {

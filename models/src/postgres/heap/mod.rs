@@ -130,8 +130,14 @@ impl Heap {
         let (recipe_pages, created_by, frozen_before) =
             (recipe.pages(), self.created_by, self.frozen_before);
         let (directory, empty) = (vec![0; recipe_pages as usize], Self::new(self.width()));
-        *self =
-            Self { recipe: Some(recipe), recipe_pages, directory, created_by, frozen_before, ..empty };
+        *self = Self {
+            recipe: Some(recipe),
+            recipe_pages,
+            directory,
+            created_by,
+            frozen_before,
+            ..empty
+        };
     }
 
     pub fn recipe(&self) -> Option<&Recipe> {
@@ -163,7 +169,9 @@ impl Heap {
         let mut whole = Vec::new();
         for (block, place) in (0..).zip(&self.directory).filter(|(_, place)| **place > 0) {
             let (page, mut hinted) = (&mut self.changed[*place as usize - 1], 0);
-            for item in page.items.iter_mut().filter(|it| it.xmin == xid && it.has(flags::XMAX_INVALID)) {
+            for item in
+                page.items.iter_mut().filter(|it| it.xmin == xid && it.has(flags::XMAX_INVALID))
+            {
                 item.flags |= hints;
                 hinted += 1;
             }

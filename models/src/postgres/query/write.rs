@@ -99,7 +99,12 @@ impl<'a, 'm> Writer<'a, 'm> {
 
     /// Gives a row that is in the heap its index entries, and queues the checks of its keys.
     #[inline]
-    pub async fn follow_insert(&mut self, table: &Arc<Table>, row: &[Value], tid: Tid) -> Result<(), SqlError> {
+    pub async fn follow_insert(
+        &mut self,
+        table: &Arc<Table>,
+        row: &[Value],
+        tid: Tid,
+    ) -> Result<(), SqlError> {
         if !table.indexes.is_empty() {
             Box::pin(self.index(table, row, tid, None, &|_| false)).await?;
         }

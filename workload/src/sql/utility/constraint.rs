@@ -92,7 +92,9 @@ impl Reader<'_> {
             on_update: ReferentialAction::NoAction,
         };
         // On one column the two are the same.
-        if self.eat_any(&["match simple", "match full"]) == Some("match full") && key.columns.len() > 1 {
+        if self.eat_any(&["match simple", "match full"]) == Some("match full")
+            && key.columns.len() > 1
+        {
             self.note("MATCH FULL is checked as MATCH SIMPLE: a key may be partly NULL");
         }
         while let Some(event) = self.eat_any(&["on delete", "on update"]) {

@@ -84,7 +84,8 @@ impl Estimate {
     /// So many rows like the sample's, and their entries in the table's indexes.
     pub fn rows(&mut self, table: &Table, sample: &Sample, rows: u64) {
         let behind = |row: &[Value]| {
-            let own = row.iter().zip(&table.types).zip(&sample.is_own).filter(|(_, is_own)| **is_own);
+            let own =
+                row.iter().zip(&table.types).zip(&sample.is_own).filter(|(_, is_own)| **is_own);
             own.map(|((value, ty), _)| behind_pointer(ty, value)).sum()
         };
         let bytes = rows as f64 * (bare_row(table.columns.len()) + sample.mean(behind));
@@ -97,7 +98,8 @@ impl Estimate {
             let mut key = Vec::new();
             let is_entered = index.is_btree && build::push_key(index, row, &mut key) == Ok(true);
             let values = key.iter().zip(&index.shape.types);
-            let bytes: f64 = values.map(|(value, ty)| 2.0 * VALUE + behind_pointer(ty, value)).sum();
+            let bytes: f64 =
+                values.map(|(value, ty)| 2.0 * VALUE + behind_pointer(ty, value)).sum();
             if is_entered { ENTRY + bytes } else { 0.0 }
         };
         let mean = if sample.rows.is_empty() { ENTRY + 2.0 * VALUE } else { sample.mean(entry) };
@@ -106,7 +108,9 @@ impl Estimate {
 
     /// The headers of so many of a recipe's rows, which a change gives items of their own.
     pub fn headers(&mut self, table: &Table, rows: u64) {
-        self.add(rows as f64 * bare_row(0), || format!("{rows} changed rows of \"{}\"", table.name));
+        self.add(rows as f64 * bare_row(0), || {
+            format!("{rows} changed rows of \"{}\"", table.name)
+        });
     }
 
     /// So many keys, in a hash table.
@@ -165,7 +169,8 @@ impl Sample {
     /// The rows are spread by the golden ratio, so that they keep step with no modulus.
     pub fn of(formula: &Formula) -> Self {
         let row = |n: u64| {
-            let place = u128::from(n.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * u128::from(formula.rows);
+            let place =
+                u128::from(n.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * u128::from(formula.rows);
             let mut row = Vec::new();
             formula.row((place >> 64) as u64, &mut row).ok().map(|()| row)
         };

@@ -6,7 +6,9 @@
 use std::sync::Arc;
 
 use pgsim_workload::Refusal;
-use pgsim_workload::sql::{self, Cte, Dml, FromItem, JoinKind, JoinOn, QueryBody, SelectItem, Source};
+use pgsim_workload::sql::{
+    self, Cte, Dml, FromItem, JoinKind, JoinOn, QueryBody, SelectItem, Source,
+};
 
 use super::budget;
 use super::chance::Chance;
@@ -61,7 +63,9 @@ impl Scope for RowScope<'_, '_> {
 
     /// Equal calls in a select list advance in step.
     fn substitute(&mut self, expr: &sql::Expr) -> Result<Option<Bound>, Refusal> {
-        let (sql::Expr::Call(call), Some(known)) = (expr, &mut self.series) else { return Ok(None) };
+        let (sql::Expr::Call(call), Some(known)) = (expr, &mut self.series) else {
+            return Ok(None);
+        };
         if !expr::is_set_returning(&call.name) {
             return Ok(None);
         }
@@ -96,7 +100,8 @@ impl Derived {
         let select = match body {
             QueryBody::Select(select) => select,
             QueryBody::Values(rows) if rows.len() == 1 && order_by.is_empty() => {
-                let item = |expr: &sql::Expr| SelectItem::Expr { expr: expr.clone(), name: String::new() };
+                let item =
+                    |expr: &sql::Expr| SelectItem::Expr { expr: expr.clone(), name: String::new() };
                 &sql::Select { items: rows[0].iter().map(item).collect(), ..Default::default() }
             }
             _ => return None,
@@ -129,7 +134,8 @@ impl Derived {
         let mut values: Vec<Expr> =
             table.columns.iter().map(|it| it.default.clone().unwrap_or(Expr::NULL)).collect();
         for (column, target) in columns.into_iter().zip(targets) {
-            values[*target] = coerce(column.bound, &table.types[*target], Coercion::Assignment).ok()?;
+            values[*target] =
+                coerce(column.bound, &table.types[*target], Coercion::Assignment).ok()?;
         }
         plan.set_columns(me, table, values)?;
         Some(plan)
@@ -187,7 +193,8 @@ impl Derived {
     }
 
     fn table(me: &Backend<'_>, table: &Table) -> Option<Self> {
-        let formula = table.partitioning.is_none().then(|| Loaded::scan(me, table))??.in_scan_order();
+        let formula =
+            table.partitioning.is_none().then(|| Loaded::scan(me, table))??.in_scan_order();
         let column = |at: usize| {
             slot_named(&table.columns[at].name, formula.columns[at], table.types[at].clone())
         };
@@ -223,7 +230,11 @@ impl Derived {
             let from = Arc::new(side.plan.formula);
             for mut column in side.columns {
                 let Expr::Column(slot) = &mut column.bound.0 else { return None };
-                *slot = formula.add(Step::Picked { from: from.clone(), slot: *slot, pick: pick.clone() });
+                *slot = formula.add(Step::Picked {
+                    from: from.clone(),
+                    slot: *slot,
+                    pick: pick.clone(),
+                });
                 columns.push(column);
             }
         }
@@ -238,11 +249,18 @@ impl Derived {
     }
 
     /// The outputs that are not keys are evaluated after the sort.
-    fn sorted(mut self, me: &Backend<'_>, by: &[sql::OrderBy], mut outputs: Vec<Named>) -> Option<Self> {
+    fn sorted(
+        mut self,
+        me: &Backend<'_>,
+        by: &[sql::OrderBy],
+        mut outputs: Vec<Named>,
+    ) -> Option<Self> {
         let (mut slots, mut types) = (Vec::new(), Vec::new());
         for key in by {
             let output = match &key.expr {
-                sql::Expr::Column { table: None, name } => outputs.iter().position(|it| it.name == *name),
+                sql::Expr::Column { table: None, name } => {
+                    outputs.iter().position(|it| it.name == *name)
+                }
                 _ => None,
             };
             let mut bound = match output {
@@ -258,7 +276,8 @@ impl Derived {
             slots.push(slot);
             types.push(bound.1);
         }
-        let order = |key: &sql::OrderBy| Order { descending: key.descending, nulls_first: key.nulls_first };
+        let order =
+            |key: &sql::OrderBy| Order { descending: key.descending, nulls_first: key.nulls_first };
         let shape = Shape { order: by.iter().map(order).collect(), ..Shape::on(types) };
         let plan = match by {
             [] => self.plan,

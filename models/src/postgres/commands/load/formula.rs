@@ -24,9 +24,17 @@ pub enum Step {
     /// A value for each row.
     Listed(Arc<[Value]>),
     /// Column `i` of `expr` is the slot `reads[i]`.
-    Computed { expr: Expr, reads: Vec<usize>, chance: Chance },
+    Computed {
+        expr: Expr,
+        reads: Vec<usize>,
+        chance: Chance,
+    },
     /// A slot of another formula.
-    Picked { from: Arc<Formula>, slot: usize, pick: Pick },
+    Picked {
+        from: Arc<Formula>,
+        slot: usize,
+        pick: Pick,
+    },
 }
 
 /// Which of another formula's rows each row stands for.
@@ -36,7 +44,10 @@ pub enum Pick {
     From(u64),
     Listed(Arc<[u32]>),
     /// Each of `rows` rows so many `times` running, and then all over again: one side of a join.
-    Cycle { rows: u64, times: u64 },
+    Cycle {
+        rows: u64,
+        times: u64,
+    },
 }
 
 impl Pick {
@@ -157,7 +168,8 @@ impl Formula {
     pub fn sorted(self, keys: &[usize], order: &btree::Shape) -> Option<Self> {
         let mut rows: Vec<u32> = (0..u32::try_from(self.rows).ok()?).collect();
         let values = (0..self.rows).flat_map(|row| keys.iter().map(move |key| (row, *key)));
-        let values = values.map(|(row, key)| self.slot(row, key).ok()).collect::<Option<Vec<_>>>()?;
+        let values =
+            values.map(|(row, key)| self.slot(row, key).ok()).collect::<Option<Vec<_>>>()?;
         let key = |row: &u32| &values[*row as usize * keys.len()..][..keys.len()];
         rows.sort_by(|a, b| order.compare(key(a), key(b)));
         let count = self.rows;

@@ -50,7 +50,9 @@ const FEWEST_ROWS: u64 = 4096;
 pub enum Way {
     Insert,
     /// A batch at a time, through a ring of buffers.
-    Copy { freeze: bool },
+    Copy {
+        freeze: bool,
+    },
     /// `CREATE TABLE AS` and `ALTER TABLE`: through a ring, and without the free space map.
     Bulk,
     /// `VACUUM FULL` and `CLUSTER`: frozen, and past shared buffers.

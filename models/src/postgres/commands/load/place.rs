@@ -14,10 +14,10 @@ use crate::postgres::btree::BTree;
 use crate::postgres::buffer::Ring;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::commands::{build, names, verify};
+use crate::postgres::database::Contents;
 use crate::postgres::datum::Value;
 use crate::postgres::features::BulkExtension;
 use crate::postgres::heap::{FreeSpaceMap, Item, Packing, Page, Recipe, RowId, flags};
-use crate::postgres::database::Contents;
 use crate::postgres::ids::{Block, Tid};
 use crate::postgres::session::Fault;
 
@@ -50,7 +50,8 @@ impl Placement {
         let ordinal = formula.add(Step::Series(Progression::integers(0, 1)));
         let is_immediate = table.foreign_keys.iter().all(|key| !key.deferred);
         let is_suitable = formula.rows > 0 && is_immediate && is_empty(me, table);
-        let Some(leaves) = is_suitable.then(|| split::among_leaves(me, table, formula)).flatten() else {
+        let Some(leaves) = is_suitable.then(|| split::among_leaves(me, table, formula)).flatten()
+        else {
             return Ok(None);
         };
         let mut estimate = Estimate::default();
@@ -77,12 +78,14 @@ impl Placement {
         let Self { table, shares, way, ordinal } = self;
         let (xid, command) = (me.xid().await, me.xact.borrow().command);
         let mut template = Item::tuple(xid, command, RowId::FROM_RECIPE, 0, table.columns.len());
-        template.flags |= if way.freezes() { flags::XMIN_COMMITTED | flags::XMIN_FROZEN } else { 0 };
+        template.flags |=
+            if way.freezes() { flags::XMIN_COMMITTED | flags::XMIN_FROZEN } else { 0 };
         let mut filled = Vec::new();
         for share in shares {
             let spare = share.spare_pages(me, way, ordinal);
             let Share { table, formula, packing, map } = share;
-            let recipe = Recipe { rows: formula.rows, source: Arc::new(formula), packing, template };
+            let recipe =
+                Recipe { rows: formula.rows, source: Arc::new(formula), packing, template };
             me.work_times(Op::HeapInsert, recipe.rows);
             fill_heap(me, &table, &recipe, map, spare, way);
             for index in table.indexes.iter().filter(|index| index.is_btree) {
@@ -98,7 +101,13 @@ impl Placement {
 }
 
 impl Share {
-    fn new(me: &Backend<'_>, table: Arc<Table>, formula: Formula, lengths: Lengths, way: Way) -> Self {
+    fn new(
+        me: &Backend<'_>,
+        table: Arc<Table>,
+        formula: Formula,
+        lengths: Lengths,
+        way: Way,
+    ) -> Self {
         let mut map = FreeSpaceMap::default();
         let used_map = way.uses_map(me, &table).then_some(&mut map);
         let packing = match lengths {
@@ -118,10 +127,13 @@ impl Share {
         if !extends_in_bulk || matches!(way, Way::Insert | Way::Compact) {
             return 0;
         }
-        let batch_of = |row: u64| self.formula.slot(row, ordinal).ok()?.as_int().map(|it| it as u64 / BATCH_ROWS);
+        let batch_of = |row: u64| {
+            self.formula.slot(row, ordinal).ok()?.as_int().map(|it| it as u64 / BATCH_ROWS)
+        };
         let pages_for_batch = |block: Block| {
             let first = self.packing.row_at(Tid { block, offset: 1 })?;
-            let batch = (first..self.formula.rows).take_while(|row| batch_of(*row) == batch_of(first));
+            let batch =
+                (first..self.formula.rows).take_while(|row| batch_of(*row) == batch_of(first));
             Some(self.packing.tid(batch.last()?).block.max(block) - block + 1)
         };
         let (needed, mut pages) = (self.packing.pages(self.formula.rows), 0);
@@ -134,7 +146,14 @@ impl Share {
     }
 }
 
-fn fill_heap(me: &Backend<'_>, table: &Table, recipe: &Recipe, map: FreeSpaceMap, spare: u32, way: Way) {
+fn fill_heap(
+    me: &Backend<'_>,
+    table: &Table,
+    recipe: &Recipe,
+    map: FreeSpaceMap,
+    spare: u32,
+    way: Way,
+) {
     let (pages, uses_map) = (recipe.pages(), way.uses_map(me, table));
     {
         let db = &mut *me.db_mut();

@@ -33,7 +33,12 @@ impl Plan {
 
     /// `values` has an expression of the formula's slots for each of the table's columns. Those of
     /// generated columns are ignored.
-    pub fn set_columns(&mut self, me: &Backend<'_>, table: &Table, values: Vec<Expr>) -> Option<()> {
+    pub fn set_columns(
+        &mut self,
+        me: &Backend<'_>,
+        table: &Table,
+        values: Vec<Expr>,
+    ) -> Option<()> {
         let mut slots = vec![0; values.len()];
         let (generated, given): (Vec<_>, Vec<_>) =
             values.into_iter().enumerate().partition(|(at, _)| table.columns[*at].generated);

@@ -100,7 +100,8 @@ impl Progression {
         };
         let last = formula.rows.checked_sub(1)?;
         let ((first, is_timestamp), (end, _)) = (number(0)?, number(last)?);
-        let is_right = i128::from(end) - i128::from(first) == i128::from(self.step) * i128::from(last);
+        let is_right =
+            i128::from(end) - i128::from(first) == i128::from(self.step) * i128::from(last);
         is_right.then_some(Self { first, is_timestamp, ..self })
     }
 }

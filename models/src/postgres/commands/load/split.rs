@@ -27,7 +27,10 @@ pub fn among_leaves(
     let mut leaves = Vec::new();
     descend(me, root, formula, &mut leaves)?;
     let family = names::family(me, table.id);
-    leaves.iter().all(|(leaf, _)| family.iter().any(|member| member.id == leaf.id)).then_some(leaves)
+    leaves
+        .iter()
+        .all(|(leaf, _)| family.iter().any(|member| member.id == leaf.id))
+        .then_some(leaves)
 }
 
 fn descend(
@@ -59,7 +62,8 @@ fn stretches(by: &Partitioning, formula: &Formula, keys: &[usize]) -> Option<Vec
         let (mut inside, mut end) = (first, formula.rows);
         while inside + 1 < end {
             let middle = inside.midpoint(end);
-            *if by.partition_for(&[key.at(middle)]) == Some(id) { &mut inside } else { &mut end } = middle;
+            *if by.partition_for(&[key.at(middle)]) == Some(id) { &mut inside } else { &mut end } =
+                middle;
         }
         shares.push((id, Pick::From(first), end - first));
         first = end;
@@ -67,8 +71,14 @@ fn stretches(by: &Partitioning, formula: &Formula, keys: &[usize]) -> Option<Vec
     Some(shares)
 }
 
-fn lists(me: &Backend<'_>, by: &Partitioning, formula: &Formula, keys: &[usize]) -> Option<Vec<Share>> {
-    let rows = u32::try_from(formula.rows).ok().filter(|_| budget::may_pick(me, formula.rows, 0))?;
+fn lists(
+    me: &Backend<'_>,
+    by: &Partitioning,
+    formula: &Formula,
+    keys: &[usize],
+) -> Option<Vec<Share>> {
+    let rows =
+        u32::try_from(formula.rows).ok().filter(|_| budget::may_pick(me, formula.rows, 0))?;
     let (mut lists, mut key) = (std::collections::BTreeMap::<_, Vec<u32>>::new(), Vec::new());
     for row in 0..rows {
         me.server.progress("partitioning a load", row.into(), formula.rows);

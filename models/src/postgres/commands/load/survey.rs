@@ -64,7 +64,9 @@ impl Lengths {
             Self::Listed(words) => words.resize(rows.end as usize, (length / 8) as u8),
             Self::Stepped(steps) => match steps.last().map_or(0, |step| step.1) {
                 last if last == length => {}
-                last if last < length && steps.len() < MOST_STEPS => steps.push((rows.start, length)),
+                last if last < length && steps.len() < MOST_STEPS => {
+                    steps.push((rows.start, length))
+                }
                 _ if !may_list => return Err(Obstacle::Memory),
                 _ => {
                     let mut words = Vec::new();
@@ -104,7 +106,11 @@ impl<'t> Doubts<'t> {
         };
         let stand_ins: Vec<_> = (0..spans.len()).map(stand_in).collect();
         let columns = (0..spans.len()).filter(|column| stand_ins[*column].is_none()).collect();
-        Self { row: stand_ins.into_iter().map(Option::unwrap_or_default).collect(), columns, checks }
+        Self {
+            row: stand_ins.into_iter().map(Option::unwrap_or_default).collect(),
+            columns,
+            checks,
+        }
     }
 
     /// `None` if the row is faulty.
@@ -112,7 +118,8 @@ impl<'t> Doubts<'t> {
     fn length(&mut self, table: &Table, formula: &Formula, ordinal: u64) -> Option<u32> {
         for column in &self.columns {
             let value = formula.slot(ordinal, formula.columns[*column]).ok();
-            self.row[*column] = value.filter(|it| !(table.columns[*column].not_null && it.is_null()))?;
+            self.row[*column] =
+                value.filter(|it| !(table.columns[*column].not_null && it.is_null()))?;
         }
         let holds = |check: &&Check| {
             matches!(check.condition.truth(&self.row, &mut Detached), Ok(Some(true) | None))

@@ -100,7 +100,11 @@ impl<'a, 'm> Writer<'a, 'm> {
 }
 
 impl Target {
-    async fn flush(&mut self, me: &Backend<'_>, events: &mut Vec<KeyEvent>) -> Result<(), SqlError> {
+    async fn flush(
+        &mut self,
+        me: &Backend<'_>,
+        events: &mut Vec<KeyEvent>,
+    ) -> Result<(), SqlError> {
         let mut tuples = Vec::with_capacity(self.waiting.len());
         for row in &self.waiting {
             let tuple = Tuple::plain(&self.table, row);

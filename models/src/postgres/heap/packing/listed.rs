@@ -125,7 +125,8 @@ impl Listed {
     pub fn bounds(&self, rows: Range<u64>) -> RangeInclusive<Tid> {
         let runs = self.runs_from(rows.start).iter();
         let runs = runs.take_while(|run| u64::from(run.first_row) < rows.end);
-        let ends = runs.flat_map(|run| [run.first_row, run.rows().end - 1].map(|it| run.tid(it.into())));
+        let ends =
+            runs.flat_map(|run| [run.first_row, run.rows().end - 1].map(|it| run.tid(it.into())));
         let first = self.tid(rows.start);
         ends.fold(first..=first, |all, tid| tid.min(*all.start())..=tid.max(*all.end()))
     }
