@@ -26,7 +26,7 @@ SOURCES = {
         "compress": "CPU time of inserting log lines, less inserting them already compressed",
         "expand": "CPU time of reading compressed log lines, less reading them plain",
     }.items()
-}
+} | {"zstd_compress": "CPU time of logging pages of log lines, less with lz4, plus lz4_compress"}
 
 
 def cpu_seconds(cluster: Cluster, statement: str) -> float:
@@ -57,5 +57,12 @@ def compression_cycles(cluster: Cluster, ghz: float) -> dict[str, float]:
         packing = inserting("packed_text", "plain")
         seconds[f"{method}_compress"] = packing - inserting("copied_text", "packed_text")
         seconds[f"{method}_expand"] = reading("packed_text") - reading("plain")
+    if "zstd" in cluster.sql("SELECT enumvals FROM pg_settings WHERE name = 'wal_compression'"):
+        cluster.sql("ALTER TABLE plain SET LOGGED; CREATE INDEX length ON plain (octet_length(v))")
+        zstd, lz4 = (
+            cpu_seconds(cluster, f"SET wal_compression = {method}; CLUSTER plain USING length")
+            for method in ("zstd", "lz4")
+        )
+        seconds["zstd_compress"] = zstd - lz4 + seconds["lz4_compress"]
     cluster.sql("DROP TABLE plain, packed_text, copied_text")
     return {name: each * ghz * 1e9 / kilobytes for name, each in seconds.items()}

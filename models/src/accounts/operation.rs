@@ -79,6 +79,7 @@ named! {
         PglzExpand = "pglz_expand" "Getting a kilobyte back from pglz.",
         Lz4Compress = "lz4_compress" "Compressing a kilobyte with LZ4.",
         Lz4Expand = "lz4_expand" "Getting a kilobyte back from LZ4.",
+        ZstdCompress = "zstd_compress" "Compressing a kilobyte of a page image with Zstandard.",
         PruneItem = "prune_item" "Pruning and compacting a page, for each line pointer.",
         WalRecord = "wal_record" "Assembling a small WAL record and its CRC.",
         WalCopy = "wal_copy" "Copying a small record into the WAL buffers, under an insertion lock.",

@@ -9,6 +9,7 @@ use super::compression::Method;
 use super::ids::BLOCK_SIZE;
 use super::query::Knobs;
 use super::wal::SEGMENT;
+use super::wal::images::ImageMethod;
 
 /// Settings that some mechanism reads. Changing any other earns a note.
 pub const MODELLED: &[&str] = &[
@@ -75,6 +76,7 @@ pub const MODELLED: &[&str] = &[
     "vacuum_freeze_table_age",
     "vacuum_truncate",
     "wal_buffers",
+    "wal_compression",
     "wal_level",
     "wal_log_hints",
     "wal_writer_delay",
@@ -91,6 +93,7 @@ pub struct Config {
     pub fsync: bool,
     pub synchronous_commit: bool,
     pub full_page_writes: bool,
+    pub wal_compression: Option<ImageMethod>,
     pub checksums: bool,
     /// Whether dirtying a page with a hint is logged: with checksums, or `wal_log_hints`.
     pub logs_hints: bool,
@@ -130,6 +133,7 @@ impl Config {
             fsync: switch("fsync"),
             synchronous_commit: settings.text("synchronous_commit") != Some("off"),
             full_page_writes: switch("full_page_writes"),
+            wal_compression: ImageMethod::of(settings),
             logs_hints: checksums || switch("wal_log_hints"),
             checksums,
             standby_info: settings.text("wal_level") != Some("minimal"),

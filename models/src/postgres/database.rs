@@ -13,6 +13,7 @@ use super::ids::{Block, RelationId};
 use super::sequence::Sequence;
 use super::statistics::{KnownSize, Statistics};
 use super::wal::WalState;
+use super::wal::images::ImageSamples;
 use super::xact::{ClogBuffers, Transactions};
 use super::{Config, Features};
 
@@ -58,6 +59,7 @@ pub struct Relation {
     pub invalidations: u32,
     /// A table's TOAST table, once a value has needed one.
     pub toast: Option<Arc<Table>>,
+    pub image_samples: ImageSamples,
 }
 
 #[derive(Clone)]
@@ -150,6 +152,7 @@ impl Database {
             statistics: None,
             invalidations: 0,
             toast: None,
+            image_samples: ImageSamples::default(),
         });
         self.replace_contents(id, contents);
         id

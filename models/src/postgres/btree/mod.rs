@@ -19,6 +19,7 @@ mod build;
 mod check;
 mod dedup;
 mod deletion;
+mod image;
 mod insert;
 mod key;
 mod page;

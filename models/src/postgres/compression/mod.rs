@@ -1,13 +1,14 @@
-//! The compression that PostgreSQL applies to wide values.
+//! The compression that PostgreSQL applies to wide values and to page images.
 //!
-//! How long a compressed value is decides which page its row fits on, so each compressor makes the
-//! same choices as the server's and yields the same bytes. A crate that only writes the same format
-//! would not.
+//! How long a compressed value is decides which page its row fits on, so pglz and LZ4 make the
+//! same choices as the server's and yield the same bytes. A crate that only writes the same format
+//! would not. [Zstandard](zstd) serves only images, and is an estimate.
 
 mod lz4;
 mod pglz;
 #[cfg(test)]
 mod tests;
+pub mod zstd;
 
 use super::Backend;
 use crate::accounts::Op;

@@ -49,3 +49,17 @@ fn lz4_writes_an_input_too_short_to_search_as_literals() {
         assert_eq!((output[0] >> 4, output.len()), (length as u8, length + 1));
     }
 }
+
+/// The lengths are those of libzstd 1.5.7 at level 3.
+#[test]
+fn the_zstandard_estimate_is_within_5_percent_of_the_library() {
+    let cases = [
+        (joined(400, " ", |k| format!("user {} é {}", &md5(k)[..8], k % 7)), 2204.0),
+        (joined(250, "", md5), 4155.0),
+        (joined(1800, ",", |k| k.to_string()), 2258.0),
+    ];
+    for (text, real) in cases {
+        let estimate = zstd::compressed_len(text.as_bytes()) as f64;
+        assert!((estimate / real - 1.0).abs() < 0.05, "{estimate} for {real}");
+    }
+}

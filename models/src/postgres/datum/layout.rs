@@ -91,7 +91,7 @@ pub fn toasted_index_tuple_len(types: &[Type], values: &[Value], forms: &[Form])
 }
 
 #[inline]
-fn index_header_len(values: &[Value]) -> usize {
+pub fn index_header_len(values: &[Value]) -> usize {
     let bitmap = if values.iter().any(Value::is_null) { INDEX_NULL_BITMAP } else { 0 };
     max_align(INDEX_HEADER + bitmap)
 }

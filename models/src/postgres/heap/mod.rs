@@ -6,6 +6,7 @@
 
 mod census;
 mod fsm;
+mod image;
 mod packing;
 mod page;
 mod prune;

@@ -1,6 +1,6 @@
 //! A table's TOAST table, and the chunks in it, after `toast_internals.c`.
 //!
-//! A chunk is a heap tuple of its true length that holds only its value's id and its own number.
+//! A chunk is a heap tuple of its true length that holds its value's id and its own number.
 //! The TOAST table is made when a value first needs it, and is in no catalog.
 
 use std::sync::Arc;
@@ -18,6 +18,9 @@ use crate::postgres::wal::record::{Kind, Record};
 use crate::postgres::{Backend, Database};
 
 use super::{THRESHOLD, Tuple};
+
+/// The value's id, the chunk's number, and its bytes if they are kept.
+pub static CHUNK_TYPES: [Type; 3] = [Type::Int4, Type::Int4, Type::Bytea];
 
 /// A tuple's header, the two numbers and the data's length.
 const CHUNK_OVERHEAD: u32 = 24 + 4 + 4 + 4;
@@ -67,12 +70,12 @@ impl Database {
     fn define_toast(&mut self, table: RelationId) -> Arc<Table> {
         let [id, index] =
             [(); 2].map(|()| self.create_relation(String::new(), true, Contents::Nothing));
-        let types = vec![Type::Int4; 2];
+        let types = CHUNK_TYPES.to_vec();
         let index = Index {
             id: index,
             name: "pg_toast_index".into(),
             values: vec![Expr::Column(0), Expr::Column(1)],
-            shape: Shape { unique: true, ..Shape::on(types.clone()) },
+            shape: Shape { unique: true, ..Shape::on(types[..2].to_vec()) },
             predicate: None,
             columns: vec![0, 1],
             primary: true,
@@ -117,17 +120,25 @@ impl Backend<'_> {
     }
 
     /// Follows `toast_save_datum`: stores this many bytes as chunks, and returns their value's id.
-    pub(super) async fn save_chunks(&self, table: &Table, bytes: u32) -> Result<u32, SqlError> {
+    /// `kept` are the bytes themselves, or none.
+    pub(super) async fn save_chunks(
+        &self,
+        table: &Table,
+        bytes: u32,
+        kept: &[u8],
+    ) -> Result<u32, SqlError> {
         let toast = self.open_toast(table, LockMode::RowExclusive).await?;
         let id = self.new_object_id().await;
         // The server makes sure that no value has the id already.
         self.scan_chunks(&toast, id, Purpose::Read).await?;
+        let (mut parts, nothing) = (kept.chunks(CHUNK_DATA as usize), Value::bytes(Vec::new()));
         for number in 0..bytes.div_ceil(CHUNK_DATA) {
             let length = CHUNK_OVERHEAD + CHUNK_DATA.min(bytes - number * CHUNK_DATA);
-            let key = [Value::Int(id.into()), Value::Int(number.into())];
-            let tid = self.insert_tuple(&toast, &key, Tuple { length, forms: None }, None).await?;
+            let data = parts.next().map_or_else(|| nothing.clone(), |it| Value::bytes(it.to_vec()));
+            let row = [Value::Int(id.into()), Value::Int(number.into()), data];
+            let tid = self.insert_tuple(&toast, &row, Tuple { length, forms: None }, None).await?;
             let index = &toast.indexes[0];
-            self.insert_entry(&toast, index, &key, tid, false, Uniqueness::Enforce).await?;
+            self.insert_entry(&toast, index, &row[..2], tid, false, Uniqueness::Enforce).await?;
         }
         self.measure_toast(&toast);
         Ok(id)

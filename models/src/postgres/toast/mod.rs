@@ -19,6 +19,7 @@ mod shrink;
 
 use std::sync::Arc;
 
+pub use chunks::CHUNK_TYPES;
 use chunks::Purpose;
 use shrink::Row;
 pub use shrink::{Compressor, THRESHOLD, index_tuple_len};
@@ -103,9 +104,17 @@ impl Backend<'_> {
         let Row { mut forms, moved, effort, .. } = Row::new(table, values, tuple.forms.as_deref())
             .shrink(&mut self.compressor.borrow_mut(), self.config().toast_compression);
         effort.into_iter().for_each(|(method, bytes)| method.charge_compression(self, bytes));
-        for column in moved {
+        for (column, before) in moved {
+            // Only the compression of page images ever looks at a chunk's bytes.
+            let bytes = match (before, self.config().wal_compression) {
+                (_, None) => Vec::new(),
+                (Form::Compressed { raw, bytes, .. }, _) => {
+                    [&raw.to_le_bytes()[..], &bytes].concat()
+                }
+                _ => layout::payload(&table.types[column], &values[column]),
+            };
             if let Form::External(pointer) = &mut forms[column] {
-                pointer.id = self.save_chunks(table, pointer.stored).await?;
+                pointer.id = self.save_chunks(table, pointer.stored, &bytes).await?;
             }
         }
         let tuple = Tuple::of(table, values, forms);

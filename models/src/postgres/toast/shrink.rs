@@ -85,8 +85,9 @@ pub struct Row<'a> {
     pub forms: Vec<Form>,
     /// What each value takes in the row; 0 for one that nothing more can be done about.
     lengths: Vec<usize>,
-    /// The columns that have left the row, in order. Their pointers have no id yet.
-    pub moved: Vec<usize>,
+    /// The columns that have left the row, in order, and their forms before. Their pointers have
+    /// no id yet.
+    pub moved: Vec<(usize, Form)>,
     /// The bytes that each attempt at compression went through.
     pub effort: Vec<(Method, usize)>,
 }
@@ -179,8 +180,8 @@ impl<'a> Row<'a> {
                 (raw as u32, raw as u32, None)
             }
         };
-        self.forms[column] = Form::External(layout::External { id: 0, raw, stored, method });
+        let pointer = Form::External(layout::External { id: 0, raw, stored, method });
+        self.moved.push((column, std::mem::replace(&mut self.forms[column], pointer)));
         self.lengths[column] = 0;
-        self.moved.push(column);
     }
 }

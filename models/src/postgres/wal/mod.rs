@@ -6,9 +6,12 @@
 //! Group commit is not a mechanism of its own: whoever gets WALWriteLock flushes everything inserted
 //! so far, and those who waited meanwhile find that their commit has been flushed for them.
 //!
-//! Left out: WAL page headers, the making of new segments, `wal_compression`, and the extra content of `wal_level = logical`.
+//! Left out: WAL page headers, the making of new segments, and the extra content of
+//! `wal_level = logical`.
 
+pub mod images;
 pub mod record;
+pub mod slotted;
 
 use std::cell::Cell;
 
@@ -17,7 +20,7 @@ use record::{Kind, Record};
 
 use super::background::PageUse;
 use super::database::{Database, PageSlot};
-use super::ids::{BLOCK_SIZE, Lsn, RelationId, max_align};
+use super::ids::{BLOCK_SIZE, Block, Lsn, RelationId, max_align};
 use super::lwlock::{LwLock, Mode};
 use super::{Backend, Features};
 use crate::accounts::{Op, Tranche, WaitEvent};
@@ -74,6 +77,12 @@ impl WalState {
         page.logged_after != self.checkpoint
     }
 
+    /// A block that the relation lacks is a page of another fork, which says for itself.
+    #[inline]
+    fn needs_image(&self, pages: &[PageSlot], block: Block) -> bool {
+        pages.get(block as usize).is_none_or(|page| self.is_unlogged_since_checkpoint(*page))
+    }
+
     #[inline]
     pub fn mark_logged(&self, page: &mut PageSlot) {
         page.logged_after = self.checkpoint;
@@ -113,13 +122,7 @@ impl Database {
         };
         let mut length = 0;
         if logged {
-            // A block that the relation lacks is a page of another fork, which says for itself.
-            let size = record.size(|block| {
-                full_page_writes
-                    && pages
-                        .get(block as usize)
-                        .is_none_or(|page| wal.is_unlogged_since_checkpoint(*page))
-            });
+            let size = record.size(|block| full_page_writes && wal.needs_image(pages, block));
             length = size.total();
             wal.inserted.0 += u64::from(max_align(length));
             let tally = &mut wal.records[record.kind as usize];
@@ -181,7 +184,7 @@ impl Backend<'_> {
     /// Follows `XLogInsert`. The caller has changed the record's pages, and holds their locks.
     pub async fn log(&self, relation: Option<RelationId>, record: &Record) {
         let dirtied = self.db().buffers.dirtied;
-        let length = self.db_mut().append(relation, record, self.server.config.full_page_writes);
+        let length = self.append(relation, record);
         self.throttle.count(PageUse::Dirty, self.db().buffers.dirtied - dirtied);
         if length == 0 {
             return;
@@ -210,6 +213,18 @@ impl Backend<'_> {
         self.work_part(Op::WalKilobyte, half_of_the_rest, (length / 1024).into());
         held.release(self.locker()).await;
         self.server.background.note_wal(self);
+    }
+
+    #[inline]
+    fn append(&self, relation: Option<RelationId>, record: &Record) -> u32 {
+        let has_images = self.server.config.full_page_writes;
+        match relation.zip(self.config().wal_compression).filter(|_| has_images) {
+            Some((id, method)) => {
+                let compressed = self.compress_images(id, record, method);
+                self.db_mut().append(relation, &compressed, true)
+            }
+            None => self.db_mut().append(relation, record, has_images),
+        }
     }
 
     #[inline]
