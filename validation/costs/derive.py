@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import connections
+import wide_values
 import workloads
 from record import Recording, Release
 from stacks import CALLS, part_of
@@ -98,6 +99,8 @@ class Derivation:
         self.price_remainders()
         for name, how in connections.SOURCES.items():
             self.set(name, release.connection_cycles[name], how)
+        for name, cycles in release.compression_cycles.items():
+            self.set(name, cycles, wide_values.SOURCES[name])
 
     def built_in(
         self, scripts: Sequence[str] = tuple(BUILT_IN), protocols: Sequence[str] = ("prepared",)

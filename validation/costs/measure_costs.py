@@ -27,8 +27,10 @@ def toml_lines(derivations: Sequence[Derivation]) -> Iterator[str]:
     yield "# CPU cycles per operation, kernel time included and the scheduler's left out."
     yield "# Written by `just costs`; docs/costs.md says what each operation covers."
     yield f"# PostgreSQL {versions}, on {derivations[0].release.cpu}."
-    for name, source in sorted(derivations[0].sources.items()):
-        cycles = (f'"{d.release.name}" = {round(d.cycles[name])}' for d in derivations)
+    sources = {name: source for d in derivations for name, source in d.sources.items()}
+    for name, source in sorted(sources.items()):
+        having = (d for d in derivations if name in d.cycles)
+        cycles = (f'"{d.release.name}" = {round(d.cycles[name])}' for d in having)
         yield f'\n[{name}]\nsource = "{source}"\ncycles = {{ {", ".join(cycles)} }}'
 
 

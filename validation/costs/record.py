@@ -25,6 +25,7 @@ from cluster import BUSY, IDLE, Cluster, new_cluster
 from connections import connection_cycles
 from probes import count_calls
 from stacks import COUNTED_FUNCTIONS, TRANSACTION_MARK
+from wide_values import compression_cycles
 from workloads import SETTINGS, TABLES, WORKLOADS, Server, Workload
 
 SAMPLES_PER_SECOND = 4_999
@@ -74,6 +75,7 @@ class Release:
     cpu: str
     page_read_cycles: float
     connection_cycles: dict[str, float]
+    compression_cycles: dict[str, float]
     recordings: dict[str, Recording]
 
     def save(self, path: Path) -> None:
@@ -129,7 +131,8 @@ class Recorder:
         cpu = re.findall(r"Model name: +(.*)", subprocess.check_output(["lscpu"], text=True))[0]
         ghz = self.ghz()
         connection = connection_cycles(cluster, ghz)
-        return Release(cluster.release, cluster.version, cpu, nanos * ghz, connection, {})
+        packing = compression_cycles(cluster, ghz)
+        return Release(cluster.release, cluster.version, cpu, nanos * ghz, connection, packing, {})
 
     def prepare(self, workload: Workload) -> list[str]:
         """Empties the tables that only grow, and returns pgbench's flags."""

@@ -114,7 +114,8 @@ impl Backend<'_> {
     }
 
     /// Follows `heap_abort_speculative`: the row lost its race, and is dead to everyone at once.
-    pub async fn abort_insert(&self, table: &Table, tid: Tid) {
+    pub async fn abort_insert(&self, table: &Table, tid: Tid) -> Result<(), SqlError> {
+        let forms = self.forms_of(table, tid);
         let pin = self.pin(table.id, tid.block).await;
         let held = self.lock_exclusive(pin).await;
         let image = self.on_page(pin, |heap, _| {
@@ -131,6 +132,7 @@ impl Backend<'_> {
         self.unpin(pin).await;
         self.db_mut().relation_mut(table.id).count_delete();
         self.server.count_row();
+        Box::pin(self.delete_toasted(table, &forms)).await
     }
 
     pub async fn delete_row(&self, table: &Table, tid: Tid) -> Result<Attempt<()>, SqlError> {
@@ -214,7 +216,8 @@ impl Backend<'_> {
         let strength = if changes_key { LockStrength::Update } else { LockStrength::NoKeyUpdate };
         let ours = Claim { xid: self.xid().await, strength, changes: true };
         let old_forms = self.forms_of(table, tid);
-        let tuple = Tuple::updated(table, new, &old_forms, |it| old[it].is_identical(&new[it]));
+        let is_kept = |it: usize| old[it].is_clone_of(&new[it]);
+        let tuple = Tuple::updated(table, new, &old_forms, is_kept);
         let needs_toast = tuple.is_wide() || toast::external_ids(&old_forms).next().is_some();
         self.work_part(Op::HeapUpdate, 0.5, 1);
         let old_pin = self.pin(table.id, tid.block).await;

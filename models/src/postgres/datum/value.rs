@@ -174,6 +174,35 @@ impl Value {
         }
     }
 
+    /// Where a value that can be wide is in memory, which its clones share.
+    #[inline]
+    pub fn address(&self) -> Option<usize> {
+        match self {
+            Self::Text(text) => Some(text.as_ptr().addr()),
+            Self::Bytes(bytes) => Some(Arc::as_ptr(bytes).addr()),
+            Self::Jsonb(json) => Some(Arc::as_ptr(json).addr()),
+            Self::Array(elements) => Some(Arc::as_ptr(elements).addr()),
+            _ => None,
+        }
+    }
+
+    /// Whether one was passed along as the other, as opposed to being worked out again.
+    pub fn is_clone_of(&self, other: &Self) -> bool {
+        self.address() == other.address() && (self.address().is_some() || self.is_identical(other))
+    }
+
+    /// A copy with an [address](Self::address) of its own.
+    #[must_use]
+    pub fn unshared(&self) -> Self {
+        match self {
+            Self::Text(text) => text.as_str().into(),
+            Self::Bytes(bytes) => Self::bytes(bytes.to_vec()),
+            Self::Jsonb(json) => Json::clone(json).into(),
+            Self::Array(elements) => Self::array(elements.to_vec()),
+            _ => self.clone(),
+        }
+    }
+
     fn clone_any(&self) -> Self {
         match self {
             Self::Null => Self::Null,

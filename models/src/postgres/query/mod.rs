@@ -161,6 +161,7 @@ impl Query {
         me.work(node);
         me.work_times(Op::ExecutorSelect, plan.sizes.len().saturating_sub(scans_covered) as u64);
         let mut run = Run::new(me, plan, self.tree.slots, request.parameters);
+        run.is_explained = request.is_explained;
         let reply = run.all(request.keep).await?;
         if !run.events.is_empty() {
             Box::pin(foreign_key::fire(me, run.events)).await?;

@@ -121,7 +121,7 @@ impl<'a, 'm> Writer<'a, 'm> {
     ) -> Result<Option<Tid>, SqlError> {
         let tid = self.me.insert_row(table, row, None).await?;
         if !self.index(table, row, tid, None, decides).await? {
-            self.me.abort_insert(table, tid).await;
+            self.me.abort_insert(table, tid).await?;
             return Ok(None);
         }
         self.me.confirm_insert(table, tid).await;

@@ -90,21 +90,22 @@ impl Database {
 
 impl Backend<'_> {
     /// Locks the table's TOAST table and its index, which are empty if they are new.
-    async fn open_toast(&self, table: &Table, mode: LockMode) -> Result<Arc<Table>, SqlError> {
-        let known = self.db().relation(table.id).toast.clone();
-        let toast = known.unwrap_or_else(|| self.db_mut().define_toast(table.id));
+    async fn open_toast(&self, table: RelationId, mode: LockMode) -> Result<Arc<Table>, SqlError> {
+        let known = self.db().relation(table).toast.clone();
+        let toast = known.unwrap_or_else(|| self.db_mut().define_toast(table));
         if !self.db().has_contents(&toast) {
             self.make_toast_files(table, &toast);
+            self.measure_toast(&toast);
         }
         self.lock_relation(toast.id, mode).await?;
         self.lock_relation(toast.indexes[0].id, mode).await?;
         Ok(toast)
     }
 
-    fn make_toast_files(&self, table: &Table, toast: &Table) {
+    fn make_toast_files(&self, table: RelationId, toast: &Table) {
         let (db, index) = (&mut *self.db_mut(), &toast.indexes[0]);
         let mut heap = Heap::new(toast.types.len());
-        heap.frozen_before = db.relation(table.id).heap().frozen_before;
+        heap.frozen_before = db.relation(table).heap().frozen_before;
         let rules = self.features().btree_rules(self.server.config.standby_info);
         let files = [
             (toast.id, "", Contents::Heap(heap)),
@@ -112,7 +113,7 @@ impl Backend<'_> {
         ];
         for (id, suffix, contents) in files {
             db.replace_contents(id, contents);
-            let owner = db.relation(table.id);
+            let owner = db.relation(table);
             let (name, logged) = (format!("pg_toast_{}{suffix}", owner.name), owner.logged);
             let relation = db.relation_mut(id);
             (relation.name, relation.logged) = (name, logged);
@@ -123,11 +124,12 @@ impl Backend<'_> {
     /// `kept` are the bytes themselves, or none.
     pub(super) async fn save_chunks(
         &self,
-        table: &Table,
+        table: RelationId,
         bytes: u32,
         kept: &[u8],
     ) -> Result<u32, SqlError> {
         let toast = self.open_toast(table, LockMode::RowExclusive).await?;
+        let size_class = self.db().relation(toast.id).blocks().checked_ilog2();
         let id = self.new_object_id().await;
         // The server makes sure that no value has the id already.
         self.scan_chunks(&toast, id, Purpose::Read).await?;
@@ -140,16 +142,16 @@ impl Backend<'_> {
             let index = &toast.indexes[0];
             self.insert_entry(&toast, index, &row[..2], tid, false, Uniqueness::Enforce).await?;
         }
-        self.measure_toast(&toast);
+        if self.db().relation(toast.id).blocks().checked_ilog2() > size_class {
+            self.measure_toast(&toast);
+        }
         Ok(id)
     }
 
-    /// Tells the CPU caches about a TOAST table each time it has doubled.
+    /// Tells the CPU caches about a TOAST table when it is new, and each time it has doubled.
     fn measure_toast(&self, toast: &Table) {
-        if self.clock_on() && self.db().relation(toast.id).blocks().is_power_of_two() {
-            self.server.measure_working_set(toast.id);
-            self.server.measure_working_set(toast.indexes[0].id);
-        }
+        self.server.measure_working_set(toast.id);
+        self.server.measure_working_set(toast.indexes[0].id);
     }
 
     /// Follows `GetNewObjectId`. Left out: OidGenLock.
@@ -165,7 +167,7 @@ impl Backend<'_> {
     /// Follows `toast_fetch_datum` or `toast_delete_datum`.
     pub(super) async fn visit_chunks(
         &self,
-        table: &Table,
+        table: RelationId,
         id: u32,
         purpose: Purpose,
     ) -> Result<(), SqlError> {

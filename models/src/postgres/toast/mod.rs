@@ -29,7 +29,7 @@ use super::catalog::Table;
 use super::datum::layout::{self, Form};
 use super::datum::{ErrorKind, SqlError, Value};
 use super::heap::MAX_TUPLE;
-use super::ids::Tid;
+use super::ids::{RelationId, Tid};
 
 /// A form for each column, or `None` if all are plain.
 pub type Forms = Option<Arc<[Form]>>;
@@ -114,12 +114,12 @@ impl Backend<'_> {
                 _ => layout::payload(&table.types[column], &values[column]),
             };
             if let Form::External(pointer) = &mut forms[column] {
-                pointer.id = self.save_chunks(table, pointer.stored, &bytes).await?;
+                pointer.id = self.save_chunks(table.id, pointer.stored, &bytes).await?;
             }
         }
         let tuple = Tuple::of(table, values, forms);
         for id in external_ids(old).filter(|id| external_ids(&tuple.forms).all(|it| it != *id)) {
-            self.visit_chunks(table, id, Purpose::Delete).await?;
+            self.visit_chunks(table.id, id, Purpose::Delete).await?;
         }
         if tuple.length > MAX_TUPLE {
             let message =
@@ -132,30 +132,20 @@ impl Backend<'_> {
     /// Follows `heap_toast_delete`, for a version that has just been deleted.
     pub async fn delete_toasted(&self, table: &Table, forms: &Forms) -> Result<(), SqlError> {
         for id in external_ids(forms) {
-            self.visit_chunks(table, id, Purpose::Delete).await?;
+            self.visit_chunks(table.id, id, Purpose::Delete).await?;
         }
         Ok(())
     }
 
-    /// Follows `detoast_attr`: fetches and expands what these columns of a version need before
-    /// their values can be looked at. The caller holds no content lock.
-    pub async fn read_toasted(
-        &self,
-        table: &Table,
-        tid: Tid,
-        columns: &[usize],
-    ) -> Result<(), SqlError> {
-        let Some(forms) = self.forms_of(table, tid) else { return Ok(()) };
-        for form in columns.iter().filter_map(|column| forms.get(*column)) {
-            match form {
-                Form::Plain => {}
-                Form::Compressed { raw, method, .. } => {
-                    method.charge_expansion(self, *raw as usize)
-                }
-                Form::External(pointer) => {
-                    self.visit_chunks(table, pointer.id, Purpose::Read).await?;
-                    pointer.method.inspect(|it| it.charge_expansion(self, pointer.raw as usize));
-                }
+    /// Follows `detoast_attr`: pays for fetching and expanding one of the table's values. The
+    /// caller holds no content lock.
+    pub async fn detoast(&self, table: RelationId, form: &Form) -> Result<(), SqlError> {
+        match form {
+            Form::Plain => {}
+            Form::Compressed { raw, method, .. } => method.charge_expansion(self, *raw as usize),
+            Form::External(pointer) => {
+                self.visit_chunks(table, pointer.id, Purpose::Read).await?;
+                pointer.method.inspect(|it| it.charge_expansion(self, pointer.raw as usize));
             }
         }
         Ok(())

@@ -179,6 +179,11 @@ const fn define(
 }
 
 impl Function {
+    /// Whether a TOAST pointer tells it all that it needs.
+    pub fn needs_only_length(&self) -> bool {
+        matches!(self.names, "octet_length" | "pg_column_size")
+    }
+
     const fn optional(self, optional: usize) -> Self {
         Self { optional, ..self }
     }

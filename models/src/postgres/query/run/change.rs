@@ -35,6 +35,9 @@ impl<'a> Run<'a, '_> {
                 for (slot, term) in new.columns().zip(row) {
                     self.frame[slot] = self.value(term).await?;
                 }
+                if !self.toasted.is_empty() {
+                    Box::pin(self.detoast(new.columns())).await?;
+                }
                 let writer = &mut Writer::new(self.me, &mut self.events);
                 let table = writer.admit(&new.table, &mut self.frame[new.columns()]).await?;
                 if let Some(conflict) = conflict {
@@ -83,6 +86,9 @@ impl<'a> Run<'a, '_> {
         self.copy(setter.old.columns(), new.base);
         for (column, term) in &setter.assignments {
             self.frame[new.base + column] = self.value(term).await?;
+        }
+        if !self.toasted.is_empty() {
+            self.renew_assigned(setter, new.base);
         }
         let rows = self.frame.get_disjoint_mut([setter.old.columns(), new.columns()]);
         let [old_row, new_row] = rows.expect("each row has slots of its own");
@@ -140,6 +146,7 @@ impl<'a> Run<'a, '_> {
             }
             self.copy(new.columns(), plan.proposed);
             self.me.read_row(table, tid, &mut self.frame[existing.base..]);
+            self.meet(table, tid, existing.base);
             let is_done = self.holds(&plan.filter).await?
                 && self.update(table, tid, &plan.setter, new).await? == Attempt::Done(());
             written.extend(new.address(&self.frame).filter(|_| is_done));

@@ -6,7 +6,7 @@ use super::Run;
 use super::join::Join;
 use crate::accounts::Op;
 use crate::postgres::datum::{SqlError, Value};
-use crate::postgres::expr::Accumulator;
+use crate::postgres::expr::{Accumulator, AggregateKind};
 use crate::postgres::query::plan::GroupPlan;
 use crate::postgres::query::tree::{Slot, Yield};
 
@@ -49,6 +49,10 @@ impl Groups {
                 }
                 run.me.work(Op::AggregateRow);
                 run.me.work_operators(call.operators);
+                if !run.toasted.is_empty() {
+                    let is_used = call.function.kind != AggregateKind::Count;
+                    Box::pin(run.detoast_for(&call.function.argument, is_used)).await?;
+                }
                 call.function.add(state, &run.frame, &mut run.context())?;
             }
         }

@@ -7,6 +7,7 @@ mod ranges;
 mod rows;
 mod scan;
 mod sorted;
+mod toasted;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,6 +15,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rows::Rows;
+use toasted::Toasted;
 
 use super::foreign_key::KeyEvent;
 use super::plan::{Operand, Plan, Projection, SelectPlan, StatementPlan, StepPlan, Term};
@@ -36,6 +38,9 @@ pub struct Run<'a, 'm> {
     settled: Vec<Slot>,
     /// The rows of the `WITH` queries that have run.
     ctes: BTreeMap<usize, Rc<[Vec<Value>]>>,
+    toasted: Toasted,
+    /// Under EXPLAIN ANALYZE, nothing looks into the results.
+    pub is_explained: bool,
     /// What the foreign keys must look into when the statement ends.
     pub events: Vec<KeyEvent>,
 }
@@ -51,6 +56,8 @@ impl<'a, 'm> Run<'a, 'm> {
             frame,
             settled: Vec::new(),
             ctes: BTreeMap::new(),
+            toasted: Toasted::default(),
+            is_explained: false,
             events: Vec::new(),
         }
     }
@@ -75,6 +82,10 @@ impl<'a, 'm> Run<'a, 'm> {
                     continue;
                 }
                 self.project(&change.returning).await?;
+            }
+            if !self.toasted.is_empty() && !self.is_explained && std::ptr::eq(plan, &self.plan.root)
+            {
+                Box::pin(self.detoast(outputs.clone())).await?;
             }
             reply.count += 1;
             if keep == Keep::LastRow {
@@ -104,6 +115,9 @@ impl<'a, 'm> Run<'a, 'm> {
     #[inline]
     async fn value(&mut self, term: &Term) -> Result<Value, SqlError> {
         self.me.work_operators(term.operators);
+        if !self.toasted.is_empty() {
+            Box::pin(self.detoast_for(&term.expr, false)).await?;
+        }
         if term.steps.is_empty() && !term.is_volatile {
             return term.expr.eval(&self.frame, &mut self.context());
         }

@@ -200,6 +200,7 @@ impl Run<'_, '_> {
             Attempt::Done(latest) => {
                 self.me.read_row(&table, latest, &mut self.frame[placed.base..]);
                 placed.set_address(&mut self.frame, id, latest);
+                self.meet(&table, latest, placed.base);
                 Ok(Some(true))
             }
             Attempt::Updated | Attempt::Deleted if self.me.keeps_snapshot() => {

@@ -228,6 +228,7 @@ impl<'a> LeafCursor<'a> {
             };
             let Some(tid) = found else { continue };
             scan.placed.set_address(&mut run.frame, table.id, tid);
+            run.meet(table, tid, base);
             if run.holds(&self.leaf.filter).await? {
                 return Ok(true);
             }
