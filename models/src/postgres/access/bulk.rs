@@ -10,7 +10,7 @@ use crate::postgres::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, max_ali
 
 pub struct BulkInsert {
     pub(super) ring: Ring,
-    pub(super) uses_map: bool,
+    pub uses_map: bool,
     /// The lengths of the tuples that are in hand, starting with the next to be inserted.
     pub lengths: VecDeque<u32>,
     /// The pages that it has added and not yet used.

@@ -65,7 +65,7 @@ impl Backend<'_> {
     ) -> Result<Tid, SqlError> {
         let mut tuple = Tuple::plain(table, row);
         if tuple.is_wide() {
-            tuple = Box::pin(self.toast(table, row, tuple, &None)).await?;
+            tuple = Box::pin(self.toast(table, row, tuple, &None, true)).await?;
         }
         self.insert_tuple(table, row, tuple, bulk).await
     }
@@ -265,7 +265,7 @@ impl Backend<'_> {
             .await;
             self.unlock(won.held).await;
             if needs_toast {
-                let toasting = self.toast(table, new, update.tuple, &update.old_forms);
+                let toasting = self.toast(table, new, update.tuple, &update.old_forms, true);
                 update.tuple = Box::pin(toasting).await?;
             }
             Box::pin(self.replace_later(&update, inherited)).await?

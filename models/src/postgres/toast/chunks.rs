@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::postgres::access::{Fetcher, IndexScan, Uniqueness};
+use crate::postgres::access::{BulkInsert, Fetcher, IndexScan, Uniqueness};
 use crate::postgres::btree::{BTree, Direction, KeyRange, Shape};
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::database::Contents;
@@ -127,6 +127,7 @@ impl Backend<'_> {
         table: RelationId,
         bytes: u32,
         kept: &[u8],
+        uses_map: bool,
     ) -> Result<u32, SqlError> {
         let toast = self.open_toast(table, LockMode::RowExclusive).await?;
         let size_class = self.db().relation(toast.id).blocks().checked_ilog2();
@@ -134,11 +135,14 @@ impl Backend<'_> {
         // The server makes sure that no value has the id already.
         self.scan_chunks(&toast, id, Purpose::Read).await?;
         let (mut parts, nothing) = (kept.chunks(CHUNK_DATA as usize), Value::bytes(Vec::new()));
+        let mut bulk = (!uses_map).then(|| BulkInsert::new(self, false, false));
         for number in 0..bytes.div_ceil(CHUNK_DATA) {
             let length = CHUNK_OVERHEAD + CHUNK_DATA.min(bytes - number * CHUNK_DATA);
             let data = parts.next().map_or_else(|| nothing.clone(), |it| Value::bytes(it.to_vec()));
             let row = [Value::Int(id.into()), Value::Int(number.into()), data];
-            let tid = self.insert_tuple(&toast, &row, Tuple { length, forms: None }, None).await?;
+            let tid = self
+                .insert_tuple(&toast, &row, Tuple { length, forms: None }, bulk.as_mut())
+                .await?;
             let index = &toast.indexes[0];
             self.insert_entry(&toast, index, &row[..2], tid, false, Uniqueness::Enforce).await?;
         }

@@ -92,14 +92,15 @@ impl Backend<'_> {
         self.db().relation(table.id).heap().forms(tid)
     }
 
-    /// Makes a row fit, and deletes the values of its `old` version that it has not kept. The
-    /// caller holds no content lock.
+    /// Makes a row fit, and deletes the values of its `old` version that it has not kept. A load
+    /// that shuns the free space map does so for its chunks too. The caller holds no content lock.
     pub async fn toast(
         &self,
         table: &Table,
         values: &[Value],
         tuple: Tuple,
         old: &Forms,
+        uses_map: bool,
     ) -> Result<Tuple, SqlError> {
         let Row { mut forms, moved, effort, .. } = Row::new(table, values, tuple.forms.as_deref())
             .shrink(&mut self.compressor.borrow_mut(), self.config().toast_compression);
@@ -114,7 +115,7 @@ impl Backend<'_> {
                 _ => layout::payload(&table.types[column], &values[column]),
             };
             if let Form::External(pointer) = &mut forms[column] {
-                pointer.id = self.save_chunks(table.id, pointer.stored, &bytes).await?;
+                pointer.id = self.save_chunks(table.id, pointer.stored, &bytes, uses_map).await?;
             }
         }
         let tuple = Tuple::of(table, values, forms);

@@ -1,6 +1,6 @@
 //! Puts the rows of a bulk load into a table one at a time, after `CopyFrom` and `heap_multi_insert`.
 //!
-//! Left out: a batch's rows are logged one by one, and a TOAST table is not frozen with its owner.
+//! Left out: a batch's rows are logged one by one.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -84,12 +84,17 @@ impl<'a, 'm> Writer<'a, 'm> {
 
     pub async fn finish(mut self) -> Result<(), SqlError> {
         self.flush().await?;
-        for id in self.targets.keys().filter(|_| self.way.freezes()) {
+        let toast_of =
+            |id: &RelationId| Some(self.me.db().toast_table(&self.targets[id].table)?.id);
+        let toasts: Vec<_> = self.targets.keys().filter_map(toast_of).collect();
+        for id in self.targets.keys().chain(&toasts).filter(|_| self.way.freezes()) {
             let xid = self.me.xid().await;
             let db = &mut *self.me.db_mut();
             let heap = db.relation_mut(*id).heap_mut();
             let pages = heap.hint_insertions(xid, flags::XMIN_COMMITTED | flags::XMIN_FROZEN);
-            if self.way.marks_all_visible(self.me) {
+            if toasts.contains(id) {
+                continue; // Chunks go in one by one, through shared buffers.
+            } else if self.way.marks_all_visible(self.me) {
                 pages.into_iter().for_each(|block| heap.mark_all_visible(block..block + 1, true));
             } else if self.way == Way::Compact {
                 db.forget_buffers(*id);
@@ -106,9 +111,10 @@ impl Target {
         events: &mut Vec<KeyEvent>,
     ) -> Result<(), SqlError> {
         let mut tuples = Vec::with_capacity(self.waiting.len());
+        let uses_map = self.bulk.as_ref().is_none_or(|bulk| bulk.uses_map);
         for row in &self.waiting {
             let tuple = Tuple::plain(&self.table, row);
-            let toasting = || Box::pin(me.toast(&self.table, row, tuple.clone(), &None));
+            let toasting = || Box::pin(me.toast(&self.table, row, tuple.clone(), &None, uses_map));
             tuples.push(if tuple.is_wide() { toasting().await? } else { tuple });
         }
         if let Some(bulk) = &mut self.bulk {
