@@ -59,8 +59,8 @@ pub struct Outcome {
 impl Outcome {
     /// The version of this layout.
     pub const FORMAT: u32 = 1;
-    /// Where a log needs a date, the measured part begins at this Unix time, 2025-01-01 00:00 UTC.
-    pub const UNIX_START: u64 = 1_735_689_600;
+    /// Where a log needs a date, the measured part begins at this Unix time, 2026-12-01 00:00 UTC.
+    pub const UNIX_START: u64 = 1_796_083_200;
 }
 
 /// What was run, as the head of pgbench's report gives it.

@@ -17,8 +17,8 @@ use super::wal::images::ImageSamples;
 use super::xact::{ClogBuffers, Transactions};
 use super::{Config, Features};
 
-/// 2025-01-01, in microseconds from 2000: what `now()` says when a simulation begins.
-const FIRST_MOMENT: i64 = 9132 * 86_400_000_000;
+/// 2026-12-01, in microseconds from 2000: what `now()` says when a simulation begins.
+const FIRST_MOMENT: i64 = 9831 * 86_400_000_000;
 
 #[derive(Clone)]
 pub struct Database {

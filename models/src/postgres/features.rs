@@ -105,6 +105,8 @@ group! {
         vacuum_tid_store: bool = "feature.vacuum_tid_store",
         /// WAL records that can conflict with a standby say whether the table is a catalog.
         wal_catalog_flag: bool = "feature.wal_catalog_flag",
+        /// A record that clears a page's bits in the visibility map covers the map's page too.
+        wal_registers_map_page: bool = "feature.wal_registers_map_page",
         /// A sequence's options live in a catalog, which shortens its WAL records.
         sequence_catalog: bool = "feature.sequence_catalog",
         /// A WITH query that is used once is planned as a subquery.

@@ -3,6 +3,7 @@
 
 mod clients;
 mod contention;
+mod invariants;
 mod laws;
 mod load;
 mod parameters;

@@ -184,7 +184,10 @@ impl<'m> Backend<'m> {
         self.wrote(pin);
         self.log(
             Some(pin.relation),
-            &Record::new(kind, XMAX_RECORD_BYTES).changing(pin.block, 0, image),
+            &self.with_cleared_bits(
+                pin.relation,
+                Record::new(kind, XMAX_RECORD_BYTES).changing(pin.block, 0, image),
+            ),
         )
         .await;
     }

@@ -22,6 +22,8 @@ use crate::postgres::{Backend, Database};
 
 /// Cache lines that a binary search of one page reads: line pointers and the keys they point to.
 const LINES_PER_SEARCH: u32 = 10;
+/// For a page of about 250 entries.
+const COMPARISONS_PER_SEARCH: u64 = 8;
 
 /// One index scan's place. It can be [restarted](Self::start), which spares allocating another.
 #[derive(Default)]
@@ -160,6 +162,9 @@ impl<'m> Backend<'m> {
     #[inline]
     async fn descend(&self, index: RelationId, path: &Path) -> Option<Block> {
         let (leaf, inner) = path.split_last()?;
+        if self.db().relation(index).tree().shape().collated {
+            self.work_times(Op::CollatedCompare, COMPARISONS_PER_SEARCH * path.len() as u64);
+        }
         for block in inner {
             let pin = self.pin(index, *block).await;
             let held = self.lock_shared(pin).await;

@@ -7,6 +7,7 @@
 mod bulk;
 mod claim;
 mod index;
+mod maps;
 mod modify;
 mod placement;
 mod scan;

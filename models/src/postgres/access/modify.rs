@@ -92,7 +92,7 @@ impl Backend<'_> {
         });
         self.work_part(Op::HeapInsert, 0.5, 0);
         self.wrote(place.pin);
-        self.log(Some(table.id), &record).await;
+        self.log(Some(table.id), &self.with_cleared_bits(table.id, record)).await;
         self.leave(place).await;
         self.db_mut().relation_mut(table.id).count_inserts(1);
         self.server.count_row();
@@ -155,7 +155,7 @@ impl Backend<'_> {
                 let image = self.retire(pin, tid.offset, won.claims, ours, None).await;
                 let record =
                     Record::new(Kind::HeapDelete, XMAX_RECORD_BYTES).changing(tid.block, 0, image);
-                self.log(Some(table.id), &record).await;
+                self.log(Some(table.id), &self.with_cleared_bits(table.id, record)).await;
                 self.unlock(won.held).await;
                 self.leave_queue(won.queue_place).await;
                 self.db_mut().relation_mut(table.id).count_delete();
@@ -358,7 +358,7 @@ impl Backend<'_> {
         if !is_same_page {
             record = record.changing(update.old_pin.block, 0, old_image);
         }
-        self.log(Some(pin.relation), &record).await;
+        self.log(Some(pin.relation), &self.with_cleared_bits(pin.relation, record)).await;
         version
     }
 

@@ -10,11 +10,10 @@ use crate::postgres::buffer::{Pin, Ring};
 use crate::postgres::catalog::Table;
 use crate::postgres::datum::SqlError;
 use crate::postgres::features::BulkExtension;
-use crate::postgres::heap::{self, Page};
-use crate::postgres::ids::{BLOCK_SIZE, Block, RelationId, max_align};
+use crate::postgres::heap::{self, FreeSpaceMap, Page};
+use crate::postgres::ids::{Block, RelationId, max_align};
 use crate::postgres::locks::{LockMode, Tag};
 use crate::postgres::lwlock::Held;
-use crate::postgres::wal::record::{Kind, OTHER_FORK, Record};
 
 /// A pinned page with room, locked exclusively, as is the page of the version being replaced.
 pub(super) struct Place<'m> {
@@ -58,6 +57,7 @@ impl<'m> Backend<'m> {
                 Box::pin(self.record_free_space(table.id, pin.block, free)).await;
                 target =
                     target.or_else(|| self.ask_free_space_map(table.id, wanted, Some(pin.block)));
+                Box::pin(self.change_free_space_map(table.id, FreeSpaceMap::take_corrected)).await;
             }
         }
     }
@@ -124,23 +124,11 @@ impl<'m> Backend<'m> {
         self.db_mut().relation_mut(table).heap_mut().free_space.search(wanted, near)
     }
 
-    /// A change to the map is a hint, and like any other may have to log an image of its page.
     pub async fn record_free_space(&self, table: RelationId, block: Block, free: u32) {
-        let config = self.server.config;
-        let must_log = {
-            let db = &mut *self.db_mut();
-            let changed = db.relations[table.index()].heap_mut().free_space.record(block, free);
-            let due = changed
-                .filter(|page| config.logs_hints && db.wal.is_unlogged_since_checkpoint(**page));
-            due.map(|page| db.wal.mark_logged(page)).is_some()
-        };
-        if must_log {
-            self.log(
-                Some(table),
-                &Record::new(Kind::ImageForHint, 0).changing(OTHER_FORK, 0, BLOCK_SIZE),
-            )
-            .await;
-        }
+        self.change_free_space_map(table, |map| {
+            map.record(block, free).map(std::slice::from_mut).unwrap_or_default()
+        })
+        .await;
     }
 
     /// Two pages are locked in the order of their numbers, so that two updates cannot deadlock.

@@ -42,6 +42,8 @@ pub struct Shape {
     pub fillfactor: u8,
     /// The option `deduplicate_items`. The tree itself knows which types rule deduplication out.
     pub deduplicate: bool,
+    /// Its first key compares by a collation other than C, which costs more.
+    pub collated: bool,
 }
 
 /// Where a search stops among the entries that equal its key.
@@ -86,7 +88,15 @@ impl Shape {
     pub fn on(types: Vec<Type>) -> Self {
         let key_columns = types.len();
         let order = vec![Order::default(); key_columns];
-        Self { types, key_columns, order, unique: false, fillfactor: 90, deduplicate: true }
+        Self {
+            types,
+            key_columns,
+            order,
+            unique: false,
+            fillfactor: 90,
+            deduplicate: true,
+            collated: false,
+        }
     }
 
     pub(super) fn assert_valid(&self) {

@@ -55,11 +55,17 @@ pub fn bind(
     let mut columns: Vec<_> = values.iter().chain(&predicate).flat_map(Expr::columns).collect();
     columns.sort_unstable();
     columns.dedup();
+    let collated = match definition.keys[0].collation.as_deref() {
+        None => {
+            types[0].is_string() && values[0].columns().iter().any(|at| table.columns[*at].collated)
+        }
+        named => super::column::is_collated(me, &types[0], named),
+    };
     Ok(Index {
         id: RelationId::default(),
         name: name.unwrap_or_default(),
         values,
-        shape: shape(me, definition, types)?,
+        shape: Shape { collated, ..shape(me, definition, types)? },
         predicate,
         columns,
         primary: false,

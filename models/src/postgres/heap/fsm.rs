@@ -30,6 +30,7 @@ pub struct FreeSpaceMap {
     next_page: usize,
     /// The page of the middle level, and the root.
     upper: [PageSlot; 2],
+    corrected: usize,
 }
 
 fn category(free: u32) -> u8 {
@@ -77,11 +78,25 @@ impl FreeSpaceMap {
                 self.next_page = index;
                 match self.search_page(index, needed) {
                     Some(found) => return Some(found),
-                    None => self.pages[index].advertised = self.most_in(index),
+                    None => {
+                        let root_before = self.most_at_root();
+                        self.pages[index].advertised = self.most_in(index);
+                        let levels = 1 + usize::from(self.most_at_root() != root_before);
+                        self.corrected = self.corrected.max(levels);
+                    }
                 }
             }
         }
         None
+    }
+
+    fn most_at_root(&self) -> Option<u8> {
+        self.pages.iter().map(|page| page.advertised).max()
+    }
+
+    /// The WAL state of the upper pages that searches have found to promise too much.
+    pub fn take_corrected(&mut self) -> &mut [PageSlot] {
+        &mut self.upper[..std::mem::take(&mut self.corrected)]
     }
 
     fn slots(&self, index: usize) -> &[u8] {
@@ -110,8 +125,7 @@ impl FreeSpaceMap {
     /// Follows `FreeSpaceMapVacuumRange`, for the map pages from the one that covers `first`.
     /// Returns the WAL state of the upper pages that changed.
     pub fn vacuum(&mut self, first: Block) -> &mut [PageSlot] {
-        let at_root = |map: &Self| map.pages.iter().map(|page| page.advertised).max();
-        let (root_before, mut has_changed) = (at_root(self), false);
+        let (root_before, mut has_changed) = (self.most_at_root(), false);
         for index in first as usize / SLOTS..self.pages.len() {
             let most = self.most_in(index);
             let page = &mut self.pages[index];
@@ -119,7 +133,7 @@ impl FreeSpaceMap {
             (page.most, page.advertised, page.next_slot) = (most, most, 0);
         }
         self.next_page = 0;
-        let changed = usize::from(has_changed) + usize::from(at_root(self) != root_before);
+        let changed = usize::from(has_changed) + usize::from(self.most_at_root() != root_before);
         &mut self.upper[..changed]
     }
 

@@ -101,6 +101,8 @@ pub struct Heap {
     pub all_visible: FixedBitSet,
     pub all_frozen: FixedBitSet,
     pub visibility_map_pages: Vec<PageSlot>,
+    /// The page whose bits were cleared last, until that has been logged.
+    pub last_cleared: Option<Block>,
     /// `relfrozenxid`.
     pub frozen_before: Xid,
     /// The transaction that made the file.
@@ -120,6 +122,7 @@ impl Heap {
             all_visible: FixedBitSet::new(),
             all_frozen: FixedBitSet::new(),
             visibility_map_pages: Vec::new(),
+            last_cleared: None,
             frozen_before: Xid::FIRST,
             created_by: Xid::INVALID,
         }
@@ -363,6 +366,7 @@ impl Heap {
     pub fn clear_all_visible(&mut self, block: Block) {
         if self.is_all_visible(block) {
             self.all_visible.remove(block as usize);
+            self.last_cleared = Some(block);
             self.clear_all_frozen(block);
         }
     }
@@ -370,6 +374,7 @@ impl Heap {
     pub fn clear_all_frozen(&mut self, block: Block) {
         if self.all_frozen.contains(block as usize) {
             self.all_frozen.remove(block as usize);
+            self.last_cleared = Some(block);
         }
     }
 

@@ -9,6 +9,8 @@ mod plan;
 mod run;
 mod server_functions;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod write;
 

@@ -21,17 +21,30 @@ pub struct Restriction<'k> {
     pub values: SmallVec<[Value; 1]>,
 }
 
-/// Bob Jenkins's lookup3 of one seeded word, as `hash_uint32_extended` has it.
-fn hash_word(word: u32) -> u64 {
-    let mut state = [0x9E37_79B9_u32.wrapping_add(4 + 3_923_095); 3];
-    state[0] = state[0].wrapping_add((HASH_SEED >> 32) as u32);
-    state[1] = state[1].wrapping_add(HASH_SEED as u32);
-    for (round, turn) in [4, 6, 8, 16, 19, 4].into_iter().enumerate() {
-        let (x, y, z) = (round % 3, (round + 1) % 3, (round + 2) % 3);
-        state[x] = state[x].wrapping_sub(state[z]) ^ state[z].rotate_left(turn);
-        state[z] = state[z].wrapping_add(state[y]);
+/// Bob Jenkins's lookup3 with a seed, as `hash_bytes_extended` has it.
+fn hash_bytes(bytes: &[u8]) -> u64 {
+    let mut state = [0x9E37_79B9_u32.wrapping_add(bytes.len() as u32 + 3_923_095); 3];
+    let add = |state: &mut [u32; 3], words: [u32; 3]| {
+        state.iter_mut().zip(words).for_each(|(sum, word)| *sum = sum.wrapping_add(word));
+    };
+    let words = |block: &[u8]| {
+        let word = |at: usize| {
+            block.iter().skip(4 * at).take(4).rfold(0, |word, byte| word << 8 | u32::from(*byte))
+        };
+        [0, 1, 2].map(word)
+    };
+    let (blocks, tail) = bytes.as_chunks::<12>();
+    let seed = [(HASH_SEED >> 32) as u32, HASH_SEED as u32, 0];
+    for block in [seed].into_iter().chain(blocks.iter().map(|block| words(block))) {
+        add(&mut state, block);
+        for (round, turn) in [4, 6, 8, 16, 19, 4].into_iter().enumerate() {
+            let (x, y, z) = (round % 3, (round + 1) % 3, (round + 2) % 3);
+            state[x] = state[x].wrapping_sub(state[z]) ^ state[z].rotate_left(turn);
+            state[z] = state[z].wrapping_add(state[y]);
+        }
     }
-    state[0] = state[0].wrapping_add(word);
+    let [first, second, third] = words(tail);
+    add(&mut state, [first, second, third << 8]);
     for (round, turn) in [14, 11, 25, 16, 4, 14, 24].into_iter().enumerate() {
         let (x, y) = ((round + 2) % 3, (round + 1) % 3);
         state[x] = (state[x] ^ state[y]).wrapping_sub(state[y].rotate_left(turn));
@@ -39,13 +52,23 @@ fn hash_word(word: u32) -> u64 {
     u64::from(state[1]) << 32 | u64::from(state[2])
 }
 
-/// Integers hash as PostgreSQL's do. Other values spread as evenly, but to other partitions.
+/// Integers, dates, times, strings and UUIDs hash as PostgreSQL's do. Other values spread as
+/// evenly, but to other partitions.
+fn hash_value(value: &Value) -> u64 {
+    let int = match value {
+        Value::Text(text) => return hash_bytes(text.as_bytes()),
+        Value::Bytes(bytes) => return hash_bytes(bytes),
+        Value::Uuid(bytes) => return hash_bytes(&bytes[..]),
+        Value::Int(int) | Value::Time(int) | Value::Timestamp(int) => *int,
+        Value::Date(days) => (*days).into(),
+        other => rustc_hash::FxBuildHasher.hash_one(other) as i64,
+    };
+    let high = (int >> 32) as u32;
+    hash_bytes(&(int as u32 ^ if int < 0 { !high } else { high }).to_le_bytes())
+}
+
 fn hash_key(key: &[Value]) -> u64 {
-    key.iter().filter(|value| !value.is_null()).fold(0, |sum, value| {
-        let int =
-            value.as_int().unwrap_or_else(|| rustc_hash::FxBuildHasher.hash_one(value) as i64);
-        let high = (int >> 32) as u32;
-        let hash = hash_word(int as u32 ^ if int < 0 { !high } else { high });
+    key.iter().filter(|value| !value.is_null()).map(hash_value).fold(0, |sum, hash| {
         sum ^ hash
             .wrapping_add(0x49A0_F4DD_15E5_A8E3)
             .wrapping_add(sum << 54)

@@ -78,7 +78,7 @@ impl Vacuuming<'_, '_> {
     async fn cut(&self, keep: Block) {
         let (me, table) = (self.me, self.table.id);
         if me.server.config.logs_hints && keep > 0 {
-            self.log_map_images(Kind::Image, 2).await;
+            self.me.log_map_images(self.table.id, Kind::Image, 2).await;
         }
         let main = if me.features().all_frozen_bit { 20 } else { 16 };
         me.log(Some(table), &Record::new(Kind::StorageTruncate, main)).await;

@@ -68,7 +68,7 @@ impl Vacuuming<'_, '_> {
             return first;
         };
 
-        let map_ends = [FreeSpaceMap::BLOCKS_PER_PAGE, self.blocks_per_map_page()]
+        let map_ends = [FreeSpaceMap::BLOCKS_PER_PAGE, self.me.blocks_per_map_page()]
             .map(|per_page| (first + 1).next_multiple_of(per_page));
         let end = map_ends.into_iter().fold(blocks.end.min(recipe.alike_until(first)), Block::min);
         (first..end).find(|block| state(&db, table, *block) != Some(like)).unwrap_or(end)

@@ -109,16 +109,15 @@ impl Planner<'_, '_> {
         let mut best: Option<Joined> = None;
         for first in (0..count).filter(|first| problem.may_follow(0, *first)) {
             let mut joined = start();
-            let alone = wanted.filter(|_| count == 1);
-            let Some(step) = self.extend(problem, &joined, first, order, alone) else { continue };
+            let Some(step) = self.extend(problem, &joined, first, order, wanted) else { continue };
             joined.add(first, step);
             while joined.levels.len() < count {
                 let open = (0..count).filter(|next| problem.may_follow(joined.members, *next));
                 let steps = open.filter_map(|next| {
-                    Some((next, self.extend(problem, &joined, next, &[], None)?))
+                    Some((next, self.extend(problem, &joined, next, &[], wanted)?))
                 });
-                let (next, step) =
-                    steps.min_by(|(_, a), (_, b)| a.1.total.total_cmp(&b.1.total))?;
+                let (next, step) = steps
+                    .min_by(|(_, a), (_, b)| a.1.cost_of(wanted).total_cmp(&b.1.cost_of(wanted)))?;
                 joined.add(next, step);
             }
             if best.as_ref().is_none_or(|best| joined.estimate.beats(best.estimate, wanted)) {
@@ -156,7 +155,7 @@ impl Planner<'_, '_> {
             needed: &problem.needed,
             order: &order,
             loops: outer.rows,
-            wanted,
+            wanted: wanted.filter(|_| before.members == 0),
         };
         let (mut level, each) = self.level(source, demand)?;
         let rows = clamp_rows(outer.rows * each.rows);
@@ -171,8 +170,9 @@ impl Planner<'_, '_> {
                 self.members_read(problem.sources, source.exprs(self.tree)) & !own != 0;
             if !is_lateral {
                 let (hashed, cost) = self.hashed(problem, next, demand, outer)?;
-                if cost.total < estimate.total {
-                    (level, estimate) = (hashed, Estimate { rows, ..cost });
+                let cost = Estimate { rows, ..cost };
+                if cost.beats(estimate, wanted) {
+                    (level, estimate) = (hashed, cost);
                 }
             }
             estimate.total += rows * self.knobs.tuple;

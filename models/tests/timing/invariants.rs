@@ -1,0 +1,91 @@
+//! What must hold in every snapshot, however the clients interleave. Each script checks it in SQL,
+//! and divides by zero if it does not.
+
+use crate::try_run;
+
+const ACCOUNTS: &str = "
+    CREATE TABLE account (id int PRIMARY KEY, cents int, tag text) WITH (autovacuum_vacuum_threshold = 10);
+    INSERT INTO account SELECT n, 1000, 't' || n % 7 FROM generate_series(1, 300) n;
+    CREATE INDEX ON account (tag DESC, cents) WHERE id > 20;
+    CREATE INDEX ON account (tag);
+    VACUUM ANALYZE account;";
+
+const TRANSFER: &str = r"
+    \set a random_zipfian(1, 300, 1.2)
+    \set b random(1, 300)
+    \set cents random(0, 9)
+    BEGIN;
+    UPDATE account SET cents = cents - :cents WHERE id = :a;
+    SAVEPOINT half;
+    UPDATE account SET cents = cents + 5, tag = 't' || :cents WHERE id = :b;
+    \if :cents % 3 = 0
+    ROLLBACK TO half;
+    \else
+    UPDATE account SET cents = cents - 5 WHERE id = :b;
+    \endif
+    INSERT INTO account VALUES (:b, :cents) ON CONFLICT (id) DO UPDATE SET cents = account.cents + excluded.cents;
+    COMMIT;";
+
+/// Runs the transfers beside `check`, on each release's B-tree, at both isolation levels.
+fn run_beside_transfers(check: &str) {
+    for (seed, release, isolation) in
+        [(1, "9.6", "read committed"), (2, "14", "repeatable read"), (3, "18", "read committed")]
+    {
+        let line = format!(
+            "--postgres {release} --setup setup.sql -f transfer.sql@10 -f check.sql -c 8 -j 2 -T 2 \
+             --random-seed {seed} --set conf.deadlock_timeout=5ms --set conf.autovacuum_naptime=1s \
+             --set 'conf.default_transaction_isolation={isolation}'"
+        );
+        let files = [("setup.sql", ACCOUNTS), ("transfer.sql", TRANSFER), ("check.sql", check)];
+        let outcome = try_run(&line, &files).unwrap_or_else(|failure| panic!("{line}: {failure}"));
+        assert!(outcome.scripts.iter().all(|script| script.transactions > 50), "{line}");
+        assert!(outcome.wait_events["Lock:transactionid"] > 0.0, "{line}");
+    }
+}
+
+#[test]
+fn money_moved_between_rows_is_conserved() {
+    run_beside_transfers("SELECT 1 / (sum(cents) = 300000 AND count(*) = 300)::int FROM account;");
+}
+
+#[test]
+fn every_kind_of_scan_finds_the_same_visible_rows() {
+    let scan = |off: [&str; 2], name: &str| {
+        format!(
+            "SET enable_{}scan = off; \n SET enable_{}scan = off;
+             SELECT coalesce(sum(cents * length(tag)) + count(*), 0) AS {name} FROM account WHERE tag >= 't3' AND id > 20 \\gset
+             RESET ALL;\n",
+            off[0], off[1]
+        )
+    };
+    let scans =
+        [(["index", "bitmap"], "heap"), (["seq", "bitmap"], "plain"), (["seq", "index"], "bitmap")];
+    let scans: String = scans.iter().map(|(off, name)| scan(*off, name)).collect();
+    run_beside_transfers(&format!(
+        "BEGIN ISOLATION LEVEL REPEATABLE READ;\n{scans} SELECT 1 / (:heap = :plain AND :heap = :bitmap)::int;\nCOMMIT;"
+    ));
+}
+
+#[test]
+fn a_check_that_fails_does_fail_the_run() {
+    let files =
+        [("setup.sql", ACCOUNTS), ("check.sql", "SELECT 1 / (sum(cents) = 1)::int FROM account;")];
+    let failure = try_run("--setup setup.sql -f check.sql -t 1", &files).unwrap_err();
+    assert!(failure.to_string().contains("division by zero"), "{failure}");
+}
+
+#[test]
+fn rows_taken_with_skip_locked_are_taken_once() {
+    let take = r"
+        BEGIN;
+        SELECT id FROM account WHERE cents = 1000 ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED \gset
+        UPDATE account SET cents = cents + 1 WHERE id = :id RETURNING 1 / (cents = 1001)::int;
+        COMMIT;";
+    let outcome = try_run(
+        "--setup setup.sql -f take.sql -c 10 -t 25",
+        &[("setup.sql", ACCOUNTS), ("take.sql", take)],
+    )
+    .unwrap();
+    assert_eq!(outcome.relations["account"].n_tup_upd, 250);
+    assert!(outcome.wait_events.get("Lock:transactionid").is_none_or(|wait| *wait == 0.0));
+}
