@@ -9,6 +9,7 @@ use super::Request;
 use super::plan::{CacheMode, Knobs, Plan};
 use super::tree::Tree;
 use crate::postgres::Backend;
+use crate::postgres::datum::Value;
 
 /// A prepared statement is planned for its values this often before a generic plan is considered.
 const TRIAL_PLANS: u32 = 5;
@@ -19,12 +20,20 @@ const SIZE_TOLERANCE: u32 = 32;
 
 #[derive(Default)]
 pub struct Plans {
-    knobs: Option<Knobs>,
-    custom: Option<Rc<Plan>>,
+    /// The latest custom plan and the latest generic one, for whoever would make the same.
+    shared: [Option<(Knobs, Rc<Plan>)>; 2],
+    /// By backend.
+    sessions: Vec<Session>,
+    pub latest: Option<Rc<Plan>>,
+}
+
+/// One backend's history with a prepared statement. It keeps its generic plan however the tables
+/// grow, so backends that made theirs at different moments may scan in different ways.
+#[derive(Clone, Default)]
+struct Session {
     generic: Option<Rc<Plan>>,
     custom_runs: u32,
     custom_costs: f64,
-    pub latest: Option<Rc<Plan>>,
 }
 
 impl Plans {
@@ -36,46 +45,58 @@ impl Plans {
         tree: &Tree,
         request: Request<'_>,
     ) -> (Rc<Plan>, bool) {
-        let knobs = me.config().planner;
-        if self.knobs != Some(knobs) {
-            *self = Self { knobs: Some(knobs), ..Self::default() };
-        }
-        let generic = request.is_prepared.then(|| self.generic(me, tree, knobs)).flatten();
-        let is_custom = generic.is_none();
-        let plan = generic.unwrap_or_else(|| self.custom(me, tree, request));
-        if is_custom && request.is_prepared {
-            self.custom_runs = self.custom_runs.saturating_add(1);
-            self.custom_costs +=
-                plan.cost() + PLANNING_OPERATORS * knobs.operator * (tree.tables.len() + 1) as f64;
-        }
-        self.latest = Some(plan.clone());
-        (plan, is_custom)
+        let chosen = match request.is_prepared {
+            true => self.for_prepared(me, tree, request.parameters),
+            false => (self.make(me, tree, Some(request.parameters)), true),
+        };
+        self.latest = Some(chosen.0.clone());
+        chosen
     }
 
     /// Follows `choose_custom_plan`.
     #[inline]
-    fn generic(&mut self, me: &Backend<'_>, tree: &Tree, knobs: Knobs) -> Option<Rc<Plan>> {
-        let is_certain = !tree.has_parameters || knobs.cache_mode == CacheMode::Generic;
-        if !is_certain && (knobs.cache_mode == CacheMode::Custom || self.custom_runs < TRIAL_PLANS)
-        {
-            return None;
+    fn for_prepared(
+        &mut self,
+        me: &Backend<'_>,
+        tree: &Tree,
+        parameters: &[Value],
+    ) -> (Rc<Plan>, bool) {
+        let (own, knobs) = (me.id().index(), me.config().planner);
+        if self.sessions.len() <= own {
+            self.sessions.resize(own + 1, Session::default());
         }
-        let plan = self.generic.get_or_insert_with(|| Rc::new(Plan::new(me, tree, None)));
-        (is_certain || plan.cost() < self.custom_costs / f64::from(self.custom_runs))
-            .then(|| plan.clone())
+        let Session { custom_runs, custom_costs, .. } = self.sessions[own];
+        let is_certain = !tree.has_parameters || knobs.cache_mode == CacheMode::Generic;
+        if is_certain || knobs.cache_mode == CacheMode::Auto && custom_runs >= TRIAL_PLANS {
+            let kept = self.sessions[own].generic.take();
+            let is_fresh = kept.is_none();
+            let plan = kept.unwrap_or_else(|| self.make(me, tree, None));
+            let plan = self.sessions[own].generic.insert(plan);
+            if is_certain || plan.cost < custom_costs / f64::from(custom_runs) {
+                return (plan.clone(), is_fresh);
+            }
+        }
+        let (plan, session) = (self.make(me, tree, Some(parameters)), &mut self.sessions[own]);
+        session.custom_runs = custom_runs.saturating_add(1);
+        session.custom_costs +=
+            plan.cost + PLANNING_OPERATORS * knobs.operator * (tree.tables.len() + 1) as f64;
+        (plan, true)
     }
 
-    #[inline]
-    fn custom(&mut self, me: &Backend<'_>, tree: &Tree, request: Request<'_>) -> Rc<Plan> {
-        let still_holds = |plan: &Rc<Plan>| {
-            let is_near = |(id, pages): &(_, u32)| {
-                me.db().relation(*id).blocks().abs_diff(*pages) <= pages / SIZE_TOLERANCE
-            };
-            !plan.hangs_on_values && plan.sizes.iter().all(is_near)
+    /// The plan that the planner would make now.
+    fn make(&mut self, me: &Backend<'_>, tree: &Tree, parameters: Option<&[Value]>) -> Rc<Plan> {
+        let (knobs, shared) =
+            (me.config().planner, &mut self.shared[usize::from(parameters.is_none())]);
+        let is_near = |(id, pages): &(_, u32)| {
+            me.db().relation(*id).blocks().abs_diff(*pages) <= pages / SIZE_TOLERANCE
         };
-        let plan = self.custom.take().filter(still_holds);
-        self.custom
-            .insert(plan.unwrap_or_else(|| Rc::new(Plan::new(me, tree, Some(request.parameters)))))
-            .clone()
+        match shared {
+            Some((then, plan))
+                if *then == knobs && !plan.hangs_on_values && plan.sizes.iter().all(is_near) =>
+            {
+                plan.clone()
+            }
+            _ => shared.insert((knobs, Rc::new(Plan::new(me, tree, parameters)))).1.clone(),
+        }
     }
 }

@@ -39,6 +39,7 @@ pub struct Plan {
     pub steps: BTreeMap<Slot, StepPlan>,
     /// Those that are run on their own, as opposed to inlined or never used.
     pub ctes: BTreeMap<usize, StatementPlan>,
+    pub cost: f64,
     /// Other values of the variables might have given another plan.
     pub hangs_on_values: bool,
     /// The tables that it scans, and their pages when it was made.
@@ -224,13 +225,11 @@ impl Plan {
         }
         let Planner { steps, ctes, hangs_on_values, .. } = planner;
         let (sizes, locks, planning_locks) = Default::default();
-        let mut plan = Self { root, steps, ctes, hangs_on_values, sizes, locks, planning_locks };
+        let mut plan =
+            Self { root, steps, ctes, cost: 0.0, hangs_on_values, sizes, locks, planning_locks };
+        plan.cost = plan.selects().map(|select| select.estimate.total).sum();
         plan.list_relations(me, tree);
         plan
-    }
-
-    pub fn cost(&self) -> f64 {
-        self.selects().map(|select| select.estimate.total).sum()
     }
 
     /// The queries that are not inside another.
