@@ -136,7 +136,11 @@ impl Heap {
                 .filter(|item| item.pointer == Pointer::Normal)
             {
                 versions += 1;
-                if (all_visible || viewer.sees(item, snapshot)) && may_pass(item) {
+                let is_seen = all_visible
+                    || item
+                        .is_seen_by_hints(snapshot)
+                        .unwrap_or_else(|| viewer.sees(item, snapshot));
+                if is_seen && may_pass(item) {
                     out.push(*item);
                 }
             }

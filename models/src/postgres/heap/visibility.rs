@@ -61,6 +61,21 @@ fn blocks(held: LockStrength, wanted: LockStrength) -> bool {
     }
 }
 
+impl Item {
+    /// Whether a snapshot sees the version, if that is plain from its hints and their age.
+    #[inline]
+    pub(super) fn is_seen_by_hints(&self, snapshot: Snapshot) -> Option<bool> {
+        if !self.has(XMIN_COMMITTED) || self.xmin >= snapshot.xmin {
+            return None;
+        }
+        match self.flags & XMAX_BITS {
+            XMAX_INVALID => Some(true),
+            XMAX_COMMITTED if self.xmax < snapshot.xmin => Some(false),
+            _ => None,
+        }
+    }
+}
+
 impl Viewer<'_> {
     #[inline]
     pub fn is_ours(&self, xid: Xid) -> bool {

@@ -12,6 +12,9 @@
 //! 5. The wait list is guarded by a spinlock on the same line, and walking it visits each waiter's
 //!    `PGPROC`, which may have to come from another socket.
 //!
+//! A hold that ends with nobody waiting, on a quiet line, is not released as an event. The lock is
+//! booked until that moment, and whoever runs into the booking sleeps as if the holder woke it.
+//!
 //! With the clock off there is one process, and a lock is always free.
 
 mod stats;
@@ -45,6 +48,8 @@ pub struct LwLock {
     tranche: Tranche,
     readers: Cell<u32>,
     writer: Cell<Option<ProcessId>>,
+    /// By mode: until when a hold that has been released ahead of time still lasts.
+    booked: [Cell<Nanos>; 2],
     release_ok: Cell<bool>,
     list_lock: SpinLock,
     waiters: RefCell<Vec<Waiter>>,
@@ -56,7 +61,7 @@ pub struct Held<'l> {
     lock: &'l LwLock,
     mode: Mode,
     since: Nanos,
-    /// Taken ahead of global time, and to be released so if nobody has come meanwhile.
+    /// Taken ahead of global time, so that it can keep nobody out who comes earlier.
     ahead: bool,
     /// Whether it was free at the first try.
     pub immediate: bool,
@@ -89,6 +94,7 @@ impl LwLock {
             tranche,
             readers: Cell::new(0),
             writer: Cell::new(None),
+            booked: Default::default(),
             release_ok: Cell::new(true),
             list_lock: SpinLock::default(),
             waiters: RefCell::default(),
@@ -112,7 +118,12 @@ impl LwLock {
     /// Takes the lock shared, without catching up with global time if it sees no contention.
     #[inline]
     pub async fn share_ahead(&self, me: Locker<'_, '_>) -> Held<'_> {
-        if me.task.clock_on() && self.writer.get().is_none() && self.is_quiet(me) {
+        if !me.task.clock_on() {
+            return self.held(me, Mode::Shared, true);
+        } else if self.admits(Mode::Shared)
+            && self.booked_against(Mode::Shared) <= me.task.now()
+            && self.is_quiet(me)
+        {
             self.count_acquire(me, Mode::Shared);
             me.task.write_line_ahead(&self.line);
             add(&self.readers, 1);
@@ -135,6 +146,19 @@ impl LwLock {
         }
         let taken = self.queue_and_retry(me, Mode::Exclusive, None).await;
         taken.then(|| self.held(me, Mode::Exclusive, false))
+    }
+
+    #[inline]
+    fn admits(&self, mode: Mode) -> bool {
+        self.writer.get().is_none() && (mode == Mode::Shared || self.readers.get() == 0)
+    }
+
+    #[inline]
+    fn booked_against(&self, mode: Mode) -> Nanos {
+        self.booked[Mode::Exclusive as usize].get().max(match mode {
+            Mode::Shared => Nanos::ZERO,
+            Mode::Exclusive => self.booked[Mode::Shared as usize].get(),
+        })
     }
 
     #[inline]
@@ -168,8 +192,7 @@ impl LwLock {
                 break;
             }
         }
-        let is_free =
-            self.writer.get().is_none() && (mode == Mode::Shared || self.readers.get() == 0);
+        let is_free = self.admits(mode) && self.booked_against(mode) <= me.task.now();
         match mode {
             _ if !is_free => {}
             Mode::Shared => add(&self.readers, 1),
@@ -209,7 +232,15 @@ impl LwLock {
             return true;
         }
         add(&self.stats(me).blocked, u64::from(me.task.is_measured()));
-        me.task.sleep(self.tranche.event(), self.writer.get()).await;
+        let own = self.waiters.borrow().iter().rposition(|waiter| waiter.process == me.task.id());
+        if let Some(position) = own.filter(|_| self.admits(mode)) {
+            self.waiters.borrow_mut().remove(position);
+            let profile = &me.task.machine.profile;
+            let woken = self.booked_against(mode) + profile.wake_call + profile.wake_latency;
+            me.task.block_until(self.tranche.event(), woken).await;
+        } else {
+            me.task.sleep(self.tranche.event(), self.writer.get()).await;
+        }
         false
     }
 
@@ -303,8 +334,12 @@ impl Held<'_> {
         if !me.task.clock_on() {
             return;
         }
-        if self.ahead && lock.is_quiet(me) {
+        if lock.is_quiet(me) {
             me.task.write_line_ahead(&lock.line);
+            if !self.ahead {
+                let booked = &lock.booked[self.mode as usize];
+                booked.set(booked.get().max(me.task.now()));
+            }
         } else {
             me.task.sync().await;
             me.task.write_line(&lock.line);

@@ -87,15 +87,13 @@ impl ProcArray {
     pub async fn snapshot(&self, me: &Backend<'_>, times: u32) -> Snapshot {
         let scalable = me.features().snapshot_scalability;
         let mut taken = None;
-        for _ in 0..times {
-            let held = self.lock.acquire(me.locker(), Mode::Shared).await;
-            let ends = {
-                let transactions = &mut me.db_mut().transactions;
-                if let Some(earlier) = taken.replace(transactions.snapshot()) {
-                    transactions.release(earlier);
-                }
-                transactions.ends()
+        for later in (0..times).rev() {
+            let held = match later {
+                0 => self.lock.acquire(me.locker(), Mode::Shared).await,
+                _ => self.lock.share_ahead(me.locker()).await,
             };
+            taken = (later == 0).then(|| me.db_mut().transactions.snapshot());
+            let ends = me.db().transactions.ends();
             me.work(Op::Snapshot);
             if me.ends_at_last_snapshot.replace(ends) != ends || !scalable {
                 self.scan(me);
@@ -118,7 +116,7 @@ impl ProcArray {
 
     /// What `TransactionIdIsInProgress` costs when it cannot tell without looking.
     pub async fn look_up(&self, me: &Backend<'_>) {
-        let held = self.lock.acquire(me.locker(), Mode::Shared).await;
+        let held = self.lock.share_ahead(me.locker()).await;
         self.scan(me);
         held.release(me.locker()).await;
     }
