@@ -131,7 +131,6 @@ impl Backend<'_> {
         self.unlock(held).await;
         self.unpin(pin).await;
         self.db_mut().relation_mut(table.id).count_delete();
-        self.server.count_row();
         Box::pin(self.delete_toasted(table, &forms)).await
     }
 
