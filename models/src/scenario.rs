@@ -18,10 +18,10 @@ use crate::timeline::MAX_INTERVALS;
 /// In all groups together. Each may take three of the simulation's million processes.
 const MAX_CLIENTS: u32 = 300_000;
 
-/// Names, and prefixes of names, that only matter once the clock is on.
+/// Names, and prefixes of names, that only matter once the clock is on. No `conf.*` can be among
+/// them, because a start carries its settings with it.
 const TIMED_ONLY: &[&str] = &[
     "cache.start",
-    "conf.commit_",
     "cost.",
     "engine.quantum",
     "event.",

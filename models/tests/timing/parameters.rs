@@ -65,6 +65,7 @@ fn a_shared_start_gives_what_a_start_of_its_own_would() {
     );
     assert_eq!(first.start_key(), other.start_key());
     assert_ne!(first.start_key(), scenario("--set init.fillfactor=90").start_key());
+    assert_ne!(first.start_key(), scenario("--set conf.commit_delay=100").start_key());
     let shared = Start::prepare(&first, &mut |_| {}).unwrap();
     assert_eq!(shared.run(&other, &mut |_| {}), simulate(&other, &mut |_| {}));
 }
