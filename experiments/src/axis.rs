@@ -39,6 +39,14 @@ impl Axis {
         self.values.iter().position(|own| same_value(own, value))
     }
 
+    /// Whether the values are names, with nothing in between them, rather than amounts or releases.
+    pub fn is_nominal(&self) -> bool {
+        let is_amount = |value: &String| {
+            value.trim_end_matches(char::is_alphabetic).trim().parse::<f64>().is_ok()
+        };
+        !self.values.iter().all(is_amount)
+    }
+
     /// The values as numbers, if they all are quantities. A release is a name, whatever it looks like.
     pub fn numbers(&self) -> Option<Vec<f64>> {
         let number = |value: &String| value.parse().ok().filter(|n: &f64| n.abs() < 1e100);

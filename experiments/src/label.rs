@@ -53,7 +53,8 @@ const METRICS: &[(&str, &str, &str)] = &[
     ("skipped", "Skipped transactions", "count"),
     ("late", "Late transactions", "count"),
     ("lag_ms.NAME", "Schedule lag, NAME", "ms"),
-    ("pool_wait_ms.NAME", "Queueing for a connection, NAME", "ms"),
+    ("pool_wait_ms.mean", "Mean wait for a connection", "ms"),
+    ("pool_wait_ms.NAME", "NAME wait for a connection", "ms"),
     ("connection_ms", "Time to connect", "ms"),
     ("io.reads_per_second", "Disk reads", "requests/s"),
     ("io.writes_per_second", "Disk writes", "requests/s"),
@@ -115,10 +116,17 @@ fn look_up(table: &[(&str, &str, &str)], path: &str) -> Option<Label> {
     })
 }
 
+/// A parameter's name without its family: `shared_buffers`.
+fn short_name(name: &str) -> &str {
+    name.split_once('.').map_or(name, |(_, rest)| rest)
+}
+
 /// Values that carry their own unit (`32GB`) leave none to the label.
 pub fn of_axis(axis: &Axis) -> Label {
-    let mut label = look_up(PARAMETERS, &axis.name)
-        .unwrap_or_else(|| Label { name: axis.name.clone(), unit: axis.unit.clone() });
+    let mut label = look_up(PARAMETERS, &axis.name).unwrap_or_else(|| Label {
+        name: short_name(&axis.name).to_owned(),
+        unit: axis.unit.clone(),
+    });
     if axis.values.iter().any(|value| value.parse::<f64>().is_err()) {
         label.unit.clear();
     }
@@ -138,7 +146,7 @@ pub fn of_value(axis: &Axis, value: &str) -> String {
         {
             format!("{} {what}", if value == "off" { "without" } else { "with" })
         }
-        name => format!("{} = {value}", name.split_once('.').map_or(name, |(_, rest)| rest)),
+        name => format!("{} = {value}", short_name(name)),
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Plot {
     pub y: Vec<Metric>,
     pub series: Option<String>,
     pub facet: Option<String>,
+    /// For a change, the axis whose first value it is measured from.
+    pub baseline: Option<String>,
     /// Leaves out the points at which these axes have other values.
     pub only: Vec<Setting>,
     pub per: Per,
@@ -94,10 +96,10 @@ impl Plot {
         free.max_by_key(|(_, axis)| rank(axis)).map(|(index, _)| index)
     }
 
-    /// The index of the axis whose first value a change is measured from: `series`, or else the
-    /// last axis that has no other role, or else `x`.
+    /// The index of the axis whose first value a change is measured from: `baseline`, or else
+    /// `series`, or else the last axis that has no other role, or else `x`.
     pub fn baseline_axis(&self, axes: &[Axis]) -> Option<usize> {
-        if let Some(name) = &self.series {
+        if let Some(name) = self.baseline.as_ref().or(self.series.as_ref()) {
             return axes.iter().position(|axis| axis.name == *name);
         }
         let x = self.x_axis(axes);

@@ -31,6 +31,7 @@ const OWNERS: [&[&str]; 9] = [
     &["IPC:ClogGroupUpdate", "IPC:XactGroupUpdate"],
 ];
 
+pub const LINE_COLOURS: usize = LINES.len();
 pub const MOST_LAYERS: usize = LAYERS.len();
 
 #[derive(Clone, Copy, Debug, PartialEq)]

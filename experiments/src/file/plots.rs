@@ -7,9 +7,9 @@ use super::entry::{Entry, Fields};
 use crate::plot::{Kind, Per, Plot, Reference, STACKS, Scale, TIME, is_file_name};
 use crate::{Axis, Metric, Setting, Target};
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "name", "title", "kind", "x", "y", "series", "facet", "only", "per", "x_label", "y_label",
-    "x_scale", "y_scale", "points", "smooth",
+    "x_scale", "y_scale", "points", "smooth", "baseline",
 ];
 const KINDS: [(&str, Kind); 3] =
     [("lines", Kind::Lines), ("change", Kind::Change), ("stack", Kind::Stack)];
@@ -41,6 +41,7 @@ fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
         x: if over_time.is_some() { over_time } else { role("x")? },
         series: role("series")?,
         facet: role("facet")?,
+        baseline: fields.optional("baseline", |entry| read_role(entry, axes, &mut Vec::new()))?,
         only: fields.optional("only", |table| read_settings(table, axes))?.unwrap_or_default(),
         per: fields.optional("per", |entry| entry.choice(&PERS))?.unwrap_or_default(),
         x_label: fields.optional("x_label", Entry::string)?,
@@ -82,11 +83,15 @@ fn read_y(fields: &Fields, is_over_time: bool) -> Result<(Kind, Vec<Metric>), Re
 
 fn check_keys_apply(fields: &Fields, kind: Kind, is_over_time: bool) -> Result<(), Refusal> {
     let (useless, plot): (&[&str], _) = match kind {
-        Kind::Lines if is_over_time => (&["per", "x_scale", "points"], "a plot over time"),
+        Kind::Lines if is_over_time => {
+            (&["per", "baseline", "x_scale", "points"], "a plot over time")
+        }
         Kind::Change if is_over_time => (&["kind"], "a plot over time"),
-        Kind::Lines => (&["per", "smooth"], "a plot of lines"),
+        Kind::Lines => (&["per", "baseline", "smooth"], "a plot of lines"),
         Kind::Change => (&["per", "y_scale", "smooth"], "a plot of change"),
-        Kind::Stack => (&["series", "x_scale", "y_scale", "points", "smooth"], "a stack"),
+        Kind::Stack => {
+            (&["series", "baseline", "x_scale", "y_scale", "points", "smooth"], "a stack")
+        }
     };
     match useless.iter().find_map(|key| fields.get(key)) {
         Some(entry) => {

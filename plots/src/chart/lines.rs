@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use pgsim_experiments::plot::{self, Reference};
-use pgsim_experiments::{Metric, Point, Spread, label};
+use pgsim_experiments::{Axis, Metric, Point, Spread, label};
 use pgsim_workload::nearest;
 use plotters::style::RGBColor;
 
@@ -55,6 +55,9 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
 
 pub fn curves<'s, 'a>(selection: &'s Selection<'a>) -> Result<Vec<Curve<'s, 'a>>, String> {
     let metrics = &selection.plot.y;
+    let suits_bars = selection.plot.points.is_empty()
+        && selection.plot.y_scale != Some(plot::Scale::Log)
+        && group(&selection.points, &selection.series).len() * metrics.len() <= style::LINE_COLOURS;
     let mut curves = Vec::new();
     for (place, points) in group(&selection.points, &selection.series) {
         for (index, metric) in metrics.iter().enumerate() {
@@ -69,7 +72,11 @@ pub fn curves<'s, 'a>(selection: &'s Selection<'a>) -> Result<Vec<Curve<'s, 'a>>
             // Going by the value's place on its axis, a variant looks the same in every plot.
             let number = place.first().map_or(0, |at| at * metrics.len()) + index;
             let colour = style::line_colour(number);
-            let look = Look::Curve(colour, style::marker(number));
+            let look = match selection.x_axis().is_none_or(Axis::is_nominal) {
+                false => Look::Curve(colour, style::marker(number)),
+                true if suits_bars => Look::Bar(colour),
+                true => Look::Dots(colour, style::marker(number)),
+            };
             curves.push(Curve { label, colour, look, metric, points: points.clone() });
         }
     }

@@ -73,6 +73,9 @@ pub enum Look {
     Curve(RGBColor, Marker),
     /// Published or measured: open markers.
     Reference(RGBColor, Marker),
+    /// Simulated, along an axis of names: filled markers alone, or bars side by side.
+    Dots(RGBColor, Marker),
+    Bar(RGBColor),
     Layer(RGBColor),
     /// Over time: a line alone, and a pale one for what it is the average of.
     Trace(RGBColor),

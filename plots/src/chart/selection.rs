@@ -133,7 +133,7 @@ impl<'a> Selection<'a> {
         targets.filter(|target| self.plot.y.contains(&target.y)).map(|it| it.bound).collect()
     }
 
-    fn x_axis(&self) -> Option<&Axis> {
+    pub fn x_axis(&self) -> Option<&Axis> {
         self.x.map(|x| &self.results.axes[x])
     }
 

@@ -88,7 +88,10 @@ impl Clock {
 fn jobs<'a>(point: &Point<'a>, lane: usize) -> impl Iterator<Item = (f64, f64)> + use<'a> {
     let all = point.runs[0].outcome["background"].as_array().into_iter().flatten();
     let own = all.filter(move |job| usize::from(job["table"].is_string()) == lane);
-    own.filter_map(|job| Some((job["start"].as_f64()?, job["end"].as_f64().unwrap_or(f64::MAX))))
+    let spans = own
+        .filter_map(|job| Some((job["start"].as_f64()?, job["end"].as_f64().unwrap_or(f64::MAX))));
+    let end = point.runs[0].timeline().last().map_or(0.0, |interval| interval.end);
+    spans.filter(move |(start, _)| *start < end)
 }
 
 pub fn build(selection: &Selection) -> Result<Chart, String> {

@@ -85,11 +85,11 @@ impl Legend {
                 Look::Curve(colour, _) | Look::Trace(colour) | Look::Faint(colour) => {
                     canvas.line(&[(left, y), (right, y)], colour, panel::LINE_WIDTH)
                 }
-                Look::Layer(colour) => {
+                Look::Layer(colour) | Look::Bar(colour) => {
                     canvas.rectangle((left + 6.0, y - 7.0), (right, y + 7.0), colour)
                 }
                 Look::Bound => canvas.dashes((left, y), (right, y), INK),
-                Look::Reference(..) => {}
+                Look::Reference(..) | Look::Dots(..) => {}
             }
             panel::mark(canvas, *look, (left + KEY_WIDTH / 2.0, y));
             canvas.text(lines, (left + KEY_INDENT, top), HPos::Left, Font::BODY, INK);

@@ -18,6 +18,7 @@ const PAD: f64 = 6.0;
 const LABEL_GAP: f64 = 8.0;
 /// The frame widens, up to this, to give each name on the x axis its room.
 const WIDEST_FRAME: f64 = 900.0;
+const WIDEST_BAR: f64 = 90.0;
 const WIDEST_TICK_LABEL: f64 = 140.0;
 
 /// The measurements that all panels of a chart share.
@@ -87,6 +88,9 @@ impl<'a> PanelLayout<'a> {
                 frame.draw_areas(canvas, &panel.series)
             }
             Some(Series { look: Look::Layer(_), .. }) => frame.draw_bars(canvas, &panel.series),
+            Some(Series { look: Look::Bar(_), .. }) => {
+                frame.draw_side_by_side(canvas, &panel.series)
+            }
             _ => panel.series.iter().for_each(|series| frame.draw_series(canvas, series)),
         }
         marks::draw(canvas, &frame, self.chart, &panel.marks);
@@ -114,8 +118,9 @@ fn thin_out(
 pub fn mark(canvas: &mut Canvas, look: Look, at: Spot) {
     match look {
         Look::Curve(colour, shape) => canvas.marker(at, shape, 3.4, colour, None),
+        Look::Dots(colour, shape) => canvas.marker(at, shape, 4.6, colour, None),
         Look::Reference(colour, shape) => canvas.marker(at, shape, 5.2, colour, Some(1.4)),
-        Look::Layer(_) | Look::Trace(_) | Look::Faint(_) | Look::Bound => {}
+        Look::Bar(_) | Look::Layer(_) | Look::Trace(_) | Look::Faint(_) | Look::Bound => {}
     }
 }
 
@@ -163,23 +168,44 @@ impl Frame<'_> {
         let spots: Vec<Spot> =
             series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.mean))).collect();
         match series.look {
-            Look::Curve(colour, _) => {
-                canvas.line(&spots, colour, LINE_WIDTH);
+            Look::Curve(colour, _) | Look::Dots(colour, _) => {
+                if matches!(series.look, Look::Curve(..)) {
+                    canvas.line(&spots, colour, LINE_WIDTH);
+                }
                 for (x, spread) in &series.values {
                     self.draw_whisker(canvas, self.x(*x), spread, colour, 5.0);
                 }
             }
             Look::Trace(colour) => canvas.line(&spots, colour, LINE_WIDTH),
             Look::Faint(colour) => canvas.line(&spots, style::faint(colour), 1.0),
-            Look::Reference(..) | Look::Layer(_) | Look::Bound => {}
+            Look::Reference(..) | Look::Bar(_) | Look::Layer(_) | Look::Bound => {}
         }
         spots.into_iter().for_each(|spot| mark(canvas, series.look, spot));
     }
 
+    /// Half the width of what stands at one name on the x axis.
+    fn half_slot(&self, widest: f64) -> f64 {
+        (0.38 * self.layout.frame.0 / self.layout.chart.x.scale.ticks.len() as f64)
+            .min(widest / 2.0)
+    }
+
+    fn draw_side_by_side(&self, canvas: &mut Canvas, all: &[Series]) {
+        let half = self.half_slot(WIDEST_BAR * all.len() as f64);
+        let width = 2.0 * half / all.len() as f64;
+        for (index, series) in all.iter().enumerate() {
+            let Look::Bar(colour) = series.look else { continue };
+            for (x, spread) in &series.values {
+                let left = self.x(*x) - half + index as f64 * width;
+                let (top, bottom) = (self.y(spread.mean.max(0.0)), self.y(spread.mean.min(0.0)));
+                canvas.rectangle((left + 1.0, top), (left + width - 1.0, bottom), colour);
+                self.draw_whisker(canvas, left + width / 2.0, spread, INK, 3.0);
+            }
+        }
+    }
+
     /// Each layer reaches down to 0 and the lower ones cover the upper, which leaves no seams.
     fn draw_bars(&self, canvas: &mut Canvas, layers: &[Series]) {
-        let slot = self.layout.frame.0 / self.layout.chart.x.scale.ticks.len() as f64;
-        let half = (0.38 * slot).min(45.0);
+        let half = self.half_slot(WIDEST_BAR);
         for layer in layers.iter().rev() {
             let Look::Layer(colour) = layer.look else { continue };
             for (x, top) in &layer.values {
