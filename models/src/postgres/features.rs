@@ -91,6 +91,8 @@ group! {
         wal_delta: WalDelta = "feature.wal_delta",
         /// The layout of the WAL record for pruning.
         prune_record: PruneRecord = "feature.prune_record",
+        /// Pruning judges all of a page's tuples before it follows their chains.
+        prune_judges_first: bool = "feature.prune_judges_first",
         /// Pruning gives back the unused line pointers at the end of a page's array.
         prune_truncates_line_pointers: bool = "feature.prune_truncates_line_pointers",
         /// The visibility map has a second bit, which spares an aggressive vacuum the frozen pages.

@@ -68,6 +68,9 @@ impl Backend<'_> {
             let features = self.features();
             let (pruned, line_pointers, image) = self.on_page(pin, |heap, viewer| {
                 let line_pointers = heap.with_page(pin.block, |page| page.line_pointers);
+                if !features.prune_judges_first {
+                    heap.hint_by_chain(pin.block, viewer);
+                }
                 let pruned = heap.prune(pin.block, viewer, features.prune_truncates_line_pointers);
                 viewer.set_hints |= pruned.header_changed && !pruned.changed_pointers();
                 (pruned, line_pointers, heap.with_page(pin.block, Page::used))

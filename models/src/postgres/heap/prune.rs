@@ -97,6 +97,33 @@ impl Heap {
         pruned
     }
 
+    /// Sets the hints that pruning will, but chain by chain. A transaction is then asked about
+    /// for two versions running, and the second answer is free.
+    pub fn hint_by_chain(&mut self, block: Block, viewer: &mut Viewer<'_>) {
+        let page = self.page_mut(block);
+        for root in 0..page.items.len() {
+            let item = &page.items[root];
+            let mut next = match item.pointer {
+                Pointer::Redirect => page.position(item.next_offset).ok(),
+                _ => Some(root).filter(|_| {
+                    item.flags & (flags::HEAP_ONLY | flags::HOT_UPDATED) == flags::HOT_UPDATED
+                }),
+            };
+            while let Some(item) = next.map(|position| &mut page.items[position]) {
+                if viewer.lacks_hint(item) {
+                    viewer.fate(item);
+                }
+                let (updater, offset) =
+                    (viewer.updater(item).filter(|_| item.is_hot_updated()), item.next_offset);
+                next = updater.and_then(|xid| {
+                    page.position(offset).ok().filter(|at| {
+                        (page.items[*at].pointer, page.items[*at].xmin) == (Pointer::Normal, xid)
+                    })
+                });
+            }
+        }
+    }
+
     /// The recipe's tuples share one fate. Only if that is death do they need items of their own.
     fn judge_recipe_rows(&mut self, block: Block, viewer: &mut Viewer<'_>) {
         self.page_mut(block);

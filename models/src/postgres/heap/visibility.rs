@@ -155,6 +155,14 @@ impl Viewer<'_> {
                 || !self.updater_committed(item, updater))
     }
 
+    /// Whether one of the version's transactions has ended, and left no hint on it yet.
+    #[inline]
+    pub(super) fn lacks_hint(&self, item: &Item) -> bool {
+        let has_ended = |xid: Xid| !self.transactions.is_running(xid);
+        !item.has(XMIN_COMMITTED | XMIN_ABORTED) && has_ended(item.xmin)
+            || item.flags & XMAX_BITS == 0 && has_ended(item.xmax)
+    }
+
     /// Follows `HeapTupleSatisfiesVacuum`.
     #[inline]
     pub fn fate(&mut self, item: &mut Item) -> Fate {

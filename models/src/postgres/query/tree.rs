@@ -115,6 +115,7 @@ pub struct RowLock {
 /// A part of an expression that may have to wait. The expression reads its result from a slot,
 /// which is filled just before the expression is evaluated.
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a statement has few steps")]
 pub enum Step {
     Subquery(Yield, Select),
     /// Whether these values are a row of the [`Yield::Set`] in a slot.

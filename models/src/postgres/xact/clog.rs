@@ -93,6 +93,14 @@ impl ClogBuffers {
     }
 }
 
+/// The shared memory that says which page each buffer of a bank holds, and when it was last used.
+#[derive(Default)]
+struct Directory {
+    page_numbers: Cell<Copies>,
+    use_counts: Line,
+    last_used: Cell<u32>,
+}
+
 /// The commit log's locks.
 pub struct Clog {
     control: Vec<LwLock>,
@@ -100,6 +108,8 @@ pub struct Clog {
     /// The line of the newest page that commits are writing to.
     statuses: Line,
     statuses_seen: Cell<Copies>,
+    /// One for each bank.
+    directories: Vec<Directory>,
     group: Group<u32>,
 }
 
@@ -111,6 +121,7 @@ impl Clog {
             io: locks(buffers.buffers.len(), Tranche::ClogBuffer),
             statuses: Line::default(),
             statuses_seen: Cell::default(),
+            directories: (0..buffers.banks()).map(|_| Directory::default()).collect(),
             group: Group::default(),
         }
     }
@@ -119,10 +130,30 @@ impl Clog {
         &self.control[page as usize % self.control.len()]
     }
 
+    fn directory(&self, page: u32) -> &Directory {
+        &self.directories[page as usize % self.directories.len()]
+    }
+
+    /// Pays for finding a page's buffer, under the lock. As in `SlruRecentlyUsed`, even a reader
+    /// writes the use counts, unless its page is the one that was used last.
+    fn search(&self, me: &Backend<'_>, page: u32) {
+        if !me.clock_on() {
+            return;
+        }
+        let directory = self.directory(page);
+        me.read_written(&directory.page_numbers, 1);
+        if directory.last_used.replace(page) == page {
+            me.read_line(&directory.use_counts);
+        } else {
+            me.write_line_ahead(&directory.use_counts);
+        }
+    }
+
     /// Follows `TransactionIdGetStatus`.
     pub async fn look_up(&self, me: &Backend<'_>, xid: Xid) {
         let page = page_of(xid);
         let mut held = self.lock_for(page).acquire(me.locker(), Mode::Shared).await;
+        self.search(me, page);
         if !matches!(me.db_mut().clog.find(page), Some((_, true))) {
             held.release(me.locker()).await;
             held = self.lock_for(page).acquire(me.locker(), Mode::Exclusive).await;
@@ -131,6 +162,8 @@ impl Clog {
         me.work(Op::ClogLookup);
         if page == me.db().clog.latest_page {
             me.read_written(&self.statuses_seen, 1);
+        } else {
+            me.stall(Overhead::MemoryStall, me.machine.profile.remote_dram_latency);
         }
         held.release(me.locker()).await;
     }
@@ -175,6 +208,7 @@ impl Clog {
         page: u32,
         mut held: Held<'l>,
     ) -> Held<'l> {
+        self.search(me, page);
         let found = me.db_mut().clog.find(page);
         let index = if let Some((index, true)) = found {
             index
@@ -237,8 +271,8 @@ impl Clog {
                 held = self.transfer(me, page, index, buffer.page, held).await;
             } else if from_disk {
                 // Choosing the victim reads every buffer's counter, which lookups keep changing.
-                let lines = me.db().clog.bank_size.div_ceil(16) as u64;
-                me.stall(Overhead::LineTransfer, me.machine.profile.line_transfer * lines);
+                let lines = me.db().clog.bank_size.div_ceil(16);
+                (0..lines).for_each(|_| me.read_line(&self.directory(page).use_counts));
                 held = self.transfer(me, page, index, Some(page), held).await;
             } else {
                 me.db_mut().clog.buffers[index].page = Some(page);
@@ -259,12 +293,23 @@ impl Clog {
             let buffer = &mut me.db_mut().clog.buffers[index];
             (buffer.page, buffer.dirty, buffer.busy) = (contents, false, true);
         }
+        self.rewrite_directory(me, page);
         let io = self.io[index].acquire(me.locker(), Mode::Exclusive).await;
         held.release(me.locker()).await;
         me.work(Op::ClogReadPage);
         let held = self.lock_for(page).acquire(me.locker(), Mode::Exclusive).await;
         me.db_mut().clog.buffers[index].busy = false;
+        self.rewrite_directory(me, page);
         io.release(me.locker()).await;
         held
+    }
+
+    /// A change to a buffer's state takes the line from every socket that has been searching it.
+    fn rewrite_directory(&self, me: &Backend<'_>, page: u32) {
+        let (page_numbers, profile) = (&self.directory(page).page_numbers, &me.machine.profile);
+        let ours = Copies::written_at(me.place());
+        if page_numbers.replace(ours) != ours && profile.sockets > 1 {
+            me.stall(Overhead::LineTransfer, profile.remote_line_transfer);
+        }
     }
 }
