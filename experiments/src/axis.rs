@@ -1,13 +1,13 @@
 //! The swept parameters, and the values that parameters are given.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use pgsim_workload::Refusal;
 use serde::{Deserialize, Serialize};
 
 /// A swept parameter. Its first value is its baseline.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Axis {
     pub name: String,
     /// As `--set` would take them.
@@ -15,6 +15,9 @@ pub struct Axis {
     /// What a bare number counts; empty if unknown.
     #[serde(default)]
     pub unit: String,
+    /// What legends and headings call the values, if the experiment says.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
 }
 
 impl Axis {
@@ -31,7 +34,7 @@ impl Axis {
             let remedy = "list each value once; \"replicates\" repeats a point";
             return Err(Refusal::new(format!("\"{name}\" has the value {again} twice"), remedy));
         }
-        Ok(Self { name: name.to_owned(), values, unit: String::new() })
+        Ok(Self { name: name.to_owned(), values, ..Self::default() })
     }
 
     /// Where `value` is among the values. `on` finds `true`, and `off` finds `false`.

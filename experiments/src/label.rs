@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::axis::{Axis, as_switch};
+use crate::axis::{Axis, as_switch, same_value};
 use crate::metric::{Metric, name_in};
 
 /// A name for people, and the unit of what it names.
@@ -35,6 +35,7 @@ const PARAMETERS: &[(&str, &str, &str)] = &[
     ("pgbench.idle", "Idle connections", "count"),
     ("init.scale", "Scale", "100,000 accounts"),
     ("init.fillfactor", "Fillfactor", "%"),
+    ("conf.commit_delay", "commit_delay", "µs"),
     ("cache.start", "Cache at the start", ""),
     ("hardware.sockets", "Sockets", "count"),
     ("hardware.cores_per_socket", "Cores per socket", "count"),
@@ -135,6 +136,9 @@ pub fn of_axis(axis: &Axis) -> Label {
 
 /// One of an axis's values, where it stands alone: in a legend or over a facet.
 pub fn of_value(axis: &Axis, value: &str) -> String {
+    if let Some((_, label)) = axis.labels.iter().find(|(own, _)| same_value(own, value)) {
+        return label.clone();
+    }
     let value = as_switch(value);
     match axis.name.as_str() {
         "hardware" => value.to_owned(),

@@ -62,3 +62,16 @@ fn what_cannot_be_meant_is_refused() {
     let points = "[[plot.points]]\nlabel = 'a'\nsource = 'b'\nx = [1, 2]\ny = [3]";
     assert_refused(&format!("{HEAD}[[plot]]\ny = 'tps'\n{points}"), 11, "one y");
 }
+
+#[test]
+fn what_is_wrong_about_time_targets_and_labels_is_refused() {
+    let add = |lines: &str| format!("{HEAD}{lines}");
+    assert_refused(&add("[[plot]]\nx = 'time'\ny = 'relations.t.pages'"), 7, "unknown metric");
+    assert_refused(&add("[[plot]]\nx = 'time'\ny = 'cpu'"), 7, "wait_events");
+    assert_refused(&add("[[plot]]\nx = 'time'\ny = 'tps'\nsmooth = '1mn'"), 8, "\"min\"");
+    assert_refused(&add("[[plot]]\ny = 'tps'\nsmooth = 5"), 7, "does not apply");
+    assert_refused(&add("[[target]]\ny = 'tps'\nsmallest = 'pgbench.clients'"), 5, "one bound");
+    assert_refused(&add("[labels]\npgbench.clients = ['one']"), 6, "2 values have 1 labels");
+    assert_refused(&add("[[event]]\nat = 1"), 5, "[event.NAME]");
+    read(&add("[[plot]]\nx = 'time'\ny = 'groups.g.wait_events.CPU'")).unwrap();
+}

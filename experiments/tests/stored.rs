@@ -17,7 +17,7 @@ fn results(plot: &str) -> Results {
     let y = vec![Metric::at("tps")];
     Results {
         runs: vec![run(0, 1, 100.0), run(0, 2, 300.0), run(1, 1, 110.0), run(1, 2, 330.0)],
-        axes: vec![Axis { name: "var.v".into(), values: values.to_vec(), unit: String::new() }],
+        axes: vec![Axis { name: "var.v".into(), values: values.to_vec(), ..Axis::default() }],
         plots: vec![Plot { name: plot.into(), kind: Kind::Change, y, ..Plot::default() }],
         ..Results::new("A study", "", Inputs { replicates: 2, ..Inputs::default() })
     }

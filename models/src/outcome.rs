@@ -263,10 +263,10 @@ pub struct Event {
     pub until: Option<f64>,
 }
 
-/// A checkpoint, or an autovacuum. Its times are in seconds from the start of the measured part.
+/// A checkpoint, or autovacuum's work on a table. Its times are in seconds from the start of the measured part.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Job {
-    /// What set it off: `checkpoint_timeout`, `max_wal_size` or `autovacuum`.
+    /// What set it off: `checkpoint_timeout`, `max_wal_size`, `autovacuum` or `autoanalyze`.
     pub cause: String,
     /// Absent for a checkpoint.
     pub table: Option<String>,

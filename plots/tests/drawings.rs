@@ -35,7 +35,7 @@ fn outcome(machine: usize, clients: f64, patched: usize, replicate: u32) -> Outc
 }
 
 fn results(second_machine: &str, plots: Vec<Plot>) -> Results {
-    let axis = |name: &str, values| Axis { name: name.into(), values, unit: String::new() };
+    let axis = |name: &str, values| Axis { name: name.into(), values, ..Axis::default() };
     let axes = vec![
         axis("hardware", strings(&["big", second_machine])),
         axis("pgbench.clients", strings(&["1", "8", "16", "32", "64", "128", "256"])),

@@ -111,12 +111,12 @@ fn disk(outcome: &Outcome) -> Option<String> {
     section("The data disk", &["", "requests/s", "MB/s"], rows.collect())
 }
 
-/// The checkpoints by cause, and the autovacuums by table.
+/// The checkpoints by cause, and autovacuum's work by table.
 fn background(outcome: &Outcome) -> Option<String> {
     let mut kinds: BTreeMap<String, (u64, f64)> = BTreeMap::new();
     for job in &outcome.background {
         let name = match &job.table {
-            Some(table) => format!("autovacuum of {table}"),
+            Some(table) => format!("{} of {table}", job.cause),
             None => format!("checkpoint by {}", job.cause),
         };
         let (times, seconds) = kinds.entry(name).or_default();

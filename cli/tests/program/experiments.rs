@@ -89,3 +89,17 @@ fn a_copy_of_every_bundled_experiment_runs() {
         desk.run(&format!("run {name}.toml {short} --shard 1/1000"));
     }
 }
+
+/// Tomas Vondra's four machines of 2017 come in this order at scale 2000, and each is slower there
+/// than at scale 300.
+#[test]
+#[ignore = "simulates over a million transactions"]
+fn kinds_of_storage_come_in_the_published_order() {
+    let desk = Desk::with(&[]);
+    desk.run("run storage --out out");
+    let (_, results) = pgsim_experiments::Folder::open(&desk.path("out")).unwrap();
+    let tps: Vec<f64> = results.runs.iter().map(|run| run.metrics()["tps"]).collect();
+    let (small, large) = tps.split_at(4);
+    assert!(large.is_sorted_by(|a, b| a > b), "{large:?}");
+    assert!(small.iter().zip(large).all(|(small, large)| small > large), "{tps:?}");
+}

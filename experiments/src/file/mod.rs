@@ -13,7 +13,7 @@ use crate::{Axis, Target};
 use entry::{Entry, Fields, Source};
 pub(crate) use sources::{Digested, Overlay};
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "format",
     "title",
     "description",
@@ -24,6 +24,7 @@ const KEYS: [&str; 12] = [
     "group",
     "event",
     "sweep",
+    "labels",
     "plot",
     "target",
 ];
@@ -60,7 +61,8 @@ impl Experiment {
 
         let set = read_set(&fields)?;
         let sweep = fields.optional("sweep", |table| read_sweep(table, &set))?.unwrap_or_default();
-        let (axes, axis_positions): (Vec<Axis>, Vec<Position>) = sweep.into_iter().unzip();
+        let (mut axes, axis_positions): (Vec<Axis>, Vec<Position>) = sweep.into_iter().unzip();
+        fields.optional("labels", |table| read_labels(table, &mut axes))?;
         let bench = fields.required("bench", "\"--init='-s 10' -M prepared -T 5\"")?;
         Ok(Self {
             title: fields.optional("title", Entry::string)?.unwrap_or_else(|| name.to_owned()),
@@ -90,7 +92,8 @@ impl Experiment {
         let Assignment { name, value, position } = assignment;
         if let Some(index) = self.axes.iter().position(|axis| axis.name == *name) {
             let values = value.split(',').map(|value| value.trim().to_owned()).collect();
-            self.axes[index] = Axis::new(name, values).map_err(|refusal| refusal.at(position))?;
+            let axis = Axis::new(name, values).map_err(|refusal| refusal.at(position))?;
+            self.axes[index].values = axis.values;
             self.axis_positions[index] = position.clone();
         } else {
             self.set.retain(|earlier| earlier.name != *name);
@@ -130,6 +133,22 @@ fn read_set(file: &Fields) -> Result<Vec<Assignment>, Refusal> {
         }
     }
     Ok(set)
+}
+
+fn read_labels(table: &Entry, axes: &mut [Axis]) -> Result<(), Refusal> {
+    for entry in table.dotted()? {
+        let index = axes.iter().position(|axis| axis.name == entry.key).ok_or_else(|| {
+            Refusal::unknown("axis", &entry.key, axes.iter().map(|it| &it.name)).at(&entry.position())
+        })?;
+        let labels = entry.items().iter().map(Entry::string).collect::<Result<Vec<_>, _>>()?;
+        let axis = &mut axes[index];
+        if labels.len() != axis.values.len() {
+            let message = format!("{} values have {} labels", axis.values.len(), labels.len());
+            return Err(entry.refuse(message, "give each value one label"));
+        }
+        axis.labels = axis.values.iter().cloned().zip(labels).collect();
+    }
+    Ok(())
 }
 
 fn read_files(table: &Entry) -> Result<BTreeMap<String, String>, Refusal> {

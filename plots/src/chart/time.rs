@@ -10,7 +10,7 @@ use crate::style::{self, FAINT_INK};
 
 /// Unless the plot says otherwise, a moving average spans this share of the run.
 const DEFAULT_WINDOW: f64 = 1.0 / 30.0;
-const LANES: [&str; 2] = ["checkpoint", "vacuum"];
+const LANES: [&str; 3] = ["checkpoint", "vacuum", "analyze"];
 
 /// The x axis of a chart over time.
 pub struct Clock {
@@ -68,7 +68,7 @@ impl Clock {
             let whose =
                 if selection.results.inputs.replicates > 1 { " of the first run" } else { "" };
             chart.footnotes.push(format!(
-                "Bars above: checkpoints and autovacuums{whose}, from start to end."
+                "Bars above: the background jobs{whose}, from start to end."
             ));
         }
     }
@@ -84,10 +84,14 @@ impl Clock {
     }
 }
 
-/// When the checkpoints (lane 0) or the vacuums of a point's first run began and ended.
+/// When the jobs of one of the [`LANES`] began and ended, in a point's first run.
 fn jobs<'a>(point: &Point<'a>, lane: usize) -> impl Iterator<Item = (f64, f64)> + use<'a> {
     let all = point.runs[0].outcome["background"].as_array().into_iter().flatten();
-    let own = all.filter(move |job| usize::from(job["table"].is_string()) == lane);
+    let own = all.filter(move |job| match job["cause"].as_str() {
+ Some("autovacuum") => lane == 1,
+ Some("autoanalyze") => lane == 2,
+ _ => lane == 0,
+});
     let spans = own
         .filter_map(|job| Some((job["start"].as_f64()?, job["end"].as_f64().unwrap_or(f64::MAX))));
     let end = point.runs[0].timeline().last().map_or(0.0, |interval| interval.end);
