@@ -9,19 +9,19 @@ use super::vacuum::DeadTids;
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{Block, LINE_POINTER, Tid};
 
-/// A bit for each row of a leaf.
-#[derive(Clone, Copy, Debug, Default)]
-struct RowSet([u64; Self::WORDS]);
+/// A bit for each row of a leaf. Most patches never set one.
+#[derive(Clone, Debug, Default)]
+struct RowSet(Option<Box<[u64; Self::WORDS]>>);
 
 impl RowSet {
     const WORDS: usize = (CAPACITY / (2 * TUPLE_HEADER + LINE_POINTER)).div_ceil(64) as usize;
 
     fn contains(&self, row: usize) -> bool {
-        self.0[row / 64] >> (row % 64) & 1 == 1
+        self.0.as_ref().is_some_and(|words| words[row / 64] >> (row % 64) & 1 == 1)
     }
 
     fn insert(&mut self, row: usize) {
-        self.0[row / 64] |= 1 << (row % 64);
+        self.0.get_or_insert_default()[row / 64] |= 1 << (row % 64);
     }
 }
 
@@ -71,6 +71,7 @@ impl Patch {
     /// Adds a tuple, for which the leaf has room, at the probe's place.
     pub fn insert(&mut self, layout: &Layout, shape: &Shape, probe: Probe<'_>, key: i64, tid: Tid) {
         let place = RecipePage::patched(layout, self).place(shape, probe);
+        self.added.reserve_exact((self.added.len() < 2).into());
         self.added.insert(place.added, Added { key, tid, dead: false, after: place.rows as u16 });
     }
 

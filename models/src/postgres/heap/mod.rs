@@ -302,7 +302,11 @@ impl Heap {
         let page = self.page_mut(block);
         match page.position(item.offset) {
             Ok(position) => page.items[position] = item,
-            Err(position) => page.items.insert(position, item),
+            Err(position) => {
+                // Most pages of a large table never get a second item, and a vector starts with four.
+                page.items.reserve_exact(page.items.is_empty().into());
+                page.items.insert(position, item);
+            }
         }
     }
 
