@@ -220,7 +220,8 @@ impl Backend<'_> {
         }
         if analyzes {
             self.take_snapshot(1).await;
-            statistics::analyze(self, table).await;
+            let (name, work) = (table.name.clone(), statistics::analyze(self, table));
+            self.server.background.record(self, "autoanalyze", Some(name), work).await;
         }
         Ok(())
     }
