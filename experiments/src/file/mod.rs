@@ -138,7 +138,8 @@ fn read_set(file: &Fields) -> Result<Vec<Assignment>, Refusal> {
 fn read_labels(table: &Entry, axes: &mut [Axis]) -> Result<(), Refusal> {
     for entry in table.dotted()? {
         let index = axes.iter().position(|axis| axis.name == entry.key).ok_or_else(|| {
-            Refusal::unknown("axis", &entry.key, axes.iter().map(|it| &it.name)).at(&entry.position())
+            Refusal::unknown("axis", &entry.key, axes.iter().map(|it| &it.name))
+                .at(&entry.position())
         })?;
         let labels = entry.items().iter().map(Entry::string).collect::<Result<Vec<_>, _>>()?;
         let axis = &mut axes[index];

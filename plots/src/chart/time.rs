@@ -67,9 +67,9 @@ impl Clock {
         if !lanes.is_empty() {
             let whose =
                 if selection.results.inputs.replicates > 1 { " of the first run" } else { "" };
-            chart.footnotes.push(format!(
-                "Bars above: the background jobs{whose}, from start to end."
-            ));
+            chart
+                .footnotes
+                .push(format!("Bars above: the background jobs{whose}, from start to end."));
         }
     }
 
@@ -88,10 +88,10 @@ impl Clock {
 fn jobs<'a>(point: &Point<'a>, lane: usize) -> impl Iterator<Item = (f64, f64)> + use<'a> {
     let all = point.runs[0].outcome["background"].as_array().into_iter().flatten();
     let own = all.filter(move |job| match job["cause"].as_str() {
- Some("autovacuum") => lane == 1,
- Some("autoanalyze") => lane == 2,
- _ => lane == 0,
-});
+        Some("autovacuum") => lane == 1,
+        Some("autoanalyze") => lane == 2,
+        _ => lane == 0,
+    });
     let spans = own
         .filter_map(|job| Some((job["start"].as_f64()?, job["end"].as_f64().unwrap_or(f64::MAX))));
     let end = point.runs[0].timeline().last().map_or(0.0, |interval| interval.end);
