@@ -32,6 +32,11 @@ bench *args: release
 score suite="cases" *args: release
     shift; validation/score validation/{{ suite }} --pgsim {{ pgsim }} "$@"
 
+# Run every case and published claim, and rewrite docs/validation.md
+validation: release
+    {{ pgsim }} validate --markdown > target/validation.md
+    mv target/validation.md docs/validation.md
+
 # Measure models/data/costs.toml again on real PostgreSQL (needs Linux, root, perf and cc)
 costs *args:
     #!/usr/bin/env bash

@@ -45,6 +45,8 @@ pub enum Command {
         /// A folder that `pgsim run` has written
         dir: PathBuf,
     },
+    /// Set simulated beside measured, for every reference case and published claim
+    Validate(ValidateArgs),
     /// List the bundled experiments and machines
     List,
     /// List every parameter with its unit, default and meaning
@@ -84,6 +86,34 @@ pub struct RunArgs {
     /// Run only the Ith of N shares, counted from 1; `pgsim merge` joins them
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
+}
+
+#[derive(Args)]
+pub struct ValidateArgs {
+    /// Only these: a study, a suite, a case, a pattern such as 'hot-*', a claims file or a case's folder
+    #[arg(value_name = "NAME|PATH")]
+    pub only: Vec<String>,
+    /// Print every figure as JSON
+    #[arg(long, conflicts_with = "markdown")]
+    pub json: bool,
+    /// Print a summary, the misses and the published claims as a Markdown page
+    #[arg(long, conflicts_with = "set")]
+    pub markdown: bool,
+    /// Show every figure of a case, not only its worst
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Name the studies and cases, and run nothing
+    #[arg(long, conflicts_with_all = ["json", "markdown"])]
+    pub list: bool,
+    /// Exit with status 1 if anything misses
+    #[arg(long)]
+    pub strict: bool,
+    /// Set a parameter in every run, to see what it does to the ledger
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+    /// How many simulations run at once; the results are the same [default: one for each CPU]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
 }
 
 /// Reads the program's name and its arguments.

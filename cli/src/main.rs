@@ -33,6 +33,7 @@ fn run() -> Result<(), Failure> {
         Command::Run(args) => command::run(&args),
         Command::Merge { dirs, out } => command::merge(&dirs, &out),
         Command::Plot { dir } => command::plot(&dir),
+        Command::Validate(args) => command::validate(&args),
         Command::List => command::list(),
         Command::Params { word } => command::params(word.as_deref()),
         Command::New { name, file } => command::new(&name, file),

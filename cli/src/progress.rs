@@ -1,9 +1,11 @@
 //! How far a long run has come, and how long it has to go.
 
 use std::io::{self, IsTerminal};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use pgsim_experiments::Status;
 
 use crate::terminal;
 
@@ -50,6 +52,17 @@ impl Meter {
                 bar.set_message(message);
             }
             None => terminal::tell("status", format!("{:.0}%, {message}", 100.0 * fraction)),
+        }
+    }
+}
+
+/// A meter that the threads of `runs` simulations share.
+pub fn of_runs(runs: usize) -> impl Fn(Status) + Sync {
+    let meter = Mutex::new(Meter::new());
+    move |Status { runs_done, fraction, phase }| {
+        // A thread that finds another reporting has nothing to add.
+        if let Ok(mut meter) = meter.try_lock() {
+            meter.show("", fraction, || format!("{runs_done} of {runs} runs done, {phase}"));
         }
     }
 }

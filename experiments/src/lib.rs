@@ -5,6 +5,7 @@
 //! stores and which hold all that is needed to draw the plots again.
 
 mod axis;
+mod batch;
 pub mod bundled;
 mod csv_file;
 mod file;
@@ -12,6 +13,7 @@ mod folder;
 pub mod label;
 mod metric;
 pub mod plot;
+mod progress;
 mod results;
 mod schedule;
 mod shard;
@@ -21,12 +23,14 @@ mod table;
 mod target;
 
 pub use axis::{Axis, Setting};
-pub use file::Experiment;
+pub use batch::simulate_all;
+pub use file::{Entry, Experiment, Fields, Source};
 pub use folder::Folder;
 pub use metric::Metric;
+pub use progress::Status;
 pub use results::{Inputs, Interval, Point, Results, Run};
 pub use shard::Shard;
 pub use spread::Spread;
-pub use sweep::{Status, Sweep};
+pub use sweep::Sweep;
 pub use table::{Table, grouped, significant};
 pub use target::Target;

@@ -4,6 +4,7 @@
 //! run takes the start itself instead of a copy. So no thread waits while there is work, and there are
 //! never more starts kept than threads.
 
+use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -34,6 +35,20 @@ struct Queue<W: Work> {
 struct Shared<W: Work> {
     queue: Mutex<Queue<W>>,
     changed: Condvar,
+}
+
+/// `jobs` threads, or one for each CPU, but no more than there are runs.
+pub(crate) fn threads(
+    jobs: Option<NonZeroUsize>,
+    runs: usize,
+) -> Result<rayon::ThreadPool, Failure> {
+    let jobs = jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs.min(runs).max(1))
+        // As much as a main thread has, so that what `bench` can run a sweep can.
+        .stack_size(8 << 20)
+        .build()
+        .map_err(|error| Failure::Failed(format!("cannot start {jobs} threads: {error}")))
 }
 
 /// Does every run of every group, none of which is empty, and returns the outputs by run.
@@ -113,7 +128,7 @@ impl<W: Work> Shared<W> {
 }
 
 /// A broken invariant fails its run, instead of leaving the other threads waiting for it.
-fn guarded<T>(task: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+pub(crate) fn guarded<T>(task: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
     let bug = || Failure::Failed("the simulation broke one of its own invariants".to_owned());
     catch_unwind(AssertUnwindSafe(task)).unwrap_or_else(|_| Err(bug()))
 }

@@ -3,19 +3,17 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use pgsim_models::{Failure, Progress, Scenario, Start, parameters};
+use pgsim_models::{Failure, Scenario, Start, parameters};
 use pgsim_workload::{Assignment, Files, Position, Refusal, Workload, split_words};
 
 use crate::file::{Digested, Overlay};
+use crate::progress::Tracker;
 use crate::results::{place_of, run_count, values_at};
-use crate::schedule::{Work, run_all};
-use crate::{Axis, Experiment, Inputs, Results, Run, Setting, Shard};
+use crate::schedule::{Work, run_all, threads};
+use crate::{Axis, Experiment, Inputs, Results, Run, Setting, Shard, Status};
 
 const MOST_RUNS: usize = 1_000_000;
-/// Progress is counted in these parts of a run.
-const PARTS: usize = 1000;
 
 /// Every run of an experiment.
 pub struct Sweep {
@@ -26,16 +24,6 @@ pub struct Sweep {
     shard: Option<Shard>,
     /// The runs, grouped by the start that they share.
     groups: Vec<Vec<usize>>,
-}
-
-/// How far a sweep has come.
-#[derive(Clone, Copy, Debug)]
-pub struct Status {
-    pub runs_done: usize,
-    /// Of all the runs, from 0 to 1, with those under way counted in part.
-    pub fraction: f64,
-    /// What one of the unfinished simulations is doing.
-    pub phase: &'static str,
 }
 
 impl Sweep {
@@ -87,22 +75,19 @@ impl Sweep {
         self.groups.iter().map(Vec::len).sum()
     }
 
+    /// What the runs simulate, in the order of [`Results::runs`].
+    pub fn scenarios(&self) -> Result<Vec<Scenario>, Refusal> {
+        (0..self.count_runs()?).map(|run| self.scenario(run)).collect()
+    }
+
     /// Runs everything on `jobs` threads, or one for each CPU. The results do not depend on that.
     pub fn run(
         &self,
         jobs: Option<NonZeroUsize>,
         report: &(dyn Fn(Status) + Sync),
     ) -> Result<Results, Failure> {
-        let jobs = jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let threads = rayon::ThreadPoolBuilder::new()
-            .num_threads(jobs.min(self.runs()).max(1))
-            // As much as a main thread has, so that what `bench` can run a sweep can.
-            .stack_size(8 << 20)
-            .build()
-            .map_err(|error| Failure::Failed(format!("cannot start {jobs} threads: {error}")))?;
-        let (runs_done, parts_done) = Default::default();
-        let work = Simulations { sweep: self, runs: self.runs(), runs_done, parts_done, report };
-        let runs = run_all(&work, self.groups.clone(), &threads);
+        let work = Simulations { sweep: self, tracker: Tracker::new(self.runs(), report) };
+        let runs = run_all(&work, self.groups.clone(), &threads(jobs, self.runs())?);
         Ok(self.results(runs.map_err(|(run, failure)| self.blame(run, failure))?))
     }
 
@@ -233,21 +218,7 @@ fn replicate_seed(seed: u64, index: u32) -> u64 {
 
 struct Simulations<'a> {
     sweep: &'a Sweep,
-    runs: usize,
-    runs_done: AtomicUsize,
-    parts_done: AtomicUsize,
-    report: &'a (dyn Fn(Status) + Sync),
-}
-
-impl Simulations<'_> {
-    fn tell(&self, phase: &'static str) {
-        let fraction = self.parts_done.load(Ordering::Relaxed) as f64 / (self.runs * PARTS) as f64;
-        (self.report)(Status {
-            runs_done: self.runs_done.load(Ordering::Relaxed),
-            fraction,
-            phase,
-        });
-    }
+    tracker: Tracker<'a>,
 }
 
 impl Work for Simulations<'_> {
@@ -255,24 +226,11 @@ impl Work for Simulations<'_> {
     type Output = Run;
 
     fn prepare(&self, run: usize) -> Result<Start, Failure> {
-        let scenario = self.sweep.scenario(run)?;
-        Start::prepare(&scenario, &mut |progress: Progress| self.tell(progress.phase))
+        self.tracker.prepare(&self.sweep.scenario(run)?)
     }
 
     fn run(&self, run: usize, start: Start) -> Result<Run, Failure> {
-        let scenario = self.sweep.scenario(run)?;
-        let mut counted = 0;
-        let mut count = |fraction: f64| {
-            let more = ((fraction * PARTS as f64) as usize).saturating_sub(counted);
-            counted += more;
-            self.parts_done.fetch_add(more, Ordering::Relaxed);
-        };
-        let outcome = start.run(&scenario, &mut |progress: Progress| {
-            count(scenario.fraction_done(progress));
-            self.tell(progress.phase);
-        })?;
-        count(1.0);
-        self.runs_done.fetch_add(1, Ordering::Relaxed);
+        let outcome = self.tracker.run(&self.sweep.scenario(run)?, start)?;
         let (replicate, seed) = self.sweep.replicate(run);
         Ok(Run::new(self.sweep.point(run), replicate, seed, &outcome))
     }

@@ -1,10 +1,10 @@
 //! A reference case: a folder with a workload and what real PostgreSQL did on it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use pgsim_models::{Failure, Scenario, simulate};
-use pgsim_workload::{DiskFiles, Refusal, SourceFile, Workload};
+use pgsim_workload::{DiskFiles, Files, Refusal, SourceFile, Workload};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -38,43 +38,42 @@ struct Expected {
 
 #[derive(Clone, Debug)]
 pub struct Case {
-    pub folder: PathBuf,
     pub about: String,
-    /// What follows `pgsim bench`, with paths that start at `folder`.
-    pub args: Vec<String>,
+    pub workload: Workload,
     pub metrics: Metrics,
 }
 
 impl Case {
     pub fn load(folder: &Path) -> Result<Self, Refusal> {
-        let description: Description = read_json(&folder.join("case.json"))?;
-        let Expected { metrics } = read_json(&folder.join("expected.json"))?;
+        Self::read(&DiskFiles::new(folder))
+    }
+
+    /// `files` starts at the case's folder.
+    pub fn read(files: &dyn Files) -> Result<Self, Refusal> {
+        let description: Description = read_json("case.json", files)?;
+        let Expected { metrics } = read_json("expected.json", files)?;
 
         let mut args = vec![format!("--postgres={}", description.postgres)];
         args.extend(description.init.map(|flags| format!("--init={}", flags.join(" "))));
         for (option, file) in [("--conf", "postgresql.conf"), ("--setup", "setup.sql")] {
-            if folder.join(file).exists() {
+            if files.read(file).is_ok() {
                 args.push(format!("{option}={file}"));
             }
         }
         args.extend(description.args);
-        Ok(Self { folder: folder.to_owned(), about: description.about, args, metrics })
-    }
-
-    pub fn workload(&self) -> Result<Workload, Refusal> {
-        Workload::read(&self.args, &DiskFiles::new(&self.folder))
+        Ok(Self { about: description.about, workload: Workload::read(&args, files)?, metrics })
     }
 
     /// Simulates the case and holds the outcome to the measurements.
     pub fn score(&self) -> Result<Score, Failure> {
-        let outcome = simulate(&Scenario::new(&self.workload()?, &[])?, &mut |_| {})?;
+        let outcome = simulate(&Scenario::new(&self.workload, &[])?, &mut |_| {})?;
         let answer = serde_json::to_value(outcome).expect("an outcome's maps have string keys");
         Ok(Score::new(&self.metrics, &answer)?)
     }
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Refusal> {
-    let file = SourceFile::load(&path.to_string_lossy(), &DiskFiles::new("."))?;
+fn read_json<T: DeserializeOwned>(path: &str, files: &dyn Files) -> Result<T, Refusal> {
+    let file = SourceFile::load(path, files)?;
     serde_json::from_str(&file.text).map_err(|error| {
         Refusal::new(error.to_string(), "validation/README.md describes a case's files")
             .at(&file.position(error.line() as u32))

@@ -2,15 +2,13 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
-use pgsim_experiments::{Experiment, Folder, Results, Status, Sweep, bundled};
+use pgsim_experiments::{Experiment, Folder, Results, Sweep, bundled};
 use pgsim_models::Failure;
 use pgsim_workload::{Assignment, DiskFiles, Position, Refusal, SourceFile};
 
 use crate::arguments::RunArgs;
-use crate::progress::Meter;
-use crate::{columns, terminal};
+use crate::{columns, progress, terminal};
 
 pub fn run(args: &RunArgs) -> Result<(), Failure> {
     let path = Path::new(&args.experiment);
@@ -25,14 +23,7 @@ pub fn run(args: &RunArgs) -> Result<(), Failure> {
     }
     let folder = Folder::claim(args.out.as_deref().unwrap_or(out.as_ref()))?;
 
-    let (meter, runs) = (Mutex::new(Meter::new()), sweep.runs());
-    let results = sweep.run(args.jobs, &|Status { runs_done, fraction, phase }| {
-        // A thread that finds another reporting has nothing to add.
-        if let Ok(mut meter) = meter.try_lock() {
-            meter.show("", fraction, || format!("{runs_done} of {runs} runs done, {phase}"));
-        }
-    })?;
-    drop(meter);
+    let results = sweep.run(args.jobs, &progress::of_runs(sweep.runs()))?;
     store(&folder, &results)
 }
 

@@ -2,6 +2,7 @@
 
 mod bench;
 mod experiments;
+mod validate;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -4,7 +4,7 @@ use pgsim_workload::{Position, Refusal, SourceFile};
 use toml::de::{DeTable, DeValue};
 
 /// The text of a file, for turning offsets into positions.
-pub(super) struct Source<'a> {
+pub struct Source<'a> {
     file: &'a SourceFile,
     line_ends: Vec<usize>,
 }
@@ -17,7 +17,7 @@ impl<'a> Source<'a> {
 
     pub fn parse(&self) -> Result<DeValue<'a>, Refusal> {
         let table = DeTable::parse(&self.file.text).map_err(|error| {
-            let remedy = "an experiment file is TOML, in which text such as \"32GB\" needs quotes";
+            let remedy = "this file is TOML, in which text such as \"32GB\" needs quotes";
             let offset = error.span().map_or(0, |span| span.start);
             Refusal::new(error.message(), remedy).at(&self.position(offset))
         })?;
@@ -32,7 +32,7 @@ impl<'a> Source<'a> {
 
 /// A key and its value.
 #[derive(Clone)]
-pub(super) struct Entry<'a> {
+pub struct Entry<'a> {
     pub key: String,
     value: &'a DeValue<'a>,
     offset: usize,
@@ -105,6 +105,10 @@ impl<'a> Entry<'a> {
         self.value.is_array()
     }
 
+    pub fn is_text(&self) -> bool {
+        self.value.is_str()
+    }
+
     /// The items of a list. Anything else is a list of itself.
     pub fn items(&self) -> Vec<Entry<'a>> {
         let Some(items) = self.value.as_array() else { return vec![self.clone()] };
@@ -118,6 +122,10 @@ impl<'a> Entry<'a> {
 
     pub fn string(&self) -> Result<String, Refusal> {
         self.value.as_str().map(str::to_owned).ok_or_else(|| self.wrong_type("text in quotes"))
+    }
+
+    pub fn switch(&self) -> Result<bool, Refusal> {
+        self.value.as_bool().ok_or_else(|| self.wrong_type("true or false"))
     }
 
     /// A single value, as `--set` would spell it.
@@ -158,7 +166,7 @@ impl<'a> Entry<'a> {
 }
 
 /// A table whose keys are all known.
-pub(super) struct Fields<'a> {
+pub struct Fields<'a> {
     table: Entry<'a>,
     entries: Vec<Entry<'a>>,
 }

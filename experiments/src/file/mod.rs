@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 
 use pgsim_workload::{Assignment, Position, Refusal, SourceFile};
 
+use crate::axis::as_switch;
 use crate::plot::Plot;
 use crate::{Axis, Target};
-use entry::{Entry, Fields, Source};
+pub use entry::{Entry, Fields, Source};
 pub(crate) use sources::{Digested, Overlay};
 
 const KEYS: [&str; 13] = [
@@ -77,6 +78,44 @@ impl Experiment {
             axes,
             axis_positions,
         })
+    }
+
+    /// An experiment of one run: a `bench` line and nothing else.
+    pub fn of_bench(bench: &str, position: &Position) -> Self {
+        Self {
+            title: String::new(),
+            description: String::new(),
+            bench: bench.to_owned(),
+            bench_position: position.clone(),
+            replicates: 1,
+            files: BTreeMap::new(),
+            set: Vec::new(),
+            axes: Vec::new(),
+            axis_positions: Vec::new(),
+            plots: Vec::new(),
+            targets: Vec::new(),
+        }
+    }
+
+    /// The experiment of one point. `values` may name any parameter, and a later one wins. An axis
+    /// that they leave out is held at its baseline.
+    #[must_use]
+    pub fn at(mut self, values: &[Assignment], replicates: u32) -> Self {
+        let axes = self.axes.drain(..).zip(self.axis_positions.drain(..));
+        self.set.extend(axes.map(|(axis, at)| Assignment::new(&axis.name, &axis.values[0], &at)));
+        for value in values {
+            match self.set.iter_mut().find(|earlier| earlier.name == value.name) {
+                Some(earlier) => *earlier = value.clone(),
+                None => self.set.push(value.clone()),
+            }
+        }
+        Self { replicates, plots: Vec::new(), targets: Vec::new(), ..self }
+    }
+
+    /// The `bench` line and what is set, spelled alike for experiments that give the same.
+    pub fn settings_key(&self) -> String {
+        let set = self.set.iter().map(|it| (it.name.as_str(), as_switch(&it.value)));
+        format!("{} {:?}", self.bench, set.collect::<BTreeMap<_, _>>())
     }
 
     /// What is set, and every value that is swept.
