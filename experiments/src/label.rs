@@ -79,6 +79,7 @@ const METRICS: &[(&str, &str, &str)] = &[
     ("wal.by_type.NAME.fpi", "Page images in NAME", "count"),
     ("wal.by_type.NAME.fpi_bytes", "Page images in NAME", "bytes"),
     ("relations.NAME.hot_percent", "HOT updates of NAME", "%"),
+    ("relations.NAME.warm_percent", "WARM updates of NAME", "%"),
     ("relations.NAME.size_mb", "Size of NAME", "MB"),
     ("relations.NAME.pages", "Size of NAME", "pages"),
     ("relations.NAME.pages_before", "Starting size of NAME", "pages"),

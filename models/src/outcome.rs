@@ -141,6 +141,8 @@ pub struct Relation {
     pub not_hot_for_index: u64,
     /// `n_tup_hot_upd` as a percentage of `n_tup_upd`; 0 without updates.
     pub hot_percent: f64,
+    /// The same for `n_tup_warm_upd`. A WARM update does not count as HOT.
+    pub warm_percent: f64,
 }
 
 /// The last sort that ran, or zeros if none did.
@@ -250,6 +252,8 @@ pub struct WalFlow {
 pub struct Size {
     pub size_mb: f64,
     pub n_dead_tup: u64,
+    /// Of all its updates so far.
+    pub warm_percent: f64,
 }
 
 /// One-off SQL. Its times are in seconds from the start of the measured part.

@@ -120,14 +120,14 @@ impl Measurement<'_, '_> {
                 n_tup_ins: counters.n_tup_ins,
                 n_tup_upd: counters.n_tup_upd,
                 n_tup_hot_upd: counters.n_tup_hot_upd,
+                n_tup_warm_upd: counters.n_tup_warm_upd,
                 n_tup_del: counters.n_tup_del,
                 autovacuum_count: counters.autovacuum_count,
                 n_dead_tup: relation.activity.dead,
                 not_hot_for_room: counters.updates_without_room,
                 not_hot_for_index: counters.updates_of_key,
-                hot_percent: 100.0 * counters.n_tup_hot_upd as f64
-                    / counters.n_tup_upd.max(1) as f64,
-                ..outcome::Relation::default()
+                hot_percent: counters.percent_of_updates(counters.n_tup_hot_upd),
+                warm_percent: counters.percent_of_updates(counters.n_tup_warm_upd),
             };
             (relation.name.clone(), described)
         };

@@ -90,8 +90,12 @@ impl Observer<'_, '_> {
             self.benchmarks.iter().enumerate().filter(|(_, it)| it.load.role == Role::Group);
         let database = self.server.database.borrow();
         let size = |(_, relation): (usize, &crate::postgres::database::Relation)| {
-            let n_dead_tup = relation.activity.dead;
-            (relation.name.clone(), outcome::Size { size_mb: size_mb(relation), n_dead_tup })
+            let (n_dead_tup, counters) = (relation.activity.dead, &relation.counters);
+            let warm_percent = counters.percent_of_updates(counters.n_tup_warm_upd);
+            (
+                relation.name.clone(),
+                outcome::Size { size_mb: size_mb(relation), n_dead_tup, warm_percent },
+            )
         };
         let (clients_now, bytes) = (clients(0), after.wal.bytes - before.wal.bytes);
         Interval {

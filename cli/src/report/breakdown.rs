@@ -177,7 +177,10 @@ fn relations(outcome: &Outcome) -> Option<String> {
     ];
     let row = |(name, relation): (&String, &Relation)| {
         let rows = |rows: u64| if relation.is_index { String::new() } else { count(rows) };
-        let hot = (relation.n_tup_upd > 0).then(|| format!("{:.1}%", relation.hot_percent));
+        let hot = (relation.n_tup_upd > 0).then(|| match relation.n_tup_warm_upd {
+            0 => format!("{:.1}%", relation.hot_percent),
+            _ => format!("{:.1}% + {:.1}% WARM", relation.hot_percent, relation.warm_percent),
+        });
         let growth = relation.pages as f64 - relation.pages_before as f64;
         vec![
             name.clone(),

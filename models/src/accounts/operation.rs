@@ -63,6 +63,9 @@ named! {
         BtreeInsert = "btree_insert" "Adding one entry to a leaf.",
         BtreeSplit = "btree_split" "Splitting a B-tree page.",
         HeapFetch = "heap_fetch" "Looking at one row version through an index.",
+        WarmKeyCopy = "warm_key_copy" "With WARM, an index scan keeps one entry's key for a recheck.",
+        WarmChainWalk = "warm_chain_walk" "With WARM, looking at one row version for its chain's marks.",
+        WarmRecheck = "warm_recheck" "Comparing an index entry with the row version that it led to.",
         ScanPage = "scan_page" "One page of a sequential scan.",
         ScanTuple = "scan_tuple" "One row version of a sequential scan, with one comparison.",
         Operator = "operator" "One simple operator of an expression.",
@@ -89,6 +92,7 @@ named! {
         ClogSet = "clog_set" "Writing a transaction's status, under the commit log's lock.",
         ClogReadPage = "clog_read_page" "Reading a page of the commit log from the OS.",
         RowSend = "row_send" "Sending one result row, and receiving it.",
+        ExplainRow = "explain_row" "EXPLAIN ANALYZE reads the clock before and after one row.",
         SortCompare = "sort_compare" "One comparison of a sort.",
         AggregateRow = "aggregate_row" "Adding one row to an aggregate.",
     }

@@ -221,8 +221,11 @@ pub fn costs(release: Release) -> Vec<Figure> {
         cycles: BTreeMap<String, f64>,
     }
     static COSTS: LazyLock<BTreeMap<String, Cost>> = LazyLock::new(|| {
-        let files =
-            [include_str!("../../data/costs.toml"), include_str!("../../data/operators.toml")];
+        let files = [
+            include_str!("../../data/costs.toml"),
+            include_str!("../../data/operators.toml"),
+            include_str!("../../data/warm.toml"),
+        ];
         toml::from_str(&files.concat()).expect("the data is valid")
     });
     let figure = |(name, cost): (&String, &Cost)| {

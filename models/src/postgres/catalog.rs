@@ -170,6 +170,11 @@ pub struct Index {
 }
 
 impl Index {
+    #[inline]
+    pub fn is_changed(&self, old: &[Value], new: &[Value]) -> bool {
+        self.columns.iter().any(|column| !old[*column].is_identical(&new[*column]))
+    }
+
     /// Whether a foreign key could refer to it, which makes its columns the row's key.
     pub fn is_key(&self) -> bool {
         self.shape.unique

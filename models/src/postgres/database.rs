@@ -88,12 +88,20 @@ pub struct Counters {
     pub n_tup_ins: u64,
     pub n_tup_upd: u64,
     pub n_tup_hot_upd: u64,
+    pub n_tup_warm_upd: u64,
     pub n_tup_del: u64,
     pub autovacuum_count: u64,
     /// On a table: updates that would have been HOT, had there been room on the page.
     pub updates_without_room: u64,
     /// On an index: updates that changed its columns, and so could not be HOT.
     pub updates_of_key: u64,
+}
+
+impl Counters {
+    /// So many updates, as a percentage of them all; 0 without updates.
+    pub fn percent_of_updates(&self, updates: u64) -> f64 {
+        100.0 * updates as f64 / self.n_tup_upd.max(1) as f64
+    }
 }
 
 impl Database {

@@ -89,6 +89,16 @@ group! {
         data_checksums: bool = "feature.data_checksums",
         /// What an UPDATE's WAL record leaves out because the old version has it.
         wal_delta: WalDelta = "feature.wal_delta",
+        /// An update that changes at most half the indexes' keys adds entries to those indexes only.
+        warm: bool = "feature.warm",
+        /// A scan kills or marks the entries of a WARM chain, so that later scans need no recheck.
+        warm_pointer_hints: bool = "feature.warm_pointer_hints",
+        /// Vacuum turns WARM chains back into HOT chains, which can take another WARM update.
+        warm_chain_conversion: bool = "feature.warm_chain_conversion",
+        /// Autovacuum converts only when a table has more WARM chains than this share of its rows.
+        warm_cleanup_scale_factor: f64 = "feature.warm_cleanup_scale_factor" in "0"..="100",
+        /// Conversion skips an index that has WARM pointers to no more than this share of the chains.
+        warm_cleanup_index_scale_factor: f64 = "feature.warm_cleanup_index_scale_factor" in "0"..="100",
         /// The layout of the WAL record for pruning.
         prune_record: PruneRecord = "feature.prune_record",
         /// Pruning judges all of a page's tuples before it follows their chains.

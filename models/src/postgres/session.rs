@@ -158,6 +158,10 @@ impl Backend<'_> {
                 query.prepare(self, request);
                 return Ok(Reply::default());
             } else if let Some(reply) = query.execute(self, request).await? {
+                // Only the plan's top node is counted.
+                if matches!(kind, StatementKind::Explain { timing: true, .. }) {
+                    self.work_times(Op::ExplainRow, reply.count + 1);
+                }
                 if self.phase() == Phase::Implicit {
                     query::fire_deferred(self).await?;
                 }

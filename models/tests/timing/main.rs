@@ -7,6 +7,7 @@ mod invariants;
 mod laws;
 mod load;
 mod parameters;
+mod warm;
 
 use pgsim_models::{Failure, Outcome, Scenario, simulate};
 use pgsim_workload::{MemoryFiles, Workload, split_words};

@@ -34,6 +34,8 @@ pub struct IndexScan {
     /// The leaf that `matches` came from, and its LSN then.
     leaf: (RelationId, Block, Lsn),
     killed: Vec<Tid>,
+    /// The places in `matches` of the entries that a recheck has something to say about.
+    hinted: Vec<usize>,
     fetcher: Fetcher,
 }
 
@@ -53,7 +55,7 @@ impl IndexScan {
         me.db_mut().relation_mut(index.id).counters.idx_scan += 1;
         let path = me.db().relation(index.id).tree().descend(range, direction);
         self.next_leaf = me.descend(index.id, &path).await.map(Cursor::from);
-        (self.matches.want_keys, self.returned) = (want_keys, 0);
+        (self.matches.want_keys, self.returned) = (want_keys || me.features().warm, 0);
         self.matches.tids.clear();
     }
 
@@ -82,6 +84,12 @@ impl IndexScan {
                 ((index.id, leaf.block, me.db().buffers.get(pin.buffer).lsn), 0);
             me.work(Op::BtreeLevel);
             me.work_times(Op::BtreeNext, self.matches.tids.len().saturating_sub(1) as u64);
+            if index.shape.collated && range.compares_order() {
+                me.work_times(Op::CollatedCompare, self.matches.tids.len() as u64);
+            }
+            if me.features().warm {
+                me.work_times(Op::WarmKeyCopy, self.matches.tids.len() as u64);
+            }
             me.read_lines(pin, false, LINES_PER_SEARCH);
             me.unlock(held).await;
             me.unpin(pin).await;
@@ -95,18 +103,27 @@ impl IndexScan {
         self.matches.key(self.returned - 1)
     }
 
-    /// Copies the visible version that an entry leads to, if any, to the front of `row`.
+    /// Copies the visible version that the last entry leads to, if any, to the front of `row`.
     #[inline]
     pub async fn fetch(
         &mut self,
         me: &Backend<'_>,
         table: &Table,
-        entry: Tid,
+        index: &Index,
         row: &mut [Value],
     ) -> Option<Tid> {
+        let entry = self.matches.tids[self.returned - 1];
         let chain = self.fetcher.fetch(me, table, entry, row).await;
         if chain.all_dead {
             self.killed.push(entry);
+        }
+        if me.features().warm {
+            let warmth = me.walk_warm_chain(table, entry);
+            let recheck = me.recheck(index, (self.key(), entry), (&chain.found?, row), warmth);
+            self.hinted.extend(recheck.has_hint.then_some(self.returned - 1));
+            if !recheck.matches {
+                return None;
+            }
         }
         chain.found.map(|item| Tid { block: entry.block, offset: item.offset })
     }
@@ -121,10 +138,25 @@ impl IndexScan {
     /// Follows `_bt_killitems`.
     #[inline]
     async fn kill_dead_entries(&mut self, me: &Backend<'_>) {
-        if !self.killed.is_empty() {
-            Box::pin(me.kill_unless_changed(self.leaf, &self.killed)).await;
-            self.killed.clear();
+        if !(self.killed.is_empty() && self.hinted.is_empty()) {
+            Box::pin(self.hint_unless_changed(me)).await;
         }
+    }
+
+    async fn hint_unless_changed(&mut self, me: &Backend<'_>) {
+        let (index, block, lsn) = self.leaf;
+        let pin = me.pin(index, block).await;
+        let held = me.lock_shared(pin).await;
+        if me.db().buffers.get(pin.buffer).lsn == lsn {
+            me.kill(pin, &self.killed).await;
+            if !self.hinted.is_empty() {
+                me.hint_pointers(pin, &self.matches, &self.hinted).await;
+            }
+        }
+        me.unlock(held).await;
+        me.unpin(pin).await;
+        self.killed.clear();
+        self.hinted.clear();
     }
 }
 
@@ -176,20 +208,6 @@ impl<'m> Backend<'m> {
         Some(*leaf)
     }
 
-    async fn kill_unless_changed(
-        &self,
-        (index, block, lsn): (RelationId, Block, Lsn),
-        tids: &[Tid],
-    ) {
-        let pin = self.pin(index, block).await;
-        let held = self.lock_shared(pin).await;
-        if self.db().buffers.get(pin.buffer).lsn == lsn {
-            self.kill(pin, tids).await;
-        }
-        self.unlock(held).await;
-        self.unpin(pin).await;
-    }
-
     async fn kill(&self, leaf: Pin, tids: &[Tid]) {
         let image = {
             let mut db = self.db_mut();
@@ -223,7 +241,7 @@ impl<'m> Backend<'m> {
             self.read_lines(pin, false, LINES_PER_SEARCH);
             let mut rival = None;
             if must_check {
-                rival = self.find_rival(table, pin, key_columns, tid).await;
+                rival = self.find_rival(table, index, pin, key_columns, tid).await;
             }
             let Some((_, undecided)) = rival.filter(|_| uniqueness == Uniqueness::Enforce) else {
                 let added = self.add_entry(table, pin, held, key, tid, unchanged).await;
@@ -243,6 +261,7 @@ impl<'m> Backend<'m> {
     async fn find_rival(
         &self,
         table: &Table,
+        index: &Index,
         leaf: Pin,
         key: &[Value],
         ours: Tid,
@@ -273,7 +292,7 @@ impl<'m> Backend<'m> {
                 return None;
             }
             for (block, tid) in unchecked {
-                let (rival, all_dead) = self.current_version(table, tid).await;
+                let (rival, all_dead) = self.current_version(table, index, key, tid).await;
                 if rival.is_some() {
                     return rival;
                 } else if all_dead {
@@ -286,13 +305,24 @@ impl<'m> Backend<'m> {
         }
     }
 
-    /// Also returns whether the whole chain is dead.
-    async fn current_version(&self, table: &Table, root: Tid) -> (Option<Rival>, bool) {
+    /// The chain's version that has `key` and is or may yet be current, and whether the whole chain
+    /// is dead.
+    async fn current_version(
+        &self,
+        table: &Table,
+        index: &Index,
+        key: &[Value],
+        root: Tid,
+    ) -> (Option<Rival>, bool) {
         let pin = self.pin(table.id, root.block).await;
         self.prune_if_useful(table, pin).await;
         let held = self.lock_shared(pin).await;
+        let others = match self.features().warm {
+            true => self.versions_with_other_keys(table, index, key, root),
+            false => Default::default(),
+        };
         let (chain, undecided) =
-            self.on_page(pin, |heap, viewer| heap.current_in_chain(root, viewer));
+            self.on_page(pin, |heap, viewer| heap.current_in_chain(root, viewer, &others));
         self.work_times(Op::HeapFetch, chain.versions.max(1).into());
         self.read_lines(pin, false, 1 + chain.versions);
         self.settle().await;
@@ -321,7 +351,7 @@ impl<'m> Backend<'m> {
             scan.start(self, index, &range, Direction::Forward, false).await;
             let mut rival = None;
             while let Some(entry) = scan.next_tid(self, index, &range, Direction::Forward).await {
-                let (found, all_dead) = self.current_version(table, entry).await;
+                let (found, all_dead) = self.current_version(table, index, key, entry).await;
                 scan.killed.extend(all_dead.then_some(entry));
                 rival = rival.or(found);
             }

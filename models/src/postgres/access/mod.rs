@@ -11,11 +11,12 @@ mod maps;
 mod modify;
 mod placement;
 mod scan;
+mod warm;
 
 pub use bulk::BulkInsert;
 pub use claim::Attempt;
 pub use index::{IndexScan, Uniqueness};
-pub use modify::NewVersion;
+pub use modify::{NewVersion, Reach};
 pub use scan::{Fetcher, SeqScan};
 
 use super::Backend;

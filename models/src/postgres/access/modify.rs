@@ -3,11 +3,12 @@
 //! An update writes a whole new version. It is HOT, and needs no index entries, when that version
 //! fits on the old one's page and no indexed column has changed. When it does not fit, or TOAST has
 //! work to do, the old version is locked, and that is logged, while its page is let go.
+//! With the [WARM](warm) patch, some updates that change indexed columns stay in their chain too.
 
 use pgsim_workload::sql::{LockStrength, LockWait};
 
-use super::BulkInsert;
 use super::claim::{Attempt, Wish, XMAX_RECORD_BYTES, with_claim};
+use super::{BulkInsert, warm};
 use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::buffer::Pin;
@@ -29,8 +30,18 @@ const HEADER_BYTES_SAVED: u32 = 23 - 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NewVersion {
     pub tid: Tid,
-    /// If so, the indexes need no entries for it.
-    pub is_hot: bool,
+    pub reach: Reach,
+}
+
+/// How the indexes get to a new version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Each needs an entry for it.
+    Direct,
+    /// By the entries that they have.
+    Hot,
+    /// Those whose keys it changes need another entry for the root of its chain.
+    Warm { root: Tid },
 }
 
 /// An update that has won its row.
@@ -44,6 +55,7 @@ struct Update<'a> {
     tuple: Tuple,
     ours: Claim,
     keeps_indexed_columns: bool,
+    may_be_warm: bool,
 }
 
 /// A tuple that is alone on its page lets replay start the page afresh, without an image.
@@ -183,7 +195,7 @@ impl Backend<'_> {
         self.set_xmax(&mut item, &with_claim(claims, ours)).await;
         item.set_next(successor.map(|new| new.tid));
         item.flags &= !flags::HOT_UPDATED;
-        if successor.is_some_and(|new| new.is_hot) {
+        if successor.is_some_and(|new| new.reach != Reach::Direct) {
             item.flags |= flags::HOT_UPDATED;
         }
         self.wrote(pin);
@@ -206,9 +218,7 @@ impl Backend<'_> {
         old: &[Value],
         new: &[Value],
     ) -> Result<Attempt<NewVersion>, SqlError> {
-        let is_changed = |index: &&Index| {
-            index.columns.iter().any(|column| !old[*column].is_identical(&new[*column]))
-        };
+        let is_changed = |index: &&Index| index.is_changed(old, new);
         let keeps_indexed_columns = !table.indexes.iter().any(|index| is_changed(&index));
         let changes_key =
             !keeps_indexed_columns && table.indexes.iter().filter(is_changed).any(Index::is_key);
@@ -246,6 +256,9 @@ impl Backend<'_> {
             tuple,
             ours,
             keeps_indexed_columns,
+            may_be_warm: !keeps_indexed_columns
+                && self.features().warm
+                && warm::is_eligible(table, old, new),
         };
         let free = self.db().relation(table.id).heap().with_page(tid.block, Page::free_space);
         let version = if !needs_toast && max_align(update.tuple.length) <= free {
@@ -275,9 +288,13 @@ impl Backend<'_> {
         self.server.count_row();
         let db = &mut *self.db_mut();
         db.relation_mut(table.id).count_update();
-        let counters = &mut db.relation_mut(table.id).counters;
-        counters.n_tup_hot_upd += u64::from(version.is_hot);
-        counters.updates_without_room += u64::from(keeps_indexed_columns && !version.is_hot);
+        if matches!(version.reach, Reach::Warm { .. }) {
+            db.relation_mut(table.id).count_warm_update();
+        }
+        let (counters, is_hot) =
+            (&mut db.relation_mut(table.id).counters, version.reach == Reach::Hot);
+        counters.n_tup_hot_upd += u64::from(is_hot);
+        counters.updates_without_room += u64::from(keeps_indexed_columns && !is_hot);
         if !keeps_indexed_columns {
             table
                 .indexes
@@ -319,7 +336,8 @@ impl Backend<'_> {
     /// the old one exclusively.
     async fn replace(&self, update: &Update<'_>, pin: Pin, claims: Claims) -> NewVersion {
         let is_same_page = pin.block == update.old_pin.block;
-        let is_hot = is_same_page && update.keeps_indexed_columns;
+        let (reach, chain_flags) =
+            if is_same_page { self.join_chain(update) } else { (Reach::Direct, 0) };
         let command = self.xact.borrow().command;
         let mut item = self.db_mut().relation_mut(pin.relation).heap_mut().add(
             pin.block,
@@ -329,14 +347,14 @@ impl Backend<'_> {
             command,
         );
         self.db_mut().relation_mut(pin.relation).heap_mut().set_forms(&item, &update.tuple.forms);
-        item.flags |= if is_hot { flags::HEAP_ONLY } else { 0 };
+        item.flags |= chain_flags;
         if !claims.is_empty() {
             self.inherit_locks(&mut item, claims.clone()).await;
         }
         self.db_mut().relation_mut(pin.relation).heap_mut().put(pin.block, item);
         self.read_lines(pin, false, 1);
         self.wrote(pin);
-        let version = NewVersion { tid: Tid { block: pin.block, offset: item.offset }, is_hot };
+        let version = NewVersion { tid: Tid { block: pin.block, offset: item.offset }, reach };
         let old_image = self
             .retire(update.old_pin, update.old_offset, claims, update.ours, Some(version))
             .await;
@@ -345,7 +363,7 @@ impl Backend<'_> {
             - HEADER_BYTES_SAVED
             - if is_same_page { self.bytes_saved_by_delta(update) } else { 0 };
         let record = Record::new(
-            if is_hot { Kind::HeapHotUpdate } else { Kind::HeapUpdate },
+            if reach == Reach::Direct { Kind::HeapUpdate } else { Kind::HeapHotUpdate },
             UPDATE_RECORD_BYTES,
         );
         let mut record = with_new_tuple(
@@ -359,6 +377,25 @@ impl Backend<'_> {
         }
         self.log(Some(pin.relation), &self.with_cleared_bits(pin.relation, record)).await;
         version
+    }
+
+    /// For a new version on the old one's page: whether it stays in the chain, and its flags.
+    #[inline]
+    fn join_chain(&self, update: &Update<'_>) -> (Reach, u16) {
+        const WARM_BITS: u16 = flags::WARM_CHAIN | flags::AFTER_WARM;
+        let (db, pin) = (&mut *self.db_mut(), update.old_pin);
+        let heap = db.relations[pin.relation.index()].heap_mut();
+        let old = Tid { block: pin.block, offset: update.old_offset };
+        let marks = self.features().warm.then(|| heap.item(old)).flatten();
+        let marks = marks.map_or(0, |item| item.flags & WARM_BITS);
+        if update.keeps_indexed_columns {
+            (Reach::Hot, flags::HEAP_ONLY | marks)
+        } else if update.may_be_warm && marks == 0 {
+            let root = heap.begin_warm_chain(old, &db.transactions);
+            (Reach::Warm { root }, flags::HEAP_ONLY | WARM_BITS)
+        } else {
+            (Reach::Direct, 0)
+        }
     }
 
     /// Whoever had the old version locked has the new one locked. A lone locker keeps only a

@@ -36,6 +36,8 @@ pub struct Activity {
     pub inserted: u64,
     /// `n_mod_since_analyze`.
     pub changed: u64,
+    /// `n_warm_chains`: those that the last vacuum left, and the WARM updates since.
+    pub warm_chains: u64,
 }
 
 impl Relation {
@@ -51,6 +53,16 @@ impl Relation {
         self.counters.n_tup_upd += 1;
         self.activity.dead += 1;
         self.activity.changed += 1;
+    }
+
+    pub fn count_warm_update(&mut self) {
+        self.counters.n_tup_warm_upd += 1;
+        self.activity.warm_chains += 1;
+    }
+
+    /// Whether more than this share of its rows are WARM chains.
+    fn has_warm_chains_above(&self, share: f64) -> bool {
+        self.activity.warm_chains as f64 > share * self.known_size.map_or(0.0, |size| size.tuples)
     }
 
     #[inline]
@@ -211,7 +223,9 @@ impl Backend<'_> {
                 truncate: None,
                 process_toast: false,
             };
-            let work = vacuum::vacuum(self, table, &options);
+            let share = self.features().warm_cleanup_scale_factor;
+            let converts = self.db().relation(table.id).has_warm_chains_above(share);
+            let work = vacuum::vacuum_converting(self, table, &options, converts);
             self.server
                 .background
                 .record(self, "autovacuum", Some(table.name.clone()), work)

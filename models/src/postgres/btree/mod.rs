@@ -34,8 +34,10 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod vacuum;
+mod warm;
 
 use arrayvec::ArrayVec;
+use rustc_hash::FxHashSet;
 
 pub use self::build::BuildError;
 pub use self::deletion::HeapProbe;
@@ -49,7 +51,7 @@ pub use self::vacuum::{DeadTids, Horizon};
 use self::key::Probe;
 use self::store::Store;
 use self::vacuum::FreePages;
-use crate::postgres::ids::{BLOCK_SIZE, Block};
+use crate::postgres::ids::{BLOCK_SIZE, Block, Tid};
 
 /// The block that says where the root is.
 pub const METAPAGE: Block = 0;
@@ -91,6 +93,8 @@ pub struct BTree {
     /// The rightmost leaf, if the last insertion went there. Real backends each remember their own.
     target: Option<Block>,
     free_pages: FreePages,
+    /// The roots of the chains to which an entry is marked as [WARM](warm).
+    warm_pointers: FxHashSet<Tid>,
 }
 
 impl BTree {
@@ -98,7 +102,15 @@ impl BTree {
     pub fn new(shape: Shape, rules: Rules) -> Self {
         shape.assert_valid();
         let store = Store::default();
-        Self { shape, rules, store, roots: None, target: None, free_pages: FreePages::default() }
+        Self {
+            shape,
+            rules,
+            store,
+            roots: None,
+            target: None,
+            free_pages: FreePages::default(),
+            warm_pointers: FxHashSet::default(),
+        }
     }
 
     pub fn shape(&self) -> &Shape {

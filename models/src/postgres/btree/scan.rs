@@ -26,6 +26,11 @@ impl<'a> KeyRange<'a> {
         Self { low: Bound::Included(prefix), high: Bound::Included(prefix) }
     }
 
+    /// Whether a scan tests each entry with `<` or `>`, which go by the collation where `=` does not.
+    pub fn compares_order(&self) -> bool {
+        self.low != self.high
+    }
+
     fn start(&self) -> Probe<'a> {
         match self.low {
             Bound::Included(key) => Probe { key, tie: Tie::Before },

@@ -76,6 +76,7 @@ impl BTree {
         log: &mut Vec<Record>,
     ) {
         self.free_pages.recycle(horizon.oldest);
+        self.warm_pointers.retain(|root| !dead.includes(*root));
         let (mut last_leaf, mut last_changed) = (METAPAGE, METAPAGE);
         for block in 1..self.pages() {
             let page = self.store.view(block);

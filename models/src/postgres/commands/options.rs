@@ -38,6 +38,7 @@ const OF_TABLES: Known = &[
     ("autovacuum_vacuum_max_threshold", COUNT, true),
     ("autovacuum_vacuum_scale_factor", FACTOR, true),
     ("autovacuum_vacuum_threshold", COUNT, true),
+    ("enable_warm", Takes::Switch, true),
     ("fillfactor", FILLFACTOR, true),
     ("log_autovacuum_min_duration", COUNT, false),
     ("oids", Takes::Switch, false),
@@ -84,6 +85,7 @@ fn checked(me: &Backend<'_>, known: Known, options: &Options) -> Result<Options,
         let (_, takes, is_read) = known.iter().find(|option| option.0 == own).ok_or_else(|| {
             Refusal::unknown("storage option", name, known.iter().map(|option| option.0))
         })?;
+        let is_read = *is_read && (own != "enable_warm" || me.features().warm);
         if !is_read || own != name && !own.contains("vacuum") {
             me.db_mut().note(format!("the storage option {name} has no effect"));
         }

@@ -19,8 +19,10 @@ pub struct Census {
     pub stubs: SmallVec<[u16; 16]>,
     /// Whether anything but stubs keeps the page from being truncated away.
     pub has_tuples: bool,
-    /// Whether every tuple is visible to everyone. Stubs do not count.
+    /// Whether every tuple is visible to everyone, and to every entry that leads to it. Stubs do
+    /// not count.
     pub all_visible: bool,
+    pub has_warm_chains: bool,
     /// The oldest XID that freezing has yet to remove.
     pub oldest_unfrozen: Option<Xid>,
 }
@@ -74,8 +76,11 @@ impl Census {
         self.live += times * u32::from(is_live);
         self.recently_dead += times * u32::from(deleter.is_some_and(has_committed));
         self.has_tuples = true;
-        self.all_visible &=
-            item.has(XMIN_COMMITTED) && item.xmin < viewer.horizon && deleter.is_none();
+        self.has_warm_chains |= item.has(WARM_CHAIN);
+        self.all_visible &= item.has(XMIN_COMMITTED)
+            && item.xmin < viewer.horizon
+            && deleter.is_none()
+            && !item.has(WARM_CHAIN);
         self.oldest_unfrozen =
             self.oldest_unfrozen.into_iter().chain(item.oldest_unfrozen(transactions)).min();
     }

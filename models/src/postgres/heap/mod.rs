@@ -15,6 +15,7 @@ mod scan;
 #[cfg(test)]
 mod tests;
 mod visibility;
+mod warm;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -29,6 +30,7 @@ pub use rows::RowId;
 use rows::Rows;
 pub use scan::{Chain, Equals};
 pub use visibility::{Claims, Fate, Standing, Viewer};
+pub use warm::Warmth;
 
 use super::database::PageSlot;
 use super::datum::Value;

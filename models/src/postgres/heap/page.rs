@@ -39,6 +39,10 @@ pub mod flags {
     pub const HOT_UPDATED: u16 = 1 << 7;
     /// No index entry points to this version.
     pub const HEAP_ONLY: u16 = 1 << 8;
+    /// Its chain has had a WARM update, so an index may have two entries for the root.
+    pub const WARM_CHAIN: u16 = 1 << 9;
+    /// That update made this version, or one before it.
+    pub const AFTER_WARM: u16 = 1 << 10;
 
     pub const XMAX_BITS: u16 = XMAX_COMMITTED | XMAX_INVALID | XMAX_LOCK_ONLY | XMAX_IS_MULTI;
 }

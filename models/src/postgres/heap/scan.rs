@@ -71,10 +71,16 @@ impl Heap {
     }
 
     /// The version that is or may yet be current, as `SnapshotDirty` finds it, and the transaction
-    /// whose end will decide.
-    pub fn current_in_chain(&mut self, root: Tid, viewer: &mut Viewer<'_>) -> (Chain, Option<Xid>) {
+    /// whose end will decide. The versions at the offsets `passed_over` do not count.
+    pub fn current_in_chain(
+        &mut self,
+        root: Tid,
+        viewer: &mut Viewer<'_>,
+        passed_over: &[u16],
+    ) -> (Chain, Option<Xid>) {
         let mut undecided = None;
         let chain = self.walk_chain(root, viewer, |viewer, item| match viewer.fate(item) {
+            _ if passed_over.contains(&item.offset) => false,
             Fate::Live => true,
             Fate::BeingDeleted(xid) if viewer.is_ours(xid) => false,
             Fate::BeingInserted(xid) | Fate::BeingDeleted(xid) => {

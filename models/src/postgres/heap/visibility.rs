@@ -76,6 +76,21 @@ impl Item {
     }
 }
 
+impl Item {
+    /// The transaction that updated or deleted the version, unless it is known not to have.
+    #[inline]
+    pub fn updater(&self, transactions: &Transactions) -> Option<Xid> {
+        if self.has(XMAX_INVALID | XMAX_LOCK_ONLY) {
+            None
+        } else if self.has(XMAX_IS_MULTI) {
+            let members = transactions.members(self.xmax);
+            members.iter().find(|claim| claim.changes).map(|claim| claim.xid)
+        } else {
+            Some(self.xmax)
+        }
+    }
+}
+
 impl Viewer<'_> {
     #[inline]
     pub fn is_ours(&self, xid: Xid) -> bool {
@@ -109,20 +124,9 @@ impl Viewer<'_> {
         committed
     }
 
-    /// The transaction that updated or deleted the version, unless it is known not to have.
     #[inline]
     pub fn updater(&self, item: &Item) -> Option<Xid> {
-        if item.has(XMAX_INVALID | XMAX_LOCK_ONLY) {
-            None
-        } else if item.has(XMAX_IS_MULTI) {
-            self.transactions
-                .members(item.xmax)
-                .iter()
-                .find(|claim| claim.changes)
-                .map(|claim| claim.xid)
-        } else {
-            Some(item.xmax)
-        }
+        item.updater(self.transactions)
     }
 
     /// Whether `updater`, which has ended, committed. A multixact takes no hint.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::foreign_key::{self, KeyEvent};
 use super::{Context, partition};
 use crate::postgres::Backend;
-use crate::postgres::access::{Attempt, Uniqueness};
+use crate::postgres::access::{Attempt, Reach, Uniqueness};
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::{ErrorKind, SqlError, Value};
 use crate::postgres::expr::Expr;
@@ -165,8 +165,12 @@ impl<'a, 'm> Writer<'a, 'm> {
             Attempt::Done(version) => version,
             lost => return Ok(lost.without_value()),
         };
-        if !version.is_hot {
-            Box::pin(self.index(table, new, version.tid, Some(assigned), &|_| false)).await?;
+        match version.reach {
+            Reach::Hot => {}
+            Reach::Warm { root } => Box::pin(self.index_changes(table, old, new, root)).await?,
+            Reach::Direct => {
+                Box::pin(self.index(table, new, version.tid, Some(assigned), &|_| false)).await?;
+            }
         }
         foreign_key::queue(self.me, table, Some(old), Some(new), self.events);
         Ok(Attempt::Done((table.id, version.tid)))
@@ -220,6 +224,22 @@ impl<'a, 'm> Writer<'a, 'm> {
             .map(|value| self.evaluate(value, row))
             .collect::<Result<_, _>>()
             .map(Some)
+    }
+
+    /// After a WARM update: a second entry for the chain, in each index whose key has changed.
+    async fn index_changes(
+        &self,
+        table: &Table,
+        old: &[Value],
+        new: &[Value],
+        root: Tid,
+    ) -> Result<(), SqlError> {
+        for index in table.indexes.iter().filter(|index| index.is_changed(old, new)) {
+            let Some(key) = self.entry(index, new)? else { continue };
+            self.me.db_mut().relation_mut(index.id).tree_mut().mark_warm(root);
+            self.me.insert_entry(table, index, &key, root, false, Uniqueness::Enforce).await?;
+        }
+        Ok(())
     }
 
     /// Follows `ExecInsertIndexTuples`. False if an arbiter has a rival.

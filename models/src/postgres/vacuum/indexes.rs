@@ -13,14 +13,14 @@ use crate::postgres::wal::record::Record;
 const BYPASS_SHARE: f64 = 0.02;
 
 impl<'a> Vacuuming<'a, '_> {
-    fn trees(&self) -> impl Iterator<Item = &'a Index> + use<'a> {
+    pub(super) fn trees(&self) -> impl Iterator<Item = &'a Index> + use<'a> {
         self.table.indexes.iter().filter(|index| index.is_btree)
     }
 
     pub(super) fn is_worth_reading_indexes(&self, has_read_them: bool) -> bool {
         let may_bypass = self.cleans_indexes.is_none() && !has_read_them;
         let few = if may_bypass { (f64::from(self.pages) * BYPASS_SHARE) as u32 } else { 0 };
-        self.pages_with_dead >= few.max(1)
+        self.pages_with_dead >= few.max(1) || !self.warm_chains.is_empty()
     }
 
     /// Follows `lazy_vacuum_all_indexes`.
@@ -69,7 +69,7 @@ impl<'a> Vacuuming<'a, '_> {
     }
 
     /// Pays for `btvacuumscan`: reads every page, and logs each record when its first page is reached.
-    async fn read_tree(&mut self, index: RelationId, records: Vec<Record>) {
+    pub(super) async fn read_tree(&mut self, index: RelationId, records: Vec<Record>) {
         let (me, mut unlogged) = (self.me, &records[..]);
         let blocks = 1..me.db().relation(index).blocks();
         if self.takes_runs {

@@ -6,7 +6,8 @@
 //! 3. Go back to their pages and make the stubs unused. A table without indexes does so at once.
 //! 4. [Truncate](truncate) the empty pages at the end, and record the table's size.
 //!
-//! Each page's free space goes to the free space map when vacuum has finished with it.
+//! Each page's free space goes to the free space map when vacuum has finished with it. With the WARM
+//! patch, the same passes [convert chains](warm).
 //!
 //! Left out: the wraparound failsafe, parallel index vacuum, and the eager scanning of 18, which
 //! begins only once a table has gone `vacuum_freeze_min_age` transactions unfrozen.
@@ -19,6 +20,7 @@ mod scan;
 mod tests;
 mod truncate;
 mod untouched;
+mod warm;
 
 use pgsim_workload::sql::Vacuum;
 
@@ -39,12 +41,24 @@ const FEW_PAGES: f64 = 0.02;
 /// Vacuums one table that has storage. The caller is in a statement and has taken no snapshot;
 /// `options.tables`, `full`, `analyze` and `process_toast` are its business.
 pub async fn vacuum(me: &Backend<'_>, table: &Table, options: &Vacuum) -> Result<(), SqlError> {
+    vacuum_converting(me, table, options, true).await
+}
+
+/// The same, but it converts WARM chains only if they are `worth_converting`.
+pub async fn vacuum_converting(
+    me: &Backend<'_>,
+    table: &Table,
+    options: &Vacuum,
+    worth_converting: bool,
+) -> Result<(), SqlError> {
     me.lock_relation(table.id, LockMode::ShareUpdateExclusive).await?;
     for index in &table.indexes {
         me.lock_relation(index.id, LockMode::RowExclusive).await?;
     }
     me.server.proc_array.look_up(me).await;
-    Vacuuming::new(me, table, options).run().await
+    let mut vacuuming = Vacuuming::new(me, table, options);
+    vacuuming.converts &= worth_converting && vacuuming.cleans_indexes != Some(false);
+    vacuuming.run().await
 }
 
 /// One vacuum of one table: `LVRelState`.
@@ -62,6 +76,7 @@ struct Vacuuming<'a, 'm> {
     /// `None` lets it leave a few dead stubs for the next vacuum.
     cleans_indexes: Option<bool>,
     truncates: bool,
+    converts: bool,
     /// Whether runs of [untouched] pages take their closed form.
     takes_runs: bool,
     memory: u64,
@@ -77,6 +92,9 @@ struct Vacuuming<'a, 'm> {
     /// In order.
     dead: Vec<Tid>,
     pages_with_dead: u32,
+    /// The roots of the WARM chains to convert, in order.
+    warm_chains: Vec<Tid>,
+    warm_chains_left: u64,
     /// Whether pruning removed a committed version, which a standby must be told.
     has_conflict: bool,
     /// How many rows of `pg_class` it has changed.
@@ -114,6 +132,7 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
             cleans_indexes: (options.index_cleanup.or(table_switch(table, "vacuum_index_cleanup")))
                 .or((!me.features().vacuum_index_bypass).then_some(true)),
             truncates: truncates.or(settings.bool("vacuum_truncate")).unwrap_or(true),
+            converts: me.features().warm_chain_conversion,
             takes_runs: !me.clock_on(),
             memory: settings.bytes("maintenance_work_mem").unwrap_or(u64::MAX),
             pages: heap.pages(),
@@ -123,6 +142,8 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
             recently_dead: 0,
             dead: Vec::new(),
             pages_with_dead: 0,
+            warm_chains: Vec::new(),
+            warm_chains_left: 0,
             has_conflict: false,
             sizes_changed: 0,
         }
@@ -189,6 +210,7 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
         let mut db = self.me.db_mut();
         let activity = &mut db.relation_mut(self.table.id).activity;
         (activity.dead, activity.inserted) = (self.recently_dead, 0);
+        activity.warm_chains = self.warm_chains_left;
     }
 
     fn record_size(&mut self, relation: RelationId, size: KnownSize) {

@@ -56,6 +56,11 @@ pub fn freeing(block: Block, image: u32, stubs: u32, features: &Features) -> Rec
     }
 }
 
+/// What it logs for the versions whose WARM marks it clears.
+pub fn conversion(block: Block, image: u32, versions: u32) -> Record {
+    Record::new(Kind::HeapWarmClear, 2).changing(block, OFFSET_BYTES * versions, image)
+}
+
 /// Each changed row of `pg_class` is in two catalog caches and the relation cache.
 pub fn invalidations(relations: u32) -> Record {
     Record::new(Kind::StandbyInvalidations, 16 + 3 * INVALIDATION_BYTES * relations)

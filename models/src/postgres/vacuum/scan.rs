@@ -17,8 +17,17 @@ const PAGES_WORTH_SKIPPING: u32 = 32;
 /// What a dead TID takes in an array, and about what a page's TIDs take in a radix tree.
 const BYTES_PER_TID: u64 = 6;
 const BYTES_PER_PAGE_OF_TIDS: u64 = 48;
+/// A WARM chain's root, and the counts of its pointers.
+const BYTES_PER_WARM_CHAIN: u64 = 8;
 /// How often a vacuum that waits for other backends' pins to go looks again.
 const PIN_POLL: Nanos = Nanos::from_micros(50);
+
+/// Takes the TIDs that are on `block` off the front.
+fn take_page<'t>(tids: &mut &'t [Tid], block: Block) -> &'t [Tid] {
+    let page;
+    (page, *tids) = tids.split_at(tids.partition_point(|tid| tid.block == block));
+    page
+}
 
 impl<'m> Vacuuming<'_, 'm> {
     /// Follows `lazy_scan_heap`. Returns whether the dead TIDs outgrew their memory on the way, so
@@ -29,7 +38,8 @@ impl<'m> Vacuuming<'_, 'm> {
             let blocks = self.next_stretch(next);
             next = blocks.start;
             while next < blocks.end {
-                if self.dead_bytes() > self.memory {
+                let chain_bytes = self.warm_chains.len() as u64 * BYTES_PER_WARM_CHAIN;
+                if self.dead_bytes() + chain_bytes > self.memory {
                     self.remove_dead().await;
                     self.vacuum_free_space_map().await;
                     has_read_indexes = true;
@@ -97,7 +107,8 @@ impl<'m> Vacuuming<'_, 'm> {
             self.dead.extend(census.stubs.iter().map(|&offset| Tid { block, offset }));
             self.pages_with_dead += 1;
         }
-        self.leave(pin, held, !comes_back).await;
+        let converts = census.has_warm_chains && self.collect_warm_chains(block);
+        self.leave(pin, held, !comes_back && !converts).await;
     }
 
     fn has_indexes(&self) -> bool {
@@ -208,8 +219,13 @@ impl<'m> Vacuuming<'_, 'm> {
             me.log(Some(self.table.id), &record).await;
         }
         self.remove_from_indexes(&dead).await;
-        for tids in dead.chunk_by(|a, b| a.block == b.block) {
-            let pin = self.read(self.table.id, tids[0].block).await;
+        let chains = std::mem::take(&mut self.warm_chains);
+        let chains = self.convert_in_indexes(chains).await;
+        let (mut dead, mut chains) = (&dead[..], &chains[..]);
+        while let Some(first) = dead.first().into_iter().chain(chains.first()).min() {
+            let (tids, roots) =
+                (take_page(&mut dead, first.block), take_page(&mut chains, first.block));
+            let pin = self.read(self.table.id, first.block).await;
             // The oldest releases compact the page here, and leave it if somebody has it pinned.
             let held = if is_old {
                 me.try_lock_for_cleanup(pin).await
@@ -220,6 +236,9 @@ impl<'m> Vacuuming<'_, 'm> {
                 me.unpin(pin).await;
                 continue;
             };
+            if !roots.is_empty() {
+                self.convert_on_page(pin, roots).await;
+            }
             self.free_stubs(pin, &tids.iter().map(|tid| tid.offset).collect::<Vec<_>>()).await;
             self.leave(pin, held, true).await;
         }
@@ -235,8 +254,10 @@ impl<'m> Vacuuming<'_, 'm> {
         me.work(Op::ScanPage);
         me.work_times(Op::ScanTuple, u64::from(census.live) + offsets.len() as u64);
         me.read_page(pin, census.live);
-        let record = records::freeing(block, self.image(block), offsets.len() as u32, features);
-        self.log(pin, &record).await;
+        if !offsets.is_empty() {
+            let record = records::freeing(block, self.image(block), offsets.len() as u32, features);
+            self.log(pin, &record).await;
+        }
         if census.all_visible && census.stubs.is_empty() {
             self.mark_all_visible(pin, census.oldest_unfrozen.is_none()).await;
         }

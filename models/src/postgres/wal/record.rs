@@ -47,6 +47,7 @@ kinds! {
     HeapCleanupInfo = "Heap2/CLEANUP_INFO",
     HeapFreezePage = "Heap2/FREEZE_PAGE",
     HeapVisible = "Heap2/VISIBLE",
+    HeapWarmClear = "Heap2/WARMCLEAR",
     StorageTruncate = "Storage/TRUNCATE",
     StandbyLock = "Standby/LOCK",
     StandbyInvalidations = "Standby/INVALIDATIONS",

@@ -30,6 +30,8 @@ pub enum StatementKind {
     /// The statement runs only if `analyze` is set.
     Explain {
         analyze: bool,
+        /// Whether it reads the clock around each row.
+        timing: bool,
         statement: Dml,
     },
     Copy(CopyFrom),

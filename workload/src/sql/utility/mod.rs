@@ -122,19 +122,20 @@ impl<'a> Reader<'a> {
     }
 
     fn explain(&mut self) -> Parsed<StatementKind> {
-        let analyze = if self.sees("(") && !self.sees("( select") {
+        let (analyze, timing) = if self.sees("(") && !self.sees("( select") {
             let options = self.utility_options()?;
-            options.switch("analyze")?.or(options.switch("analyse")?).unwrap_or(false)
+            let analyze = options.switch("analyze")?.or(options.switch("analyse")?) == Some(true);
+            (analyze, analyze && options.switch("timing")? != Some(false))
         } else {
             let analyze = self.eat_any(&["analyze", "analyse"]).is_some();
             self.eat("verbose");
-            analyze
+            (analyze, analyze)
         };
         if !self.sees_any(DML) {
             return Err(self.unknown("explain"));
         }
         let tree = self.query_tree(self.rest().len())?;
-        Ok(StatementKind::Explain { analyze, statement: self.lower().dml(&tree)? })
+        Ok(StatementKind::Explain { analyze, timing, statement: self.lower().dml(&tree)? })
     }
 
     fn create(&mut self) -> Parsed<StatementKind> {

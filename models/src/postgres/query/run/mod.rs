@@ -1,5 +1,6 @@
 //! The executor. Rows are pulled through a plan one at a time, each into the statement's frame.
 
+mod bitmap;
 mod change;
 mod group;
 mod join;

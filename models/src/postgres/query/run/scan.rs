@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Run;
+use super::bitmap::{self, Witness};
 use super::ranges::Ranges;
 use crate::accounts::Op;
 use crate::postgres::Backend;
@@ -41,7 +42,7 @@ struct LeafCursor<'a> {
 enum Place {
     Sequential(SeqScan),
     Index(Entries),
-    Bitmap(std::vec::IntoIter<Tid>, Fetcher),
+    Bitmap(std::vec::IntoIter<Tid>, Fetcher, Vec<Witness>),
     Tids(std::vec::IntoIter<Tid>),
 }
 
@@ -143,10 +144,10 @@ impl<'a> LeafCursor<'a> {
                 }
                 Place::Sequential(SeqScan::new(run.me, table.clone(), equals))
             }
-            (Access::Bitmap(members), _) => Place::Bitmap(
-                Box::pin(self.bitmap(run, scan, members)).await?.into_iter(),
-                Fetcher::default(),
-            ),
+            (Access::Bitmap(members), _) => {
+                let (tids, witnesses) = Box::pin(self.bitmap(run, scan, members)).await?;
+                Place::Bitmap(tids.into_iter(), Fetcher::default(), witnesses)
+            }
             (Access::Tids(operand), _) => {
                 let mut tids: Vec<Tid> =
                     run.operand(operand).await?.iter().filter_map(as_tid).collect();
@@ -164,9 +165,9 @@ impl<'a> LeafCursor<'a> {
         run: &mut Run<'a, '_>,
         scan: &TableScan,
         members: &[Vec<Probe>],
-    ) -> Result<Vec<Tid>, SqlError> {
-        let mut common: Option<Vec<Tid>> = None;
-        for probes in members {
+    ) -> Result<(Vec<Tid>, Vec<Witness>), SqlError> {
+        let (mut common, mut witnesses) = (None::<Vec<Tid>>, Vec::new());
+        for (member, probes) in members.iter().enumerate() {
             let mut tids = Vec::new();
             for probe in probes {
                 let (index, mut entries) =
@@ -176,6 +177,10 @@ impl<'a> LeafCursor<'a> {
                     entries.next(run, scan, index, probe, Direction::Forward, false).await?
                 {
                     tids.push(tid);
+                    if run.me.features().warm {
+                        let key = entries.scan.key().into();
+                        witnesses.push(Witness { root: tid, member, index: probe.index, key });
+                    }
                 }
             }
             tids.sort_unstable();
@@ -185,7 +190,8 @@ impl<'a> LeafCursor<'a> {
             });
             common = Some(tids);
         }
-        Ok(common.unwrap_or_default())
+        witnesses.sort_by_key(|witness| witness.root);
+        Ok((common.unwrap_or_default(), witnesses))
     }
 
     #[inline]
@@ -203,7 +209,7 @@ impl<'a> LeafCursor<'a> {
                     if *is_only && me.db().relation(table.id).heap().is_all_visible(entry.block) {
                         Some(entry)
                     } else {
-                        entries.scan.fetch(me, table, entry, &mut run.frame[base..]).await
+                        entries.scan.fetch(me, table, index, &mut run.frame[base..]).await
                     }
                 }
                 (Place::Index(_), _) => return Ok(false),
@@ -213,12 +219,16 @@ impl<'a> LeafCursor<'a> {
                         found => found,
                     }
                 }
-                (Place::Bitmap(tids, fetcher), _) => {
+                (Place::Bitmap(tids, fetcher, witnesses), _) => {
                     let Some(root) = tids.next() else { return Ok(false) };
                     me.pause_point().await;
                     let chain =
                         Box::pin(fetcher.fetch(me, table, root, &mut run.frame[base..])).await;
-                    chain.found.map(|item| Tid { offset: item.offset, ..root })
+                    let row = &run.frame[base..];
+                    let found = chain.found.filter(|_| {
+                        witnesses.is_empty() || bitmap::recheck(me, table, witnesses, root, row)
+                    });
+                    found.map(|item| Tid { offset: item.offset, ..root })
                 }
                 (Place::Tids(tids), _) => {
                     let Some(tid) = tids.next() else { return Ok(false) };
@@ -240,7 +250,7 @@ impl<'a> LeafCursor<'a> {
         match &mut self.place {
             Place::Sequential(pages) => pages.finish(me).await,
             Place::Index(entries) => entries.scan.finish(me).await,
-            Place::Bitmap(_, fetcher) => fetcher.finish(me).await,
+            Place::Bitmap(_, fetcher, _) => fetcher.finish(me).await,
             Place::Tids(_) => {}
         }
     }
