@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use pgsim_workload::Refusal;
 use pgsim_workload::sql::{CreateDomain, Name, Options, PartitionStrategy, ReferentialAction};
 
 use super::btree::Shape;
@@ -32,6 +33,8 @@ pub struct Catalog {
     /// What each domain adds to the type beneath, and hands to the columns that have it.
     pub domains: BTreeMap<Key, CreateDomain>,
     pub schemas: BTreeSet<String>,
+    /// Views and foreign tables, of which only the names are kept.
+    pub views: BTreeMap<Key, ()>,
 }
 
 impl Default for Catalog {
@@ -42,6 +45,7 @@ impl Default for Catalog {
             relations: BTreeMap::new(),
             types: BTreeMap::new(),
             domains: BTreeMap::new(),
+            views: BTreeMap::new(),
             schemas: ["public", TEMPORARY_SCHEMA].map(String::from).into(),
         }
     }
@@ -62,6 +66,10 @@ impl Catalog {
 
     pub fn domain(&self, name: &Name, search_path: &[String]) -> Option<&CreateDomain> {
         find(&self.domains, name, search_path)
+    }
+
+    pub fn is_view(&self, name: &Name, search_path: &[String]) -> bool {
+        self.relation(name, search_path).is_none() && find(&self.views, name, search_path).is_some()
     }
 
     pub fn key_of(&self, id: RelationId) -> Option<&Key> {
@@ -135,6 +143,8 @@ pub struct Column {
     pub name: String,
     pub not_null: bool,
     pub default: Option<Expr>,
+    /// The function that its default calls, if pgsim has none of that name.
+    pub unknown_default: Option<String>,
     /// `default` is computed from the row, on every insert and update.
     pub generated: bool,
     pub identity: bool,
@@ -148,6 +158,16 @@ pub struct Column {
     pub storage: Option<Storage>,
     /// `None` leaves it to `default_toast_compression`.
     pub compression: Option<Method>,
+}
+
+impl Column {
+    /// Refuses a statement that needs a default which cannot be worked out.
+    pub fn check_default(&self) -> Result<(), Refusal> {
+        self.unknown_default.as_ref().map_or(Ok(()), |function| {
+            let message = format!("the default of \"{}\" calls {function}, which is not modelled", self.name);
+            Err(Refusal::new(message, "give the column a value, or another default"))
+        })
+    }
 }
 
 #[derive(Clone, Debug)]

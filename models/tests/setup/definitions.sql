@@ -120,6 +120,15 @@ SELECT count(*) FROM ONLY t;
 UPDATE ONLY t SET id = 2;
 DELETE FROM ONLY t;
 
+-- case: what is not modelled is in nobody's way
+CREATE FUNCTION tidy(text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT lower($1)';
+CREATE TYPE pair AS (a int, b int);
+CREATE TABLE t (id int PRIMARY KEY, code text DEFAULT tidy('A') CHECK (tidy(code) <> ''), p pair, r int4range);
+CREATE TABLE child (id int, extra text) INHERITS (t);
+INSERT INTO child (id, code, r) VALUES (1, 'a', '[1,2)');
+CREATE VIEW v AS SELECT * FROM t;
+ALTER TABLE v ALTER id SET DEFAULT 1;
+
 -- case (from 14): renamed types
 CREATE TYPE mood AS ENUM ('sad', 'glad');
 CREATE DOMAIN code AS text;

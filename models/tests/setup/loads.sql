@@ -202,3 +202,11 @@ ALTER TABLE t ADD COLUMN c text GENERATED ALWAYS AS (repeat('c', a % 30)) STORED
 UPDATE t SET a = -a WHERE a = 5;
 ALTER TABLE t ADD COLUMN d int GENERATED ALWAYS AS (a + 1) STORED;
 SELECT 1 / (d = -4)::int FROM t WHERE b = -10;
+
+-- case (from 14): hash partitions of other types
+CREATE TABLE t (s text, u uuid, d date, at timestamp) PARTITION BY HASH (s, u, d, at);
+CREATE TABLE t0 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE t1 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+CREATE TABLE numbered AS SELECT g, repeat('é', g % 9) || g AS s FROM generate_series(1, 5000) g;
+INSERT INTO t SELECT s, md5(s)::uuid, date '2000-01-01' - g, timestamp '1999-12-31' + g * interval '1 minute' FROM numbered;
+SELECT 1 / (sum(date '2000-01-01' - d) = 6437223)::int FROM t0;

@@ -8,6 +8,12 @@ use crate::postgres::buffer::Ring;
 use crate::postgres::heap::reserved_space;
 use crate::postgres::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, max_align};
 
+const MOST_PAGES: u32 = 64;
+const PINS_TAKEN_AS_HELD: u32 = 8;
+/// The auxiliary processes and the launchers, for which no setting counts slots.
+const OTHER_PROCESSES: u32 = 8;
+const MOST_IO_WORKERS: u32 = 32;
+
 pub struct BulkInsert {
     pub(super) ring: Ring,
     pub uses_map: bool,
@@ -17,20 +23,33 @@ pub struct BulkInsert {
     pub(super) spare: Range<Block>,
     /// How many pages it has added, if it ever adds several at once.
     extended_by: Option<u32>,
+    most_pages: u32,
 }
 
 impl BulkInsert {
-    pub const MOST_PAGES: u32 = 64;
-
     pub fn new(me: &Backend<'_>, uses_map: bool, extends_ahead: bool) -> Self {
         let (ring, extended_by) = (Ring::for_load(&me.db().buffers), extends_ahead.then_some(0));
-        Self { ring, uses_map, lengths: VecDeque::new(), spare: 0..0, extended_by }
+        let (lengths, most_pages) = (VecDeque::new(), Self::most_pages(me));
+        Self { ring, uses_map, lengths, spare: 0..0, extended_by, most_pages }
+    }
+
+    /// Follows `LimitAdditionalPins`: the pages that are added at once are pinned at once, and a
+    /// backend may pin only its share of shared buffers.
+    pub fn most_pages(me: &Backend<'_>) -> u32 {
+        let settings = me.settings();
+        let count = |name: &str| settings.integer(name).map(|count| count as u32);
+        let workers = count("autovacuum_worker_slots").or(count("autovacuum_max_workers"));
+        let slots = ["max_connections", "max_worker_processes", "max_wal_senders"].map(count);
+        let io_workers = count("io_workers").map(|_| MOST_IO_WORKERS);
+        let processes: u32 = slots.into_iter().chain([workers, io_workers]).flatten().sum();
+        let share = me.server.config.shared_buffers / (processes + OTHER_PROCESSES);
+        share.saturating_sub(PINS_TAKEN_AS_HELD).clamp(1, MOST_PAGES)
     }
 
     /// Follows `RelationAddBlocks`: a load adds what its rows in hand want, or doubles what it has
     /// `added` already. So a table can end in empty pages.
-    pub fn extension(wanted: u32, added: u32) -> u32 {
-        wanted.max(added).min(Self::MOST_PAGES)
+    pub fn extension(wanted: u32, added: u32, most_pages: u32) -> u32 {
+        wanted.max(added).min(most_pages)
     }
 
     /// How many pages to add after `first`, and how many of those to keep out of the map.
@@ -38,7 +57,7 @@ impl BulkInsert {
         let (Some(added), wanted) = (self.extended_by, self.pages_wanted(fillfactor)) else {
             return (0, 0);
         };
-        let pages = Self::extension(wanted, added);
+        let pages = Self::extension(wanted, added, self.most_pages);
         (self.extended_by, self.spare) = (Some(added + pages), first + 1..first + pages);
         (pages - 1, if self.uses_map { wanted - 1 } else { pages })
     }

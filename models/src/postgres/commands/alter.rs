@@ -24,6 +24,7 @@ fn lock_mode(action: &AlterAction) -> LockMode {
         AlterAction::SetOptions(_)
         | AlterAction::ResetOptions(_)
         | AlterAction::ClusterOn(_)
+        | AlterAction::ValidateConstraint(_)
         | AlterAction::AttachPartition { .. } => LockMode::ShareUpdateExclusive,
         _ => LockMode::AccessExclusive,
     }
@@ -105,6 +106,7 @@ async fn on_table(
         AlterAction::DropConstraint { name, if_exists } => {
             constraint::drop(me, table, name, *if_exists)?
         }
+        AlterAction::ValidateConstraint(name) => constraint::validate(me, table, name)?,
         AlterAction::RenameConstraint { from, to } => constraint::rename(me, table, from, to)?,
         AlterAction::SetOptions(set) => {
             names::edit(me, id, |table| options::set_on_table(me, table, set))?

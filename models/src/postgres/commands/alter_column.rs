@@ -27,6 +27,9 @@ pub async fn add(me: &Backend<'_>, id: RelationId, written: &sql::Column) -> Res
         column::set_default(me, &mut table, position, default)?;
     }
     let added = &table.columns[position];
+    if names::leaves(me, id).iter().any(|leaf| me.db().relation(leaf.id).blocks() > 0) {
+        added.check_default()?;
+    }
     let value = added.default.clone().unwrap_or(Expr::NULL);
     let is_shared = value == Expr::NULL
         || me.features().fast_default
@@ -128,6 +131,12 @@ pub async fn change(
             let method = column::compression(me, &table.types[position], name)?;
             names::edit(me, id, |table| table.columns[position].compression = method);
         }
+        ColumnChange::GeneratedAlways(_) if !table.columns[position].identity => {
+            return Err(names::wrong_kind(&sql::Name::bare(name), "an identity column").into());
+        }
+        ColumnChange::GeneratedAlways(always) => {
+            edit_all(me, id, |table| table.columns[position].identity_always = *always);
+        }
         ColumnChange::Sequence(options) => {
             let owned = table.sequences.iter().find(|(column, _)| *column == position);
             let (_, sequence) =
@@ -162,6 +171,7 @@ fn set_default(
     let column = &mut table.columns[position];
     (column.default, column.generated, column.identity, column.identity_always) =
         (None, false, false, false);
+    column.unknown_default = None;
     default.map_or(Ok(()), |default| column::set_default(me, &mut table, position, default))?;
     let column = table.columns[position].clone();
     names::store(me, table);

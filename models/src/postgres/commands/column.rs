@@ -9,7 +9,7 @@ use crate::postgres::catalog::{Check, Column, Table};
 use crate::postgres::compression::Method;
 use crate::postgres::datum::{Coercion, Storage, Type};
 use crate::postgres::expr::{
-    Expr, SequenceOp, Volatility, bind_as, bind_condition, coerce, resolve_type,
+    Expr, SequenceOp, Volatility, bind_as, bind_condition, coerce, resolve_type, unknown_function,
 };
 use crate::postgres::ids::RelationId;
 use crate::postgres::query::TableScope;
@@ -122,7 +122,14 @@ pub fn domain_checks(
         }
         _ => Err(Refusal::new("a domain can have no keys", "put the constraint on a table")),
     };
-    domain.constraints.iter().map(bind).collect()
+    let is_modelled = |constraint: &&sql::Constraint| match &constraint.kind {
+        ConstraintKind::Check(test) if let Some(function) = unknown_function(test) => {
+            me.db_mut().note(format!("a check of {} is skipped: {function} is not modelled", domain.name));
+            false
+        }
+        _ => true,
+    };
+    domain.constraints.iter().filter(is_modelled).map(bind).collect()
 }
 
 pub fn set_default(
@@ -132,7 +139,18 @@ pub fn set_default(
     default: &ColumnDefault,
 ) -> Result<(), Refusal> {
     let ty = table.types[position].clone();
+    table.columns[position].unknown_default = None;
     let expr = match default {
+        ColumnDefault::Expr(expr) if let Some(function) = unknown_function(expr) => {
+            table.columns[position].unknown_default = Some(function.to_owned());
+            Expr::NULL
+        }
+        ColumnDefault::Generated { expr, .. } if let Some(function) = unknown_function(expr) => {
+            let name = format!("{}.{}", table.name, table.columns[position].name);
+            me.db_mut().note(format!("{name} is always NULL: {function} is not modelled"));
+            (table.columns[position].generated, table.columns[position].not_null) = (true, false);
+            Expr::NULL
+        }
         ColumnDefault::Expr(expr) => bind_as(expr, &ty, &mut TableScope::empty(me))?,
         ColumnDefault::Serial => {
             let options = SequenceOptions::default();

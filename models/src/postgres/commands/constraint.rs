@@ -7,7 +7,7 @@ use super::{alter, drop as dropping, index, names, verify};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Check, ForeignKey, Index, Table};
 use crate::postgres::datum::Type;
-use crate::postgres::expr::{Expr, bind_condition};
+use crate::postgres::expr::{Expr, bind_condition, unknown_function};
 use crate::postgres::ids::RelationId;
 use crate::postgres::locks::LockMode;
 use crate::postgres::query::TableScope;
@@ -76,6 +76,10 @@ pub fn add(
         }
         ConstraintKind::NotNull(column) => {
             index::make_not_null(me, id, &[names::column(&table, column)?])
+        }
+        ConstraintKind::Check(test) if let Some(function) = unknown_function(test) => {
+            me.db_mut().note(format!("a check of {} is skipped: {function} is not modelled", table.name));
+            Ok(())
         }
         ConstraintKind::Check(test) => {
             let condition = bind_condition(test, &mut TableScope::new(me, &table))?;
@@ -153,6 +157,15 @@ fn find<'t>(table: &'t Table, name: &str) -> Result<Option<&'t Index>, Refusal> 
         ));
     }
     Ok(table.indexes.iter().find(|index| index.is_constraint && index.name == name))
+}
+
+/// Holds the rows to a constraint that was added as `NOT VALID`.
+pub fn validate(me: &Backend<'_>, table: &Table, name: &str) -> Result<(), Fault> {
+    find(table, name)?;
+    let mut checks = table.checks.iter().filter(|check| check.name == name);
+    checks.try_for_each(|check| verify::check(me, table, check))?;
+    let mut keys = table.foreign_keys.iter().filter(|key| key.name == name);
+    keys.try_for_each(|key| verify::foreign_key(me, table, key))
 }
 
 /// The foreign keys that rest on a key go with it.

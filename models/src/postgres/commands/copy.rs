@@ -29,6 +29,8 @@ pub async fn copy(
         let remedy = "put BEGIN and TRUNCATE before it, or leave FREEZE out";
         return Err(Refusal::new(message, remedy).into());
     }
+    let mut left_out = table.live_columns().filter(|column| !targets.contains(column));
+    left_out.try_for_each(|column| table.columns[column].check_default())?;
     let mut estimate = Estimate::default();
     estimate.rows(&table, &Sample::default(), rows.len() as u64);
     estimate.check(me)?;
@@ -78,7 +80,8 @@ fn line_bytes(fields: &CopyRow) -> usize {
 }
 
 fn read(table: &Table, targets: &[usize], fields: &CopyRow) -> Result<Vec<Value>, SqlError> {
-    if fields.len() != targets.len() {
+    let is_empty_line = matches!(&fields[..], [Some(text)] if text.is_empty());
+    if fields.len() != targets.len() && !(targets.is_empty() && is_empty_line) {
         let message = format!("expected {} columns, but found {}", targets.len(), fields.len());
         return Err(SqlError::new(ErrorKind::InvalidText, message));
     }

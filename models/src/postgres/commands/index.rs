@@ -1,7 +1,7 @@
 //! An index's definition, whether `CREATE INDEX` or a constraint gives it.
 
 use pgsim_workload::Refusal;
-use pgsim_workload::sql::{CreateIndex, IndexDefinition};
+use pgsim_workload::sql::{self, CreateIndex, IndexDefinition, IndexKey};
 
 use super::column::immutable;
 use super::{build, constraint, names, options, verify};
@@ -38,6 +38,7 @@ pub fn bind(
     definition: &IndexDefinition,
     name: Option<String>,
 ) -> Result<Index, Refusal> {
+    let definition = &modelled(me, definition);
     let scope = &mut TableScope::new(me, table);
     let (mut values, mut types) = (Vec::new(), Vec::new());
     for key in &definition.keys {
@@ -73,6 +74,24 @@ pub fn bind(
         is_constraint: false,
         parent: None,
     })
+}
+
+/// An index that pgsim cannot fill is taken as one of another kind on the columns that it reads.
+fn modelled(me: &Backend<'_>, written: &IndexDefinition) -> IndexDefinition {
+    let expressions = || written.keys.iter().map(|key| &key.expr).chain(&written.predicate);
+    let mut definition = written.clone();
+    if let Some(function) = expressions().find_map(expr::unknown_function) {
+        let is_column = |node: &&sql::Expr| matches!(node, sql::Expr::Column { .. });
+        let columns = expressions().flat_map(sql::Expr::nodes).filter(is_column);
+        let key = |column: &sql::Expr| IndexKey { expr: column.clone(), ..written.keys[0].clone() };
+        definition.keys = columns.map(key).collect();
+        (definition.predicate, definition.unique) = (None, false);
+        if definition.method == "btree" {
+            me.db_mut().note(format!("{function} is not modelled, so neither is an index on it"));
+            definition.method = "user-defined".into();
+        }
+    }
+    definition
 }
 
 fn shape(

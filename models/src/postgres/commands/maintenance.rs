@@ -93,7 +93,8 @@ pub fn build_indexes(me: &Backend<'_>, table: &Table) -> Result<(), Fault> {
 /// The tables with storage that these names stand for; without names, all of them.
 fn chosen(me: &Backend<'_>, tables: &[Target]) -> Result<Vec<RelationId>, Refusal> {
     let mut found = if tables.is_empty() { drop::all_tables(me) } else { Vec::new() };
-    for Target { name, only } in tables {
+    let is_table = |target: &&Target| !me.db().catalog.is_view(&target.name, &me.search_path());
+    for Target { name, only } in tables.iter().filter(is_table) {
         let table = names::table(me, name)?;
         found.extend(if *only { vec![table] } else { names::leaves(me, table.id) });
     }

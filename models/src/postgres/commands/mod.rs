@@ -33,7 +33,7 @@ pub use settings::{reload, set};
 
 use super::Backend;
 use super::catalog::TEMPORARY_SCHEMA;
-use super::datum::{ErrorKind, SqlError};
+use super::datum::{ErrorKind, SqlError, Type};
 use super::ids::Xid;
 use super::locks::{LockMode, Tag};
 use super::session::Fault;
@@ -55,7 +55,8 @@ pub async fn execute(
         StatementKind::Analyze { tables } => Box::pin(maintenance::analyze(me, tables)).await?,
         StatementKind::Checkpoint => Box::pin(me.server.background.checkpoint_now(me)).await,
         StatementKind::NoEffect { what } => note_no_effect(me, what),
-        StatementKind::Unmodelled(definition) => note_unmodelled(me, definition),
+        StatementKind::Unmodelled(definition) => skip(me, definition)?,
+        _ if is_about_view(me, statement) => note_no_effect(me, "altering or indexing a view"),
         _ => {
             if me.is_read_only() {
                 let message = "cannot change a definition in a read-only transaction";
@@ -75,8 +76,8 @@ async fn define(me: &Backend<'_>, statement: &StatementKind) -> Result<(), Fault
         StatementKind::CreateTable(create) => table::create(me, create).await?,
         StatementKind::CreateTableAs(create) => table::create_as(me, create).await?,
         StatementKind::CreateIndex(create) => index::create(me, create).await?,
-        StatementKind::CreateSequence { name, if_not_exists, options } => {
-            sequence::create(me, name, *if_not_exists, options)?
+        StatementKind::CreateSequence { name, logged, if_not_exists, options } => {
+            sequence::create(me, name, *logged, *if_not_exists, options)?
         }
         StatementKind::CreateEnum { name, labels } => types::create_enum(me, name, labels)?,
         StatementKind::CreateDomain(domain) => types::create_domain(me, domain)?,
@@ -91,6 +92,7 @@ async fn define(me: &Backend<'_>, statement: &StatementKind) -> Result<(), Fault
             let beside = before.as_ref().or(after.as_ref()).map(|other| (other, after.is_some()));
             types::add_label(me, name, label, *if_not_exists, beside)?;
         }
+        StatementKind::RenameType { name, label, to } => types::rename(me, name, label.as_deref(), to)?,
         StatementKind::Drop { kind, names, if_exists, cascade } => {
             drop::drop(me, *kind, names, *if_exists, *cascade).await?
         }
@@ -142,18 +144,36 @@ fn note_no_effect(me: &Backend<'_>, what: &str) {
     me.db_mut().note(format!("{what} is accepted without effect"));
 }
 
-fn note_unmodelled(me: &Backend<'_>, definition: &Unmodelled) {
-    me.db_mut().note(match definition {
-        Unmodelled::Function(name) => {
-            format!("the function {name} is skipped, and cannot be called")
+fn skip(me: &Backend<'_>, definition: &Unmodelled) -> Result<(), Refusal> {
+    let note = match definition {
+        Unmodelled::Function(name) => format!("the function {name} is skipped, and cannot be called"),
+        Unmodelled::View(name) => {
+            let key = names::place(me, name)?;
+            me.db_mut().catalog.views.insert(key, ());
+            format!("the view or foreign table {name} is skipped, and cannot be read")
         }
-        Unmodelled::View(name) => format!("the view {name} is skipped, and cannot be read"),
+        Unmodelled::Type(name) => {
+            // An empty `CREATE TYPE` may have come before the full one.
+            let key = names::place(me, name)?;
+            me.db_mut().catalog.types.insert(key, Type::Text);
+            format!("type {name} is stored and compared as text")
+        }
+        Unmodelled::Rule(name) => format!("the rule {name} is never applied"),
         Unmodelled::Trigger { name, table } => {
-            format!(
-                "the trigger {name} on {table} never fires: its changes and its cost are left out"
-            )
+            format!("the trigger {name} on {table} never fires: its changes and its cost are left out")
         }
-    });
+    };
+    me.db_mut().note(note);
+    Ok(())
+}
+
+fn is_about_view(me: &Backend<'_>, statement: &StatementKind) -> bool {
+    let name = match statement {
+        StatementKind::AlterTable(alter) => &alter.name,
+        StatementKind::CreateIndex(create) => &create.table,
+        _ => return false,
+    };
+    me.db().catalog.is_view(name, &me.search_path())
 }
 
 /// Refuses to go on after a rollback that should have undone a definition.

@@ -16,6 +16,7 @@ use crate::postgres::sequence::Sequence;
 pub fn create(
     me: &Backend<'_>,
     name: &Name,
+    logged: bool,
     if_not_exists: bool,
     options: &SequenceOptions,
 ) -> Result<(), Refusal> {
@@ -23,7 +24,7 @@ pub fn create(
     if if_not_exists && names::is_taken(me, &key) {
         return Ok(());
     }
-    let id = make(me, key, true, &Type::Int8, options)?;
+    let id = make(me, key, logged, &Type::Int8, options)?;
     set_owner(me, id, options)
 }
 

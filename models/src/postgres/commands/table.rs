@@ -6,7 +6,7 @@ use pgsim_workload::sql::{
     SequenceOptions, TableElement,
 };
 
-use super::{column, constraint, index, load, maintenance, names, options, partition};
+use super::{alter_column, column, constraint, index, load, maintenance, names, options, partition};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Check, Column, Index, Key, TEMPORARY_SCHEMA, Table};
 use crate::postgres::database::Contents;
@@ -33,6 +33,7 @@ pub async fn create(me: &Backend<'_>, create: &CreateTable) -> Result<(), Fault>
         (table.columns, table.types) = (parent.columns.clone(), parent.types.clone());
         table.checks.clone_from(&parent.checks);
     }
+    create.inherits.iter().try_for_each(|ancestor| inherit(me, &mut table, ancestor))?;
     let copied_indexes = add_elements(me, &mut table, &create.elements)?;
     table.partitioning =
         create.partition_by.as_ref().map(|by| partition::bind_keys(me, &table, by)).transpose()?;
@@ -40,6 +41,9 @@ pub async fn create(me: &Backend<'_>, create: &CreateTable) -> Result<(), Fault>
     let id = finish(me, table)?;
     if let Some((parent, bound)) = parent {
         partition::attach(me, parent.id, id, bound)?;
+    }
+    for (name, change) in &create.column_changes {
+        alter_column::change(me, &names::current(me, id), name, change).await?;
     }
     // The primary key's index comes first, and a foreign key may refer to any of the indexes.
     let mut constraints: Vec<_> = create.constraints.iter().collect();
@@ -62,11 +66,15 @@ fn add_elements(
     table: &mut Table,
     elements: &[TableElement],
 ) -> Result<Vec<Index>, Refusal> {
-    let (mut defaults, mut indexes) = (Vec::new(), Vec::new());
+    let (mut defaults, mut indexes, inherited) = (Vec::new(), Vec::new(), table.columns.len());
     for element in elements {
         match element {
             TableElement::Column(written) => {
-                let position = column::add(me, table, written)?;
+                let position = match names::column(table, &written.name) {
+                    Ok(position) if position < inherited => position,
+                    _ => column::add(me, table, written)?,
+                };
+                table.columns[position].not_null |= written.not_null;
                 defaults.extend(written.default.as_ref().map(|default| (position, default)));
             }
             TableElement::Like(like) => indexes.extend(add_like(me, table, like)?),
@@ -78,6 +86,24 @@ fn add_elements(
     Ok(indexes)
 }
 
+fn inherit(me: &Backend<'_>, table: &mut Table, ancestor: &Name) -> Result<(), Refusal> {
+    let like = Like {
+        table: ancestor.clone(),
+        defaults: true,
+        constraints: true,
+        indexes: false,
+        identity: false,
+        generated: true,
+        storage: true,
+        compression: true,
+    };
+    add_like(me, table, &like)?;
+    me.db_mut().note(format!(
+        "INHERITS only copies the columns of {ancestor}: a statement on it does not reach its children"
+    ));
+    Ok(())
+}
+
 fn add_like(me: &Backend<'_>, table: &mut Table, like: &Like) -> Result<Vec<Index>, Refusal> {
     let (model, first) = (names::table(me, &like.table)?, table.columns.len());
     let moved = |old: usize| first + model.live_columns().take_while(|live| *live < old).count();
@@ -87,6 +113,7 @@ fn add_like(me: &Backend<'_>, table: &mut Table, like: &Like) -> Result<Vec<Inde
             !original.identity && if original.generated { like.generated } else { like.defaults };
         let copy = Column {
             default: original.default.as_ref().filter(|_| keeps_default).map(|it| it.remap(&moved)),
+            unknown_default: original.unknown_default.clone().filter(|_| keeps_default),
             generated: original.generated && like.generated,
             identity: false,
             identity_always: false,

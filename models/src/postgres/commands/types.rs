@@ -7,7 +7,7 @@ use pgsim_workload::sql::{self, CreateDomain, Name};
 
 use super::{alter_column, column, drop, names};
 use crate::postgres::Backend;
-use crate::postgres::catalog::Key;
+use crate::postgres::catalog::{Key, TEMPORARY_SCHEMA};
 use crate::postgres::datum::{EnumType, Text, Type};
 use crate::postgres::expr::{Scope, resolve_type};
 use crate::postgres::locks::LockMode;
@@ -75,29 +75,62 @@ pub fn add_label(
             .ok_or_else(|| Refusal::unknown("enum label", other, &labels))
     });
     let mut place = place.transpose()?.unwrap_or(labels.len());
-    let users: Vec<_> = drop::all_tables(me)
-        .into_iter()
-        .filter(|it| it.types.iter().any(|ty| has(ty, &old)))
-        .collect();
     // A stored value is its label's position, which must not move.
-    if place < labels.len() && !users.is_empty() {
+    if place < labels.len() && drop::all_tables(me).iter().flat_map(|it| &it.types).any(|ty| has(ty, &old)) {
         me.db_mut()
             .note(format!("the label '{label}' sorts last in {name}, which columns have already"));
         place = labels.len();
     }
     labels.insert(place, label.into());
-    let new = Type::Enum(Arc::new(EnumType { name: definition.name.clone(), labels }));
+    redefine(me, &old, EnumType { name: definition.name.clone(), labels });
+    Ok(())
+}
+
+/// Gives an enum a new definition wherever it is used. No label may change its place.
+fn redefine(me: &Backend<'_>, old: &Type, definition: EnumType) {
+    let new = Type::Enum(Arc::new(definition));
     let replace = |ty: &mut Type| {
-        if has(ty, &old) {
-            *ty = if *ty == old { new.clone() } else { Type::array_of(new.clone()) };
+        if has(ty, old) {
+            *ty = if ty == old { new.clone() } else { Type::array_of(new.clone()) };
         }
     };
     me.db_mut().catalog.types.values_mut().for_each(replace);
-    users.iter().for_each(|user| {
-        names::edit(me, user.id, |table| table.types.iter_mut().for_each(replace))
-    });
+    for user in drop::all_tables(me).iter().filter(|it| it.types.iter().any(|ty| has(ty, old))) {
+        names::edit(me, user.id, |table| table.types.iter_mut().for_each(replace));
+    }
     me.db_mut().catalog.version += 1;
+}
+
+/// Renames a type, or one `label` of an enum.
+pub fn rename(me: &Backend<'_>, name: &Name, label: Option<&str>, to: &str) -> Result<(), Refusal> {
+    let old = TableScope::empty(me).named_type(name)?;
+    let Some(label) = label else {
+        let key = key_of(me, name);
+        let new = create(me, &Name { schema: Some(key.0.clone()), name: to.into() }, old)?;
+        let catalog = &mut me.db_mut().catalog;
+        catalog.types.remove(&key);
+        let domain = catalog.domains.remove(&key);
+        catalog.domains.extend(domain.map(|domain| (new, domain)));
+        return Ok(());
+    };
+    let Type::Enum(definition) = &old else { return Err(names::wrong_kind(name, "an enum")) };
+    let mut labels = definition.labels.clone();
+    let at = labels.iter().position(|known| known == label);
+    let at = at.ok_or_else(|| Refusal::unknown("enum label", label, &labels))?;
+    if labels.iter().any(|known| known == to) {
+        return Err(names::exists("enum label", to));
+    }
+    labels[at] = to.into();
+    redefine(me, &old, EnumType { name: definition.name.clone(), labels });
     Ok(())
+}
+
+/// Of a type that exists.
+fn key_of(me: &Backend<'_>, name: &Name) -> Key {
+    let path = || [TEMPORARY_SCHEMA.to_owned()].into_iter().chain(me.search_path()).collect();
+    let schemas: Vec<String> = name.schema.clone().map_or_else(path, |schema| vec![schema]);
+    let mut keys = schemas.into_iter().map(|schema| (schema, name.name.clone()));
+    keys.find(|key| me.db().catalog.types.contains_key(key)).expect("the type has been found")
 }
 
 fn has(ty: &Type, part: &Type) -> bool {
@@ -107,7 +140,7 @@ fn has(ty: &Type, part: &Type) -> bool {
 /// The columns of a domain have taken what it had to give, and outlast it.
 pub async fn drop_type(me: &Backend<'_>, name: &Name, cascade: bool) -> Result<(), Fault> {
     let ty = TableScope::empty(me).named_type(name)?;
-    let is_enum = me.db().catalog.domain(name, &me.search_path()).is_none();
+    let is_enum = matches!(ty, Type::Enum(_)) && me.db().catalog.domain(name, &me.search_path()).is_none();
     for table in drop::all_tables(me).iter().filter(|table| is_enum && table.parent.is_none()) {
         for position in table.live_columns().filter(|position| has(&table.types[*position], &ty)) {
             if !cascade {
@@ -118,9 +151,9 @@ pub async fn drop_type(me: &Backend<'_>, name: &Name, cascade: bool) -> Result<(
             alter_column::drop(me, table.id, position)?;
         }
     }
-    let schemas = name.schema.clone().map_or_else(|| me.search_path(), |schema| vec![schema]);
+    let key = key_of(me, name);
     let catalog = &mut me.db_mut().catalog;
-    let mut keys = schemas.into_iter().map(|schema| (schema, name.name.clone()));
-    keys.find(|key| catalog.types.remove(key).is_some()).map(|key| catalog.domains.remove(&key));
+    catalog.types.remove(&key);
+    catalog.domains.remove(&key);
     Ok(())
 }

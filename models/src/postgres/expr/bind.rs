@@ -207,8 +207,17 @@ fn rarer_type(name: &str, scope: &mut dyn Scope) -> Option<Type> {
         "name" | "citext" | "ltree" | "hstore" | "tsvector" | "macaddr" | "bit" | "varbit" => {
             Type::Text
         }
+        "point" | "line" | "lseg" | "box" | "path" | "polygon" | "circle" => Type::Text,
+        "tsquery" | "jsonpath" | "macaddr8" | "regconfig" | "regproc" | "regtype" => Type::Text,
+        "geometry" | "geography" | "vector" | "cube" => Type::Text,
+        _ if is_range(name) => Type::Text,
         _ => return None,
     };
     scope.note(format!("type {name} is stored and compared as {stand_in}"));
     Some(stand_in)
+}
+
+fn is_range(name: &str) -> bool {
+    let element = name.strip_suffix("multirange").or(name.strip_suffix("range"));
+    element.is_some_and(|element| ["int4", "int8", "num", "ts", "tstz", "date"].contains(&element))
 }

@@ -11,6 +11,20 @@ use crate::postgres::datum::{Coercion, Type, Value};
 /// Calls that are bound here and have no entry among the functions.
 const SPECIAL_NAMES: [&str; 5] = ["coalesce", "mod", "nextval", "currval", "setval"];
 
+/// The first function that an expression calls and pgsim does not have.
+pub fn unknown_function(expr: &sql::Expr) -> Option<&str> {
+    let is_known = |name: &str| {
+        functions::named(name).next().is_some()
+            || SPECIAL_NAMES.contains(&name)
+            || aggregate::is_aggregate(name)
+            || series::is_set_returning(name)
+    };
+    expr.nodes().into_iter().find_map(|node| match node {
+        sql::Expr::Call(call) if !is_known(&call.name) => Some(call.name.as_str()),
+        _ => None,
+    })
+}
+
 pub(super) fn bind_call(call: &sql::Call, scope: &mut dyn Scope) -> Result<Bound, Refusal> {
     let name = call.name.as_str();
     if aggregate::is_aggregate(name) {

@@ -25,6 +25,7 @@ pub use super::datum::{ErrorKind, SqlError};
 pub use aggregate::{Accumulator, Aggregate, AggregateKind, contains_aggregate, is_aggregate};
 pub use analysis::{Affine, Operators};
 pub use bind::{bind, bind_as, bind_condition, resolve_type};
+pub use call::unknown_function;
 pub use coerce::{coerce, common_type};
 pub use env::{Clock, Detached, Env, ServerFunction};
 pub use functions::{CostClass, Function, Volatility, relation_name};

@@ -192,6 +192,17 @@ impl Expr {
         }
     }
 
+    /// This expression and all those within it, but for those of subqueries.
+    pub fn nodes(&self) -> Vec<&Self> {
+        let mut nodes = vec![self];
+        let mut next = 0;
+        while let Some(node) = nodes.get(next) {
+            nodes.extend(node.children());
+            next += 1;
+        }
+        nodes
+    }
+
     /// The expressions directly inside this one. Those inside a subquery are not among them.
     pub fn children(&self) -> Vec<&Self> {
         match self {

@@ -16,6 +16,10 @@ pub struct CreateTable {
     pub constraints: Vec<Constraint>,
     pub options: Options,
     pub partition_by: Option<PartitionBy>,
+    /// The tables whose columns come first. A column of `elements` may repeat one of theirs.
+    pub inherits: Vec<Name>,
+    /// What a partition says of its parent's columns.
+    pub column_changes: Vec<(String, ColumnChange)>,
     /// The parent gives the columns; `elements` is empty.
     pub partition_of: Option<(Name, PartitionBound)>,
 }
@@ -267,6 +271,7 @@ pub enum AlterAction {
         name: String,
         if_exists: bool,
     },
+    ValidateConstraint(String),
     RenameConstraint {
         from: String,
         to: String,
@@ -302,6 +307,8 @@ pub enum ColumnChange {
     },
     Storage(Storage),
     Compression(String),
+    /// `SET GENERATED ALWAYS`, or `BY DEFAULT`.
+    GeneratedAlways(bool),
     /// `RESTART`, `SET INCREMENT` and the like, on an identity column.
     Sequence(Box<SequenceOptions>),
     Rename(String),

@@ -58,6 +58,7 @@ pub enum StatementKind {
     CreateIndex(Box<CreateIndex>),
     CreateSequence {
         name: Name,
+        logged: bool,
         if_not_exists: bool,
         options: Box<SequenceOptions>,
     },
@@ -83,6 +84,12 @@ pub enum StatementKind {
         if_not_exists: bool,
         before: Option<String>,
         after: Option<String>,
+    },
+    /// `ALTER TYPE .. RENAME TO`, or with a `label`, `RENAME VALUE`.
+    RenameType {
+        name: Name,
+        label: Option<String>,
+        to: String,
     },
     Drop {
         kind: ObjectKind,
@@ -250,8 +257,11 @@ pub enum Reindex {
 pub enum Unmodelled {
     /// A function, procedure or aggregate.
     Function(Name),
-    /// A view, materialised or not.
+    /// A view, materialised or not, or a foreign table.
     View(Name),
+    /// Any type but an enum or a domain.
+    Type(Name),
+    Rule(Name),
     Trigger {
         name: String,
         table: Name,

@@ -6,6 +6,23 @@ use super::query::alias;
 use super::{Lower, bare_name, each, name, parts};
 use crate::sql::*;
 
+/// The lone row of an `INSERT .. VALUES` may call a set-returning function, as a select list does.
+fn series_as_select(query: Query) -> Query {
+    let is_series = |node: &Expr| {
+        matches!(node, Expr::Call(call) if matches!(call.name.as_str(), "generate_series" | "unnest"))
+    };
+    match &query.body {
+        QueryBody::Values(rows)
+            if rows.len() == 1 && rows[0].iter().flat_map(Expr::nodes).any(is_series) =>
+        {
+            let item = |expr: &Expr| SelectItem::Expr { expr: expr.clone(), name: String::new() };
+            let select = Select { items: rows[0].iter().map(item).collect(), ..Select::default() };
+            Query { body: QueryBody::Select(Box::new(select)), ..query }
+        }
+        _ => query,
+    }
+}
+
 impl Lower {
     pub fn dml(self, query: &sp::Query) -> Parsed<Dml> {
         match &*query.body {
@@ -39,7 +56,7 @@ impl Lower {
             table,
             columns: each(&insert.columns, target_column)?,
             source: match &insert.source {
-                Some(query) => *self.subquery(query)?,
+                Some(query) => series_as_select(*self.subquery(query)?),
                 None => QueryBody::Values(vec![Vec::new()]).into(),
             },
             overriding: insert.overriding.is_some(),

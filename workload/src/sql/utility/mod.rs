@@ -25,6 +25,17 @@ const WITHOUT_EFFECT: &[&str] = &[
     "discard plans", "unlisten",
 ];
 
+/// The queries with which `pg_dump` restores what pgsim does not keep.
+const DUMP_CALLS: &[(&str, &str)] = &[
+    ("select pg_catalog . lo_create", "large object data"),
+    ("select pg_catalog . lo_open", "large object data"),
+    ("select pg_catalog . lowrite", "large object data"),
+    ("select pg_catalog . lo_close", "large object data"),
+    ("select pg_catalog . lo_unlink", "large object data"),
+    ("select * from pg_catalog . pg_restore_relation_stats", "pg_restore_relation_stats"),
+    ("select * from pg_catalog . pg_restore_attribute_stats", "pg_restore_attribute_stats"),
+];
+
 /// Kinds of object that hold no rows and change no statement's work.
 #[rustfmt::skip]
 const INERT_OBJECTS: &[&str] = &[
@@ -38,12 +49,15 @@ const CONCURRENTLY_NOTE: &str =
     "CONCURRENTLY has no effect: the command locks and scans as the plain one does";
 
 const ROUTINES: &[&str] = &["function", "procedure", "aggregate", "routine"];
-const VIEWS: &[&str] = &["view", "materialized view", "recursive view"];
+const VIEWS: &[&str] = &["view", "materialized view", "recursive view", "foreign table"];
 
 type Grammar<'a> = fn(&mut Reader<'a>) -> Parsed<StatementKind>;
 
 impl<'a> Reader<'a> {
     pub(super) fn statement(&mut self) -> Parsed<StatementKind> {
+        if let Some(what) = self.choose(DUMP_CALLS) {
+            return Ok(self.no_effect(what));
+        }
         if self.sees_any(DML) {
             return self.dml_statement();
         }
@@ -149,6 +163,9 @@ impl<'a> Reader<'a> {
         if self.eat("table") {
             return self.create_table(persistence.unwrap_or(Persistence::Logged));
         }
+        if self.eat("sequence") {
+            return self.create_sequence(persistence.is_none());
+        }
         if self.eat_any(ROUTINES).is_some() {
             return self.unmodelled(Unmodelled::Function);
         }
@@ -161,7 +178,7 @@ impl<'a> Reader<'a> {
         let grammars: &[(&str, Grammar<'a>)] = &[
             ("index", |reader| reader.create_index(false)),
             ("unique index", |reader| reader.create_index(true)),
-            ("sequence", Self::create_sequence),
+            ("rule", |reader| reader.unmodelled(Unmodelled::Rule)),
             ("type", Self::create_type),
             ("domain", Self::create_domain),
             ("schema", Self::create_schema),
@@ -174,8 +191,8 @@ impl<'a> Reader<'a> {
     fn create_type(&mut self) -> Parsed<StatementKind> {
         let name = self.name()?;
         if !self.eat("as enum") {
-            // A column of such a type is refused as being of an unknown one.
-            return Ok(self.no_effect("create type"));
+            self.skip_rest();
+            return Ok(StatementKind::Unmodelled(Unmodelled::Type(name)));
         }
         let labels = if self.eat("( )") { Vec::new() } else { self.tuple(Self::string)? };
         Ok(StatementKind::CreateEnum { name, labels })
@@ -200,7 +217,7 @@ impl<'a> Reader<'a> {
 
     /// The words for a kind of object that pgsim does not keep.
     fn unkept_object(&mut self) -> Option<&'static str> {
-        [INERT_OBJECTS, ROUTINES, VIEWS, &["trigger", "rule", "foreign table"]]
+        [INERT_OBJECTS, ROUTINES, VIEWS, &["trigger", "rule"]]
             .into_iter()
             .find_map(|kinds| self.eat_any(kinds))
     }

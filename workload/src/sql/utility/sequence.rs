@@ -3,10 +3,11 @@
 use crate::sql::*;
 
 impl Reader<'_> {
-    pub(super) fn create_sequence(&mut self) -> Parsed<StatementKind> {
+    pub(super) fn create_sequence(&mut self, logged: bool) -> Parsed<StatementKind> {
         Ok(StatementKind::CreateSequence {
             if_not_exists: self.eat("if not exists"),
             name: self.name()?,
+            logged,
             options: self.sequence_options()?,
         })
     }
@@ -34,6 +35,10 @@ impl Reader<'_> {
 
     /// Reads one option, if one comes next.
     pub(super) fn sequence_option(&mut self, options: &mut SequenceOptions) -> Parsed<bool> {
+        if self.eat_any(&["logged", "unlogged"]).is_some() {
+            self.note("an identity column's sequence is logged if its table is");
+            return Ok(true);
+        }
         #[rustfmt::skip]
         let words = [
             "as", "sequence name", "start with", "start", "increment by", "increment", "minvalue",

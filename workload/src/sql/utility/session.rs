@@ -86,7 +86,13 @@ impl Reader<'_> {
             }
         };
         let is_default = self.eat("default") || name == "timezone" && self.eat("local");
-        let value = if is_default { None } else { Some(self.list(Self::value)?.join(", ")) };
+        // The path is read again as a list of names, so a capital must keep its quotes.
+        let member = |reader: &mut Self| {
+            let value = reader.value()?;
+            let needs_quotes = name == "search_path" && value.contains(char::is_uppercase);
+            Ok(if needs_quotes && !value.contains([',', '"']) { format!("\"{value}\"") } else { value })
+        };
+        let value = if is_default { None } else { Some(self.list(member)?.join(", ")) };
         Ok(StatementKind::Set { scope, name, value })
     }
 

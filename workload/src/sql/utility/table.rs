@@ -22,6 +22,8 @@ impl Reader<'_> {
             constraints: Vec::new(),
             options: Vec::new(),
             partition_by: None,
+            inherits: Vec::new(),
+            column_changes: Vec::new(),
             partition_of: None,
         };
         let has_query = self.sees("as") || self.item_length(&["as"]) < self.item_length(&[]);
@@ -30,15 +32,13 @@ impl Reader<'_> {
         }
         if let Some(parent) = self.after("partition of", Self::name)? {
             if self.sees("(") {
-                table.constraints = self.tuple(Self::table_constraint)?;
+                self.tuple(|reader| reader.partition_element(&mut table))?;
             }
             table.partition_of = Some((parent, self.partition_bound()?));
         } else if !self.eat("( )") {
             self.tuple(|reader| reader.table_element(&mut table))?;
         }
-        if self.sees("inherits") {
-            return Err(self.here(unsupported("table inheritance")));
-        }
+        table.inherits = self.after("inherits", |it| it.tuple(Self::name))?.unwrap_or_default();
         table.partition_by = self.after("partition by", Self::partition_by)?;
         table.options = self.table_options()?;
         Ok(StatementKind::CreateTable(Box::new(table)))
@@ -88,6 +88,19 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn partition_element(&mut self, table: &mut CreateTable) -> Parsed<()> {
+        if self.sees_constraint() {
+            return self.table_constraint().map(|constraint| table.constraints.push(constraint));
+        }
+        let name = self.identifier()?;
+        self.eat("with options");
+        let column = self.column_clauses(name, Type::Text, &mut table.constraints)?;
+        let default = column.default.map(|default| ColumnChange::Default(Some(default)));
+        let changes = default.into_iter().chain(column.not_null.then_some(ColumnChange::NotNull(true)));
+        table.column_changes.extend(changes.map(|change| (column.name.clone(), change)));
+        Ok(())
+    }
+
     fn like(&mut self) -> Parsed<Like> {
         #[rustfmt::skip]
         let parts = [
@@ -122,6 +135,10 @@ impl Reader<'_> {
 
     fn typed_column(&mut self, name: String, constraints: &mut Vec<Constraint>) -> Parsed<Column> {
         let written = self.data_type()?;
+        self.column_clauses(name, written, constraints)
+    }
+
+    fn column_clauses(&mut self, name: String, written: Type, constraints: &mut Vec<Constraint>) -> Parsed<Column> {
         let serial = serial_type(&written);
         let mut column = Column {
             name,

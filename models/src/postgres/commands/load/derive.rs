@@ -97,20 +97,15 @@ impl Derived {
         if !locking.is_empty() || ctes.iter().any(|cte| !matches!(cte.body, Dml::Select(_))) {
             return None;
         }
-        let select = match body {
-            QueryBody::Select(select) => select,
-            QueryBody::Values(rows) if rows.len() == 1 && order_by.is_empty() => {
-                let item =
-                    |expr: &sql::Expr| SelectItem::Expr { expr: expr.clone(), name: String::new() };
-                &sql::Select { items: rows[0].iter().map(item).collect(), ..Default::default() }
-            }
-            _ => return None,
-        };
+        let QueryBody::Select(select) = body else { return None };
         if select.distinct.is_some() || select.having.is_some() || !select.group_by.is_empty() {
             return None;
         } else if select.from.is_empty() {
             let is_plain = select.filter.is_none() && order_by.is_empty();
             return Self::without_from(me, &select.items).filter(|_| is_plain);
+        }
+        if may_use_index(me, select) {
+            return None;
         }
         let mut input = Self::from(me, &select.from, &ctes)?;
         if let Some(filter) = &select.filter {
@@ -285,6 +280,20 @@ impl Derived {
         };
         Some(Self { plan, columns: outputs })
     }
+}
+
+/// Whether the planner might read only part of a table, where a formula would read it all.
+fn may_use_index(me: &Backend<'_>, select: &sql::Select) -> bool {
+    let (Source::Table(name), Some(filter)) = (&select.from[0].source, &select.filter) else {
+        return false;
+    };
+    let Ok(table) = names::table(me, name) else { return false };
+    let is_indexed = |operand: &sql::Expr| match operand {
+        sql::Expr::Column { name, .. } => names::column(&table, name)
+            .is_ok_and(|at| table.indexes.iter().any(|index| index.columns.contains(&at))),
+        _ => false,
+    };
+    filter.conjuncts().iter().flat_map(sql::Expr::children).any(is_indexed)
 }
 
 /// Orders the rows by these slots, if there is the memory to.

@@ -137,10 +137,11 @@ impl Share {
             Some(self.packing.tid(batch.last()?).block.max(block) - block + 1)
         };
         let (needed, mut pages) = (self.packing.pages(self.formula.rows), 0);
+        let most = BulkInsert::most_pages(me);
         while pages < needed {
-            let is_batched = way != Way::Bulk && pages < BulkInsert::MOST_PAGES;
+            let is_batched = way != Way::Bulk && pages < most;
             let wanted = is_batched.then(|| pages_for_batch(pages)).flatten();
-            pages += BulkInsert::extension(wanted.unwrap_or(1), pages);
+            pages += BulkInsert::extension(wanted.unwrap_or(1), pages, most);
         }
         pages - needed
     }

@@ -95,11 +95,12 @@ impl<'t> Doubts<'t> {
     fn new(table: &'t Table, spans: &[Option<Span>]) -> Self {
         let is_in_doubt = |check: &&Check| !span::never_fails(&check.condition, spans);
         let checks: Vec<_> = table.checks.iter().filter(is_in_doubt).collect();
+        let is_length_known = one_length(spans, table).is_some();
         let stand_in = |column: usize| {
             let ty = &table.types[column];
             let (shortest, longest) = extremes(spans[column].as_ref()?, ty)?;
             let is_checked = checks.iter().any(|it| it.condition.columns().contains(&column));
-            let is_even = shortest.is_null()
+            let is_even = is_length_known || shortest.is_null()
                 || layout::value_len(ty, &shortest) == layout::value_len(ty, &longest);
             let is_sound = !(table.columns[column].not_null && shortest.is_null());
             (is_even && is_sound && !is_checked).then_some(shortest)
@@ -158,19 +159,21 @@ pub fn aligned_length(table: &Table, row: &[Value]) -> u32 {
     max_align(layout::heap_tuple_len(&table.types, row).min(1 << 30) as u32)
 }
 
-/// A tuple is never shortened by a longer value, so two rows of extremes bound them all.
+/// The length of all these rows, if they are known to have one and to meet the constraints.
 fn proven_length(spans: &[Option<Span>], table: &Table) -> Option<u32> {
+    let is_null = |span: &Option<Span>| matches!(span, Some(Span::Exactly(Value::Null)));
+    one_length(spans, table).filter(|_| {
+        table.columns.iter().zip(spans).all(|(column, span)| !(column.not_null && is_null(span)))
+            && table.checks.iter().all(|check| span::never_fails(&check.condition, spans))
+    })
+}
+
+/// A tuple is never shortened by a longer value, so two rows of extremes bound them all.
+fn one_length(spans: &[Option<Span>], table: &Table) -> Option<u32> {
     let extremes = spans.iter().zip(&table.types).map(|(span, ty)| extremes(span.as_ref()?, ty));
     let (shortest, longest): (Vec<_>, Vec<_>) = extremes.collect::<Option<_>>()?;
     let length = aligned_length(table, &shortest);
-    let is_proven = length == aligned_length(table, &longest)
-        && table
-            .columns
-            .iter()
-            .zip(&shortest)
-            .all(|(column, value)| !(column.not_null && value.is_null()))
-        && table.checks.iter().all(|check| span::never_fails(&check.condition, spans));
-    is_proven.then_some(length)
+    (length == aligned_length(table, &longest)).then_some(length)
 }
 
 /// Values that take as few and as many bytes as any in the span.
@@ -178,10 +181,15 @@ fn extremes(span: &Span, ty: &Type) -> Option<(Value, Value)> {
     let text = |length: i128| Value::text("x".repeat(length as usize));
     Some(match (span, ty) {
         (Span::Exactly(value), _) => (value.clone(), value.clone()),
+        (Span::OneOf(values), _) => {
+            let by_length = |value: &&Value| layout::value_len(ty, value);
+            let values = Some(values).filter(|values| !values.iter().any(Value::is_null))?;
+            (values.iter().min_by_key(by_length)?.clone(), values.iter().max_by_key(by_length)?.clone())
+        }
         _ if ty.width().is_some() => (Value::Int(0), Value::Int(0)),
         (Span::Text(shortest, longest), _) => (text(*shortest), text(*longest)),
         (_, Type::Numeric(precision)) => {
-            let scale = precision.map(|it| it.scale.max(0)).or(span.ints().map(|_| 0))?;
+            let scale = precision.map(|it| it.scale.max(0)).or(matches!(span, Span::Whole(..)).then_some(0))?;
             let (low, high) = span.reals()?;
             let whole = format!("{:.0}", low.abs().max(high.abs()).ceil()).len();
             let ones = format!("{}.{}", "1".repeat(whole), "1".repeat(scale as usize));

@@ -55,7 +55,14 @@ impl Scope for TableScope<'_, '_> {
             |id: &RelationId| matches!(db.relation(*id).contents, Contents::Sequence(_));
         let known = db.catalog.relations.iter().filter(|(_, id)| is_sequence(id));
         let found = db.catalog.relation(name, &self.me.search_path()).filter(is_sequence);
-        found.ok_or_else(|| Refusal::unknown("sequence", &name.name, known.map(|(key, _)| &key.1)))
+        // `pg_get_serial_sequence` spells the name that a column's sequence would have been given.
+        let owned = || {
+            db.catalog.tables.values().find_map(|table| {
+                let column = name.name.strip_prefix(&table.name)?.strip_prefix('_')?.strip_suffix("_seq")?;
+                table.sequences.iter().find(|it| table.columns[it.0].name == column).map(|it| it.1)
+            })
+        };
+        found.or_else(owned).ok_or_else(|| Refusal::unknown("sequence", &name.name, known.map(|(key, _)| &key.1)))
     }
 
     fn note(&mut self, note: String) {
