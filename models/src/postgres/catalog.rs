@@ -164,7 +164,8 @@ impl Column {
     /// Refuses a statement that needs a default which cannot be worked out.
     pub fn check_default(&self) -> Result<(), Refusal> {
         self.unknown_default.as_ref().map_or(Ok(()), |function| {
-            let message = format!("the default of \"{}\" calls {function}, which is not modelled", self.name);
+            let message =
+                format!("the default of \"{}\" calls {function}, which is not modelled", self.name);
             Err(Refusal::new(message, "give the column a value, or another default"))
         })
     }

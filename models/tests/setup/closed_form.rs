@@ -67,7 +67,10 @@ fn random_setup(random: &mut Stream) -> [String; 2] {
     for at in 0..1 + random.below(4) {
         let (ty, value) = choose(random, COLUMNS);
         definitions += &format!(", c{at} {ty}");
-        values += &format!(", ({})::{ty} AS c{at}", value.replace('#', &(9 + random.below(150)).to_string()));
+        values += &format!(
+            ", ({})::{ty} AS c{at}",
+            value.replace('#', &(9 + random.below(150)).to_string())
+        );
     }
     let source = choose(random, SOURCES).replace('#', &(4200 + random.below(2000)).to_string());
     let query = format!("SELECT g AS id {values} FROM {source}");
@@ -121,11 +124,16 @@ fn assert_same(lazy: &Database, eager: &Database) {
         match (&ours.contents, &theirs.contents) {
             (Contents::Heap(ours), Contents::Heap(theirs)) => {
                 assert!(ours.recipe().is_some() && theirs.recipe().is_none());
-                (0..ours.pages()).for_each(|block| assert_eq!(page(ours, block), page(theirs, block)));
+                (0..ours.pages())
+                    .for_each(|block| assert_eq!(page(ours, block), page(theirs, block)));
                 assert_eq!(offers(ours), offers(theirs));
             }
-            (Contents::BTree(ours), Contents::BTree(theirs)) => assert!(leaves(ours) == leaves(theirs)),
-            (Contents::Sequence(ours), Contents::Sequence(theirs)) => assert_eq!(ours.next(), theirs.next()),
+            (Contents::BTree(ours), Contents::BTree(theirs)) => {
+                assert!(leaves(ours) == leaves(theirs))
+            }
+            (Contents::Sequence(ours), Contents::Sequence(theirs)) => {
+                assert_eq!(ours.next(), theirs.next())
+            }
             _ => panic!("{} is of two kinds", ours.name),
         }
     }
@@ -135,9 +143,11 @@ fn assert_same(lazy: &Database, eager: &Database) {
 fn a_recipe_has_the_pages_maps_rows_and_index_entries_of_the_row_by_row_path() {
     for seed in 0..120 {
         let mut random = Seed(seed).stream("a set-up", 0);
-        let (setups, release) = (random_setup(&mut random), choose(&mut random, &["9.6", "14", "18"]));
+        let (setups, release) =
+            (random_setup(&mut random), choose(&mut random, &["9.6", "14", "18"]));
         println!("seed {seed}, release {release}: {}", setups[0]);
-        let [lazy, eager] = setups.map(|setup| run(&format!("--postgres {release}"), &files(&setup)).1);
+        let [lazy, eager] =
+            setups.map(|setup| run(&format!("--postgres {release}"), &files(&setup)).1);
         assert_same(&lazy, &eager);
     }
 }
@@ -152,9 +162,16 @@ fn a_run_counts_the_same_on_a_recipe_as_on_stored_rows() {
         let setups = random_setup(&mut Seed(seed).stream("a set-up and a run", 0));
         println!("seed {seed}: {}", setups[0]);
         let [lazy, eager] = setups.map(|setup| {
-            let (outcome, _) = run("-t 1500", &files(&(setup + "VACUUM ANALYZE;")).with("script.sql", script));
+            let (outcome, _) =
+                run("-t 1500", &files(&(setup + "VACUUM ANALYZE;")).with("script.sql", script));
             let table = &outcome.relations["t"];
-            (outcome.wal.records, outcome.wal.bytes, table.pages, table.n_tup_hot_upd, table.n_tup_ins)
+            (
+                outcome.wal.records,
+                outcome.wal.bytes,
+                table.pages,
+                table.n_tup_hot_upd,
+                table.n_tup_ins,
+            )
         });
         assert_eq!(lazy, eager);
     }

@@ -32,7 +32,8 @@ fn run(flags: &str, files: &MemoryFiles) -> (Outcome, Database) {
 
 /// `name=pages` for each table and index, in the order of their names.
 fn pages(outcome: &Outcome) -> String {
-    let mut relations: Vec<_> = outcome.relations.iter().map(|(name, it)| (name, it.pages_before)).collect();
+    let mut relations: Vec<_> =
+        outcome.relations.iter().map(|(name, it)| (name, it.pages_before)).collect();
     relations.retain(|(name, _)| !name.starts_with("pg_toast"));
     relations.sort();
     relations.iter().map(|(name, pages)| format!("{name}={pages}")).collect::<Vec<_>>().join(" ")

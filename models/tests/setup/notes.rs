@@ -43,7 +43,8 @@ fn what_cannot_be_modelled_is_refused_at_its_line() {
         ("DO $$ BEGIN END $$", "DO"),
     ];
     for (statement, word) in refused {
-        let Err(Failure::Refused(refusal)) = try_run("", &files(&format!("{TABLES}\n{statement}"))) else {
+        let Err(Failure::Refused(refusal)) = try_run("", &files(&format!("{TABLES}\n{statement}")))
+        else {
             panic!("{statement} was not refused");
         };
         assert!(refusal.message.contains(word), "{refusal}");

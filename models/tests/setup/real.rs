@@ -51,7 +51,11 @@ fn pgbench_fills_partitions_as_the_real_one_does() {
     for (release, flags, expected) in measured {
         let (outcome, _) = run(&format!("--postgres {release} --init='-s 2 {flags}'"), &files(""));
         let size = |n| outcome.relations[&format!("pgbench_accounts_{n}")].pages_before;
-        assert_eq!((1..=expected.len()).map(size).collect::<Vec<_>>(), expected, "{release} {flags}");
+        assert_eq!(
+            (1..=expected.len()).map(size).collect::<Vec<_>>(),
+            expected,
+            "{release} {flags}"
+        );
     }
 }
 
@@ -63,7 +67,8 @@ fn a_whole_dump_is_restored_on_other_releases_too() {
                   SELECT 1 / (count(*) = 4 AND :id = 4)::int FROM orders
                   JOIN \"Shop\".customers c ON c.id = customer WHERE c.mood = 'glad';";
     for (dump, release) in [(old, "9.5"), (old, "18"), (new, "9.6"), (new, "14"), (new, "18")] {
-        let (outcome, _) = run(&format!("--postgres {release}"), &files(dump).with("script.sql", script));
+        let (outcome, _) =
+            run(&format!("--postgres {release}"), &files(dump).with("script.sql", script));
         assert_eq!((outcome.transactions, outcome.relations["orders"].n_tup_ins), (1, 1));
         assert!(pages(&outcome).contains("customers=1 customers_mail_key=2 customers_pkey=2"));
     }

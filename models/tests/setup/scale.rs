@@ -8,7 +8,8 @@ use crate::{files, scenario, try_run};
 /// The phases of a set-up that go over rows one by one, each with how far it has got.
 fn slow_phases(setup: &str) -> Vec<(&'static str, f64)> {
     let mut reports = Vec::new();
-    let mut watch = |progress: pgsim_models::Progress| reports.push((progress.phase, progress.fraction));
+    let mut watch =
+        |progress: pgsim_models::Progress| reports.push((progress.phase, progress.fraction));
     Start::prepare(&scenario("", &files(setup)).unwrap(), &mut watch).unwrap();
     reports.split_off(1)
 }
@@ -30,7 +31,8 @@ fn a_hundred_million_rows_are_neither_stored_nor_evaluated() {
         VACUUM ANALYZE t;";
     assert_eq!(slow_phases(setup), []);
     let script = "SELECT 1 / (owner = 7655)::int FROM t WHERE id = 98767654;";
-    let (outcome, database) = crate::run("--set engine.memory=100MB", &files(setup).with("script.sql", script));
+    let (outcome, database) =
+        crate::run("--set engine.memory=100MB", &files(setup).with("script.sql", script));
     // A row is 112 bytes and a line pointer, so 70 fit on a page.
     assert_eq!(outcome.relations["t"].pages_before, 100_000_000_u64.div_ceil(70));
     for relation in &database.relations {
@@ -54,7 +56,10 @@ fn work_that_goes_row_by_row_shows_its_progress() {
     ];
     for (statement, phase) in phases {
         let reports = slow_phases(&format!("{table} {statement}"));
-        assert!(reports.len() >= 4 && reports.iter().all(|report| report.0 == phase), "{reports:?}");
+        assert!(
+            reports.len() >= 4 && reports.iter().all(|report| report.0 == phase),
+            "{reports:?}"
+        );
         assert!(reports.is_sorted_by(|a, b| a.1 < b.1) && reports[3].1 > 0.8, "{reports:?}");
     }
 }
@@ -72,7 +77,8 @@ fn what_would_not_fit_in_memory_is_refused_with_an_estimate() {
         "CREATE TABLE u AS SELECT g FROM t ORDER BY md5",
     ];
     for statement in statements {
-        let Err(Failure::Refused(refusal)) = try_run("", &files(&format!("{table}\n{statement}"))) else {
+        let Err(Failure::Refused(refusal)) = try_run("", &files(&format!("{table}\n{statement}")))
+        else {
             panic!("{statement} was not refused");
         };
         assert!(refusal.message.contains("GB of memory"), "{statement}: {refusal}");

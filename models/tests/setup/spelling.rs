@@ -36,12 +36,20 @@ fn plain(text: &str) -> String {
 }
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{feff}{}", plain(text).replace('\n', "\r\n")).encode_utf16().flat_map(bytes).collect()
+    format!("\u{feff}{}", plain(text).replace('\n', "\r\n"))
+        .encode_utf16()
+        .flat_map(bytes)
+        .collect()
 }
 
 /// psql's commands and the names of variables have only one case.
 fn shouted(text: &str) -> String {
-    let kept = [("\\SET ROWS", "\\set rows"), (":ROWS", ":rows"), ("\\SET ID", "\\SET id"), (":ID", ":id")];
+    let kept = [
+        ("\\SET ROWS", "\\set rows"),
+        (":ROWS", ":rows"),
+        ("\\SET ID", "\\SET id"),
+        (":ID", ":id"),
+    ];
     kept.iter().fold(text.to_uppercase(), |text, (from, to)| text.replace(from, to))
 }
 
@@ -49,7 +57,8 @@ fn commented(text: &str) -> String {
     match text {
         CONF => format!("# a remark\n{}", plain(text).replace('\n', " # it's one; too\n")),
         _ => retyped(text, |part| {
-            part.replace(";\n", "; -- it's done;\n/* a /* nested */ remark */\n").replace(" where", " /* ; */ where")
+            part.replace(";\n", "; -- it's done;\n/* a /* nested */ remark */\n")
+                .replace(" where", " /* ; */ where")
         }),
     }
 }
@@ -60,7 +69,8 @@ type Saver = fn(&str) -> Vec<u8>;
 fn encodings_line_ends_letter_case_and_comments_change_nothing() {
     let outcome = |save: Saver| {
         let files = [("setup.sql", SETUP), ("script.sql", SCRIPT), ("my.conf", CONF)];
-        let files = files.iter().fold(MemoryFiles::new(), |all, (name, text)| all.with(name, save(text)));
+        let files =
+            files.iter().fold(MemoryFiles::new(), |all, (name, text)| all.with(name, save(text)));
         let (outcome, _) = run("-t 300 --conf my.conf", &files);
         (outcome.seconds, outcome.wal, outcome.relations, outcome.notes)
     };

@@ -124,7 +124,8 @@ pub fn domain_checks(
     };
     let is_modelled = |constraint: &&sql::Constraint| match &constraint.kind {
         ConstraintKind::Check(test) if let Some(function) = unknown_function(test) => {
-            me.db_mut().note(format!("a check of {} is skipped: {function} is not modelled", domain.name));
+            me.db_mut()
+                .note(format!("a check of {} is skipped: {function} is not modelled", domain.name));
             false
         }
         _ => true,

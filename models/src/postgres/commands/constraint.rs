@@ -78,7 +78,8 @@ pub fn add(
             index::make_not_null(me, id, &[names::column(&table, column)?])
         }
         ConstraintKind::Check(test) if let Some(function) = unknown_function(test) => {
-            me.db_mut().note(format!("a check of {} is skipped: {function} is not modelled", table.name));
+            me.db_mut()
+                .note(format!("a check of {} is skipped: {function} is not modelled", table.name));
             Ok(())
         }
         ConstraintKind::Check(test) => {

@@ -92,7 +92,9 @@ async fn define(me: &Backend<'_>, statement: &StatementKind) -> Result<(), Fault
             let beside = before.as_ref().or(after.as_ref()).map(|other| (other, after.is_some()));
             types::add_label(me, name, label, *if_not_exists, beside)?;
         }
-        StatementKind::RenameType { name, label, to } => types::rename(me, name, label.as_deref(), to)?,
+        StatementKind::RenameType { name, label, to } => {
+            types::rename(me, name, label.as_deref(), to)?
+        }
         StatementKind::Drop { kind, names, if_exists, cascade } => {
             drop::drop(me, *kind, names, *if_exists, *cascade).await?
         }
@@ -146,7 +148,9 @@ fn note_no_effect(me: &Backend<'_>, what: &str) {
 
 fn skip(me: &Backend<'_>, definition: &Unmodelled) -> Result<(), Refusal> {
     let note = match definition {
-        Unmodelled::Function(name) => format!("the function {name} is skipped, and cannot be called"),
+        Unmodelled::Function(name) => {
+            format!("the function {name} is skipped, and cannot be called")
+        }
         Unmodelled::View(name) => {
             let key = names::place(me, name)?;
             me.db_mut().catalog.views.insert(key, ());
@@ -160,7 +164,9 @@ fn skip(me: &Backend<'_>, definition: &Unmodelled) -> Result<(), Refusal> {
         }
         Unmodelled::Rule(name) => format!("the rule {name} is never applied"),
         Unmodelled::Trigger { name, table } => {
-            format!("the trigger {name} on {table} never fires: its changes and its cost are left out")
+            format!(
+                "the trigger {name} on {table} never fires: its changes and its cost are left out"
+            )
         }
     };
     me.db_mut().note(note);

@@ -6,7 +6,9 @@ use pgsim_workload::sql::{
     SequenceOptions, TableElement,
 };
 
-use super::{alter_column, column, constraint, index, load, maintenance, names, options, partition};
+use super::{
+    alter_column, column, constraint, index, load, maintenance, names, options, partition,
+};
 use crate::postgres::Backend;
 use crate::postgres::catalog::{Check, Column, Index, Key, TEMPORARY_SCHEMA, Table};
 use crate::postgres::database::Contents;

@@ -76,7 +76,9 @@ pub fn add_label(
     });
     let mut place = place.transpose()?.unwrap_or(labels.len());
     // A stored value is its label's position, which must not move.
-    if place < labels.len() && drop::all_tables(me).iter().flat_map(|it| &it.types).any(|ty| has(ty, &old)) {
+    if place < labels.len()
+        && drop::all_tables(me).iter().flat_map(|it| &it.types).any(|ty| has(ty, &old))
+    {
         me.db_mut()
             .note(format!("the label '{label}' sorts last in {name}, which columns have already"));
         place = labels.len();
@@ -140,7 +142,8 @@ fn has(ty: &Type, part: &Type) -> bool {
 /// The columns of a domain have taken what it had to give, and outlast it.
 pub async fn drop_type(me: &Backend<'_>, name: &Name, cascade: bool) -> Result<(), Fault> {
     let ty = TableScope::empty(me).named_type(name)?;
-    let is_enum = matches!(ty, Type::Enum(_)) && me.db().catalog.domain(name, &me.search_path()).is_none();
+    let is_enum =
+        matches!(ty, Type::Enum(_)) && me.db().catalog.domain(name, &me.search_path()).is_none();
     for table in drop::all_tables(me).iter().filter(|table| is_enum && table.parent.is_none()) {
         for position in table.live_columns().filter(|position| has(&table.types[*position], &ty)) {
             if !cascade {

@@ -8,9 +8,7 @@ use crate::sql::*;
 
 /// The lone row of an `INSERT .. VALUES` may call a set-returning function, as a select list does.
 fn series_as_select(query: Query) -> Query {
-    let is_series = |node: &Expr| {
-        matches!(node, Expr::Call(call) if matches!(call.name.as_str(), "generate_series" | "unnest"))
-    };
+    let is_series = |node: &Expr| matches!(node, Expr::Call(call) if matches!(call.name.as_str(), "generate_series" | "unnest"));
     match &query.body {
         QueryBody::Values(rows)
             if rows.len() == 1 && rows[0].iter().flat_map(Expr::nodes).any(is_series) =>

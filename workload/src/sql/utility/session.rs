@@ -90,7 +90,11 @@ impl Reader<'_> {
         let member = |reader: &mut Self| {
             let value = reader.value()?;
             let needs_quotes = name == "search_path" && value.contains(char::is_uppercase);
-            Ok(if needs_quotes && !value.contains([',', '"']) { format!("\"{value}\"") } else { value })
+            Ok(if needs_quotes && !value.contains([',', '"']) {
+                format!("\"{value}\"")
+            } else {
+                value
+            })
         };
         let value = if is_default { None } else { Some(self.list(member)?.join(", ")) };
         Ok(StatementKind::Set { scope, name, value })

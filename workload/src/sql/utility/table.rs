@@ -96,7 +96,8 @@ impl Reader<'_> {
         self.eat("with options");
         let column = self.column_clauses(name, Type::Text, &mut table.constraints)?;
         let default = column.default.map(|default| ColumnChange::Default(Some(default)));
-        let changes = default.into_iter().chain(column.not_null.then_some(ColumnChange::NotNull(true)));
+        let changes =
+            default.into_iter().chain(column.not_null.then_some(ColumnChange::NotNull(true)));
         table.column_changes.extend(changes.map(|change| (column.name.clone(), change)));
         Ok(())
     }
@@ -138,7 +139,12 @@ impl Reader<'_> {
         self.column_clauses(name, written, constraints)
     }
 
-    fn column_clauses(&mut self, name: String, written: Type, constraints: &mut Vec<Constraint>) -> Parsed<Column> {
+    fn column_clauses(
+        &mut self,
+        name: String,
+        written: Type,
+        constraints: &mut Vec<Constraint>,
+    ) -> Parsed<Column> {
         let serial = serial_type(&written);
         let mut column = Column {
             name,

@@ -100,7 +100,8 @@ impl<'t> Doubts<'t> {
             let ty = &table.types[column];
             let (shortest, longest) = extremes(spans[column].as_ref()?, ty)?;
             let is_checked = checks.iter().any(|it| it.condition.columns().contains(&column));
-            let is_even = is_length_known || shortest.is_null()
+            let is_even = is_length_known
+                || shortest.is_null()
                 || layout::value_len(ty, &shortest) == layout::value_len(ty, &longest);
             let is_sound = !(table.columns[column].not_null && shortest.is_null());
             (is_even && is_sound && !is_checked).then_some(shortest)
@@ -184,12 +185,17 @@ fn extremes(span: &Span, ty: &Type) -> Option<(Value, Value)> {
         (Span::OneOf(values), _) => {
             let by_length = |value: &&Value| layout::value_len(ty, value);
             let values = Some(values).filter(|values| !values.iter().any(Value::is_null))?;
-            (values.iter().min_by_key(by_length)?.clone(), values.iter().max_by_key(by_length)?.clone())
+            (
+                values.iter().min_by_key(by_length)?.clone(),
+                values.iter().max_by_key(by_length)?.clone(),
+            )
         }
         _ if ty.width().is_some() => (Value::Int(0), Value::Int(0)),
         (Span::Text(shortest, longest), _) => (text(*shortest), text(*longest)),
         (_, Type::Numeric(precision)) => {
-            let scale = precision.map(|it| it.scale.max(0)).or(matches!(span, Span::Whole(..)).then_some(0))?;
+            let scale = precision
+                .map(|it| it.scale.max(0))
+                .or(matches!(span, Span::Whole(..)).then_some(0))?;
             let (low, high) = span.reals()?;
             let whole = format!("{:.0}", low.abs().max(high.abs()).ceil()).len();
             let ones = format!("{}.{}", "1".repeat(whole), "1".repeat(scale as usize));

@@ -66,7 +66,9 @@ impl Binder<'_, '_> {
         let mut row: Vec<Expr> =
             (0..new.table.columns.len()).map(|at| default_of(&new.table, at)).collect();
         let is_left_out = |at: &usize| given.iter().all(|(column, _)| column != at);
-        (0..row.len()).filter(is_left_out).try_for_each(|at| new.table.columns[at].check_default())?;
+        (0..row.len())
+            .filter(is_left_out)
+            .try_for_each(|at| new.table.columns[at].check_default())?;
         given.into_iter().for_each(|(column, value)| row[column] = value);
         let on_conflict = insert.on_conflict.as_ref();
         let on_conflict = on_conflict.map(|clause| self.on_conflict(clause, &new, &insert.alias));

@@ -58,11 +58,14 @@ impl Scope for TableScope<'_, '_> {
         // `pg_get_serial_sequence` spells the name that a column's sequence would have been given.
         let owned = || {
             db.catalog.tables.values().find_map(|table| {
-                let column = name.name.strip_prefix(&table.name)?.strip_prefix('_')?.strip_suffix("_seq")?;
+                let column =
+                    name.name.strip_prefix(&table.name)?.strip_prefix('_')?.strip_suffix("_seq")?;
                 table.sequences.iter().find(|it| table.columns[it.0].name == column).map(|it| it.1)
             })
         };
-        found.or_else(owned).ok_or_else(|| Refusal::unknown("sequence", &name.name, known.map(|(key, _)| &key.1)))
+        found
+            .or_else(owned)
+            .ok_or_else(|| Refusal::unknown("sequence", &name.name, known.map(|(key, _)| &key.1)))
     }
 
     fn note(&mut self, note: String) {

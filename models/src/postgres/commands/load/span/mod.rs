@@ -64,7 +64,8 @@ fn of_slot(formula: &Formula, slot: usize, rows: &Range<u64>) -> Option<Span> {
 pub fn never_fails(condition: &Expr, row: &[Option<Span>]) -> bool {
     let span = Prover { row, chance: None }.span(condition);
     let values = span.and_then(|span| span.choices());
-    values.is_some_and(|values| values.iter().all(|it| matches!(it, Value::Bool(true) | Value::Null)))
+    values
+        .is_some_and(|values| values.iter().all(|it| matches!(it, Value::Bool(true) | Value::Null)))
 }
 
 impl Span {
@@ -228,7 +229,9 @@ impl Prover<'_> {
                 combination /= values.len();
             }
             let is_settled = node.volatility() <= limit;
-            results.push(is_settled.then(|| node.eval(&[], &mut self.chance.unwrap_or_default()))?.ok()?);
+            results.push(
+                is_settled.then(|| node.eval(&[], &mut self.chance.unwrap_or_default()))?.ok()?,
+            );
         }
         Some(Span::one_of(results))
     }

@@ -1,6 +1,6 @@
 //! The span of an operator's or a function's result, from the spans of its arguments.
 
-use super::{MICROS_PER_DAY, Span};
+use super::{LONGEST_MICROS, MICROS_PER_DAY, Span};
 use crate::postgres::datum::{Coercion, Interval, Type, Value};
 use crate::postgres::expr::{ArithmeticOp, CompareOp, Expr};
 
@@ -38,9 +38,10 @@ fn interval_from_text(text: &Expr, span: &Span) -> Option<Span> {
     let ([_, Expr::Constant(Value::Text(unit))], true) = (&args[..], is_call(text, "||")) else {
         return None;
     };
-    let is_number = types[0].is_integer()
-        || matches!(&args[0], Expr::Cast { from, .. } if from.is_integer());
-    let unit_length = Interval::unit(unit.trim()).filter(|it| is_number && it.months() == 0)?.span();
+    let is_number =
+        types[0].is_integer() || matches!(&args[0], Expr::Cast { from, .. } if from.is_integer());
+    let unit_length =
+        Interval::unit(unit.trim()).filter(|it| is_number && it.months() == 0)?.span();
     let digits = span.printed()?.1 - unit.len() as i128;
     let longest = libm::pow(10.0, digits as f64) * unit_length as f64;
     Span::time(-longest, longest).filter(|_| digits <= 9)
@@ -188,7 +189,8 @@ fn call(name: &str, args: &[Span], types: &[Type]) -> Option<Span> {
         }
         ("least" | "greatest", [left, right]) => match left.ints().zip(right.ints()) {
             Some((left, right)) if types.iter().all(Type::is_integer) => {
-                let (low, high) = corners(left, right, if name == "least" { i128::min } else { i128::max });
+                let (low, high) =
+                    corners(left, right, if name == "least" { i128::min } else { i128::max });
                 Some(Span::Int(low, high))
             }
             _ => left.clone().widened()?.join(right.clone().widened()?),
@@ -199,7 +201,9 @@ fn call(name: &str, args: &[Span], types: &[Type]) -> Option<Span> {
         }
         ("format", [Span::Exactly(Value::Text(pattern)), values @ ..]) => {
             let fixed = pattern.replace("%s", "");
-            let is_plain = fixed.is_ascii() && !fixed.contains('%') && pattern.len() - fixed.len() == 2 * values.len();
+            let is_plain = fixed.is_ascii()
+                && !fixed.contains('%')
+                && pattern.len() - fixed.len() == 2 * values.len();
             let add = |sum: (i128, i128), at| text(at).map(|it| (sum.0 + it.0, sum.1 + it.1));
             let fixed = Some(fixed.len() as i128).filter(|_| is_plain)?;
             pair((1..args.len()).try_fold((fixed, fixed), add)?)
