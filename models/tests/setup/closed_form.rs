@@ -165,13 +165,7 @@ fn a_run_counts_the_same_on_a_recipe_as_on_stored_rows() {
             let (outcome, _) =
                 run("-t 1500", &files(&(setup + "VACUUM ANALYZE;")).with("script.sql", script));
             let table = &outcome.relations["t"];
-            (
-                outcome.wal.records,
-                outcome.wal.bytes,
-                table.pages,
-                table.n_tup_hot_upd,
-                table.n_tup_ins,
-            )
+            (outcome.wal.clone(), table.pages, table.n_tup_hot_upd, table.n_tup_ins)
         });
         assert_eq!(lazy, eager);
     }

@@ -22,7 +22,7 @@ fn a_hundred_million_rows_are_neither_stored_nor_evaluated() {
         CREATE TABLE t (
             id bigserial PRIMARY KEY, owner int NOT NULL REFERENCES owners, at timestamptz,
             amount numeric(12, 2) CHECK (amount >= 0), state text CHECK (state IN ('new', 'old')),
-            token uuid DEFAULT gen_random_uuid(), body char(32));
+            token uuid DEFAULT gen_random_uuid(), body char(36));
         INSERT INTO t (owner, at, amount, state, body)
         SELECT 1 + g % 10000, now() + g * interval '1 second', random() * 1000,
                CASE WHEN random() < 0.1 THEN 'new' ELSE 'old' END, md5(g::text)
@@ -42,6 +42,24 @@ fn a_hundred_million_rows_are_neither_stored_nor_evaluated() {
             _ => {}
         }
     }
+}
+
+/// PostgreSQL 18 leaves 79,230 pages.
+#[test]
+fn a_long_load_of_uneven_rows_is_packed_from_a_sample() {
+    let setup = "
+        CREATE TABLE t (id int PRIMARY KEY, a bigint, body text);
+        INSERT INTO t SELECT g, nullif(g % 7, 0), repeat('x', g % 1000 * 37 % 150) || g
+        FROM generate_series(1, 5000000) g;
+        DELETE FROM t WHERE id BETWEEN 65000 AND 66000;
+        VACUUM t;";
+    let script = "SELECT 1 / (count(*) = 2000 AND sum(id) = 131000000)::int
+                  FROM t WHERE id BETWEEN 64000 AND 67000;
+                  SELECT 1 / (length(body) = 7 + 63)::int FROM t WHERE id = 4999999;";
+    let (outcome, database) = crate::run("", &files(setup).with("script.sql", script));
+    assert!(outcome.relations["t"].pages_before.abs_diff(79_230) < 79_230 / 500);
+    assert!(outcome.notes.iter().any(|note| note.contains("sample")));
+    database.relations[0].heap().check().unwrap();
 }
 
 #[test]

@@ -93,7 +93,10 @@ pub fn call(me: &Backend<'_>, function: ServerFunction, args: &[Value]) -> Resul
                 shown => Ok(shown.into()),
             }
         }
-        F::ReloadConf => Ok(true.into()),
+        F::ReloadConf => {
+            crate::postgres::commands::reload(me);
+            Ok(true.into())
+        }
         F::CurrentXidIfAssigned => {
             let top = me.xact.borrow().top();
             Ok(top.is_valid().then_some(i64::from(top.0)).into())

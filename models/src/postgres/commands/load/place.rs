@@ -57,17 +57,18 @@ impl Placement {
         let mut estimate = Estimate::default();
         leaves.iter().for_each(|(leaf, formula)| estimate.recipe(leaf, formula));
         estimate.check(me)?;
-        let may_list = estimate.may_list(me, leaves.iter().map(|(_, formula)| formula.rows).sum());
+        let rows = leaves.iter().map(|(_, formula)| formula.rows).sum();
+        let may_list = estimate.may_list(me, rows);
         let mut shares = Vec::new();
         for (leaf, formula) in leaves {
-            match survey::lengths(me, &formula, &leaf, may_list) {
+            match survey::lengths(me, &formula, &leaf, rows, may_list) {
                 Ok(lengths) => shares.push(Share::new(me, leaf, formula, lengths, way)),
                 Err(Obstacle::Faulty(at)) => {
                     let mut row = Vec::new();
                     formula.row(at, &mut row)?;
                     return Ok(Writer::admit(me, &leaf, &mut row).await.map(|_| None)?);
                 }
-                Err(Obstacle::Wide | Obstacle::Memory) => return Ok(None),
+                Err(Obstacle::Wide | Obstacle::Memory | Obstacle::Time) => return Ok(None),
             }
         }
         Ok(Some(Self { table: table.clone(), shares, way, ordinal }))
@@ -109,15 +110,24 @@ impl Share {
         way: Way,
     ) -> Self {
         let mut map = FreeSpaceMap::default();
-        let used_map = way.uses_map(me, &table).then_some(&mut map);
+        let (uses_map, fillfactor) = (way.uses_map(me, &table), table.fillfactor);
+        let has_recorded = matches!(lengths, Lengths::Listed(_));
         let packing = match lengths {
-            Lengths::Listed(words) => Packing::listed(words, table.fillfactor, used_map),
-            Lengths::Stepped(steps) => {
-                let packing = Packing::new(&steps, table.fillfactor);
-                used_map.into_iter().for_each(|map| packing.record_full_pages(formula.rows, map));
-                packing
+            Lengths::Stepped(steps) => Packing::new(&steps, fillfactor),
+            Lengths::Listed(words) => {
+                Packing::listed(words, fillfactor, uses_map.then_some(&mut map))
+            }
+            Lengths::Sampled(samples) => {
+                let name = &table.name;
+                me.db_mut().note(format!(
+                    "the rows of {name} differ in length, so its pages are packed as a sample's are"
+                ));
+                Packing::repeated(samples, fillfactor, uses_map)
             }
         };
+        if uses_map && !has_recorded {
+            packing.record_full_pages(formula.rows, &mut map);
+        }
         Self { table, formula, packing, map }
     }
 
@@ -176,6 +186,8 @@ fn fill_heap(
         }
         relation.pages.resize((pages + spare) as usize, Default::default());
         relation.count_inserts(recipe.rows);
+        let written = &mut db.relations[table.id.index()].pages[..pages as usize];
+        written.iter_mut().for_each(|page| db.wal.mark_logged(page));
         if way != Way::Compact {
             let ring = (way != Way::Insert).then(|| Ring::for_load(&db.buffers));
             db.pass_over(table.id, 0..pages + spare, ring);
@@ -198,7 +210,9 @@ async fn fill_index(
         let tree = BTree::from_inserted_recipe(index.shape.clone(), build::rules(me), keys);
         let pages = tree.pages();
         names::replace_contents(me, index.id, Contents::BTree(tree));
-        me.db_mut().pass_over(index.id, 0..pages, None);
+        let db = &mut *me.db_mut();
+        db.relations[index.id.index()].pages.iter_mut().for_each(|page| db.wal.mark_logged(page));
+        db.pass_over(index.id, 0..pages, None);
         return Ok(());
     }
     let (mut row, mut key) = (vec![Value::Null; table.columns.len()], Vec::new());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::formula::Formula;
 use super::span::{self, Span};
 use crate::postgres::Backend;
-use crate::postgres::catalog::{Check, Table};
+use crate::postgres::catalog::{Check, Column, Table};
 use crate::postgres::datum::{Numeric, Type, Value, layout};
 use crate::postgres::expr::Detached;
 use crate::postgres::heap::LengthStep;
@@ -17,6 +17,11 @@ use crate::postgres::toast;
 const FEW_ROWS: u64 = 1024;
 /// Lengths that grow more often than this are listed.
 const MOST_STEPS: usize = 32;
+/// A longer load is sampled, if its rows are known to be sound and only their lengths are in doubt.
+const MOST_MEASURED: u64 = 1 << 22;
+/// How many stretches of a load are sampled, and how many rows each has.
+const SAMPLES: u64 = 8;
+const SAMPLED_ROWS: u64 = 1 << 16;
 
 /// Visits `rows` in order: `prove` takes whole ranges where it can, and `check` the other rows one
 /// by one.
@@ -42,6 +47,8 @@ pub enum Lengths {
     Stepped(Vec<LengthStep>),
     /// Each row's, in words of eight bytes.
     Listed(Vec<u8>),
+    /// Those of some stretches, each with how many stretches it stands for.
+    Sampled(Vec<(Vec<u8>, u64)>),
 }
 
 /// Why a load cannot be a recipe.
@@ -53,6 +60,8 @@ pub enum Obstacle {
     Wide,
     /// The lengths would have to be listed, and there is not the memory.
     Memory,
+    /// Too many rows would have to be evaluated.
+    Time,
 }
 
 impl Lengths {
@@ -61,6 +70,7 @@ impl Lengths {
     fn extend(&mut self, rows: Range<u64>, length: u32, may_list: bool) -> Result<(), Obstacle> {
         match self {
             _ if length as usize > toast::THRESHOLD => return Err(Obstacle::Wide),
+            Self::Sampled(_) => unreachable!("samples are taken whole"),
             Self::Listed(words) => words.resize(rows.end as usize, (length / 8) as u8),
             Self::Stepped(steps) => match steps.last().map_or(0, |step| step.1) {
                 last if last == length => {}
@@ -130,43 +140,82 @@ impl<'t> Doubts<'t> {
     }
 }
 
-/// The rows' lengths, if every row meets the table's constraints.
+/// The rows' lengths, if every row meets the table's constraints. They are part of a load of
+/// `all_rows`.
 pub fn lengths(
     me: &Backend<'_>,
     formula: &Formula,
     table: &Table,
+    all_rows: u64,
     may_list: bool,
 ) -> Result<Lengths, Obstacle> {
     let rows = 0..formula.rows;
-    let doubts = Doubts::new(table, &span::of_columns(formula, &rows));
-    let mut state = (Lengths::Stepped(Vec::new()), doubts);
-    cover(
+    let spans = span::of_columns(formula, &rows);
+    let may_sample =
+        all_rows > MOST_MEASURED && formula.rows >= 2 * SAMPLED_ROWS && is_sound(&spans, table);
+    let allowance = if may_sample { SAMPLED_ROWS / 2 } else { u64::MAX };
+    let mut state = (Lengths::Stepped(Vec::new()), Doubts::new(table, &spans), allowance);
+    let may_list = may_list && !may_sample;
+    let result = cover(
         rows,
         &mut state,
-        &|(lengths, _), rows| {
-            let length = proven_length(&span::of_columns(formula, rows), table);
+        &|(lengths, ..), rows| {
+            let spans = span::of_columns(formula, rows);
+            let length = one_length(&spans, table).filter(|_| is_sound(&spans, table));
             length.map_or(Ok(false), |it| lengths.extend(rows.clone(), it, may_list).map(|()| true))
         },
-        &|(lengths, doubts), ordinal| {
-            me.server.progress("measuring a load's rows", ordinal, formula.rows);
+        &|(lengths, doubts, allowance), ordinal| {
+            if !may_sample {
+                me.server.progress("measuring a load's rows", ordinal, formula.rows);
+            }
+            *allowance = allowance.checked_sub(1).ok_or(Obstacle::Time)?;
             let length = doubts.length(table, formula, ordinal).ok_or(Obstacle::Faulty(ordinal))?;
             lengths.extend(ordinal..ordinal + 1, length, may_list)
         },
-    )?;
-    Ok(state.0)
+    );
+    match result {
+        Err(Obstacle::Time | Obstacle::Memory) if may_sample => {
+            sample(formula, table, &mut state.1, (SAMPLES * formula.rows).div_ceil(all_rows))
+        }
+        _ => result.map(|()| state.0),
+    }
+}
+
+/// Measures the middle stretch of each of so many `parts`, and the rows that are left over.
+fn sample(
+    formula: &Formula,
+    table: &Table,
+    doubts: &mut Doubts<'_>,
+    parts: u64,
+) -> Result<Lengths, Obstacle> {
+    let whole = formula.rows / SAMPLED_ROWS;
+    let parts = (0..parts).map(|part| part * whole / parts..(part + 1) * whole / parts);
+    let rest = whole..formula.rows.div_ceil(SAMPLED_ROWS);
+    let measure = |stretches: Range<u64>| {
+        let first = stretches.start.midpoint(stretches.end) * SAMPLED_ROWS;
+        let words = (first..formula.rows.min(first + SAMPLED_ROWS)).map(|ordinal| {
+            let length = doubts.length(table, formula, ordinal).ok_or(Obstacle::Faulty(ordinal))?;
+            (length as usize <= toast::THRESHOLD)
+                .then_some((length / 8) as u8)
+                .ok_or(Obstacle::Wide)
+        });
+        Ok((words.collect::<Result<_, _>>()?, stretches.end - stretches.start))
+    };
+    let samples = parts.chain([rest]).filter(|stretches| !stretches.is_empty()).map(measure);
+    samples.collect::<Result<_, _>>().map(Lengths::Sampled)
 }
 
 pub fn aligned_length(table: &Table, row: &[Value]) -> u32 {
     max_align(layout::heap_tuple_len(&table.types, row).min(1 << 30) as u32)
 }
 
-/// The length of all these rows, if they are known to have one and to meet the constraints.
-fn proven_length(spans: &[Option<Span>], table: &Table) -> Option<u32> {
-    let is_null = |span: &Option<Span>| matches!(span, Some(Span::Exactly(Value::Null)));
-    one_length(spans, table).filter(|_| {
-        table.columns.iter().zip(spans).all(|(column, span)| !(column.not_null && is_null(span)))
-            && table.checks.iter().all(|check| span::never_fails(&check.condition, spans))
-    })
+/// Whether all the rows that have these spans can be made, and meet the constraints.
+fn is_sound(spans: &[Option<Span>], table: &Table) -> bool {
+    let suits = |(column, span): (&Column, &Option<Span>)| {
+        span.as_ref().is_some_and(|span| !(column.not_null && span.may_be_null()))
+    };
+    table.columns.iter().zip(spans).all(suits)
+        && table.checks.iter().all(|check| span::never_fails(&check.condition, spans))
 }
 
 /// A tuple is never shortened by a longer value, so two rows of extremes bound them all.
@@ -182,9 +231,9 @@ fn extremes(span: &Span, ty: &Type) -> Option<(Value, Value)> {
     let text = |length: i128| Value::text("x".repeat(length as usize));
     Some(match (span, ty) {
         (Span::Exactly(value), _) => (value.clone(), value.clone()),
+        _ if span.may_be_null() => return None,
         (Span::OneOf(values), _) => {
             let by_length = |value: &&Value| layout::value_len(ty, value);
-            let values = Some(values).filter(|values| !values.iter().any(Value::is_null))?;
             (
                 values.iter().min_by_key(by_length)?.clone(),
                 values.iter().max_by_key(by_length)?.clone(),

@@ -85,6 +85,10 @@ impl Listed {
         Self { words, runs, by_page, pages }
     }
 
+    pub fn rows(&self) -> u64 {
+        self.words.len() as u64
+    }
+
     pub fn pages(&self) -> u32 {
         self.pages.len() as u32
     }

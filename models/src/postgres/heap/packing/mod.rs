@@ -2,6 +2,7 @@
 
 mod listed;
 mod stepped;
+mod tiled;
 
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use listed::Listed;
 pub use stepped::LengthStep;
 use stepped::Stepped;
+use tiled::Tiled;
 
 use super::{FreeSpaceMap, Page};
 use crate::postgres::ids::{Block, Tid};
@@ -20,7 +22,7 @@ pub struct Packing(Form);
 #[derive(Clone, Debug)]
 enum Form {
     Stepped(Stepped),
-    Listed(Arc<Listed>),
+    Tiled(Arc<Tiled>),
 }
 
 impl Default for Packing {
@@ -38,14 +40,25 @@ impl Packing {
     /// For any rows, each with its length in words of eight bytes. A load that has a `map` records
     /// there what it leaves free on a page, and goes back with a row that fits.
     pub fn listed(words: Vec<u8>, fillfactor: u32, map: Option<&mut FreeSpaceMap>) -> Self {
-        Self(Form::Listed(Arc::new(Listed::new(words, fillfactor, map))))
+        Self(Form::Tiled(Arc::new(Tiled::new([Arc::new(Listed::new(words, fillfactor, map))]))))
+    }
+
+    /// For rows that are taken to be like `samples`: the lengths of some rows as above, and how many
+    /// times running they are repeated. Only the last sample may be shorter than the others.
+    pub fn repeated(samples: Vec<(Vec<u8>, u64)>, fillfactor: u32, uses_map: bool) -> Self {
+        let tiles = samples.into_iter().flat_map(|(words, times)| {
+            let map = &mut FreeSpaceMap::default();
+            let listed = Listed::new(words, fillfactor, uses_map.then_some(map));
+            std::iter::repeat_n(Arc::new(listed), times as usize)
+        });
+        Self(Form::Tiled(Arc::new(Tiled::new(tiles))))
     }
 
     #[inline]
     pub fn tid(&self, row: u64) -> Tid {
         match &self.0 {
             Form::Stepped(stepped) => stepped.tid(row),
-            Form::Listed(listed) => listed.tid(row),
+            Form::Tiled(tiled) => tiled.tid(row),
         }
     }
 
@@ -54,7 +67,7 @@ impl Packing {
     pub fn row_at(&self, tid: Tid) -> Option<u64> {
         match &self.0 {
             Form::Stepped(it) => it.rows_on(tid.block).nth(usize::from(tid.offset).checked_sub(1)?),
-            Form::Listed(listed) => listed.row_at(tid),
+            Form::Tiled(tiled) => tiled.row_at(tid),
         }
     }
 
@@ -63,14 +76,14 @@ impl Packing {
     pub fn length(&self, row: u64) -> u32 {
         match &self.0 {
             Form::Stepped(stepped) => stepped.length(row),
-            Form::Listed(listed) => listed.length(row),
+            Form::Tiled(tiled) => tiled.length(row),
         }
     }
 
     pub fn pages(&self, rows: u64) -> u32 {
         match &self.0 {
             Form::Stepped(it) => rows.checked_sub(1).map_or(0, |last| it.tid(last).block + 1),
-            Form::Listed(listed) => listed.pages(),
+            Form::Tiled(tiled) => tiled.pages(),
         }
     }
 
@@ -83,7 +96,7 @@ impl Packing {
                 let on_page = on_page.start..on_page.end.min(rows);
                 ((on_page.end - on_page.start) as u16, stepped.bytes(on_page) as u16)
             }
-            Form::Listed(listed) => listed.contents(block),
+            Form::Tiled(tiled) => tiled.contents(block),
         }
     }
 
@@ -91,7 +104,7 @@ impl Packing {
     pub fn alike_until(&self, block: Block, rows: u64) -> Block {
         match &self.0 {
             Form::Stepped(it) => it.end_of_stretch(block).min(it.tid(rows).block),
-            Form::Listed(_) => block,
+            Form::Tiled(_) => block,
         }
     }
 
@@ -107,7 +120,7 @@ impl Packing {
     pub fn bounds(&self, rows: Range<u64>) -> RangeInclusive<Tid> {
         match &self.0 {
             Form::Stepped(stepped) => stepped.tid(rows.start)..=stepped.tid(rows.end - 1),
-            Form::Listed(listed) => listed.bounds(rows),
+            Form::Tiled(tiled) => tiled.bounds(rows),
         }
     }
 
@@ -115,7 +128,7 @@ impl Packing {
     pub fn scan_order(&self) -> Option<Vec<u32>> {
         match &self.0 {
             Form::Stepped(_) => None,
-            Form::Listed(listed) => listed.scan_order(),
+            Form::Tiled(tiled) => tiled.scan_order(),
         }
     }
 }

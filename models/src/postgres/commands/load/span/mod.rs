@@ -21,7 +21,7 @@ const MICROS_PER_DAY: f64 = 86_400e6;
 const MOST_CHOICES: usize = 64;
 const LONGEST_TEXT: i128 = 1 << 24;
 
-/// Only a value that is given can be NULL. Bounds are inclusive.
+/// A range has no NULL, and its bounds are inclusive.
 #[derive(Clone, Debug)]
 pub enum Span {
     Exactly(Value),
@@ -37,6 +37,8 @@ pub enum Span {
     Text(i128, i128),
     /// Some value of a type of fixed width.
     Fixed,
+    /// NULL, or any value.
+    Nullable,
 }
 
 /// The span of each of a formula's columns over these rows, of which there is at least one.
@@ -94,7 +96,9 @@ impl Span {
 
     /// Given values as a range, where they can be one.
     fn widened(self) -> Option<Self> {
-        if let Self::OneOf(values) = self {
+        if self.may_be_null() {
+            return None;
+        } else if let Self::OneOf(values) = self {
             let mut spans = values.into_iter().map(Self::Exactly);
             return spans.next().and_then(|first| spans.try_fold(first, Self::hull));
         }
@@ -135,6 +139,15 @@ impl Span {
         (low >= least.into() && high <= most.into()).then_some(Self::Int(low, high))
     }
 
+    pub fn may_be_null(&self) -> bool {
+        match self {
+            Self::Exactly(value) => value.is_null(),
+            Self::OneOf(values) => values.iter().any(Value::is_null),
+            Self::Nullable => true,
+            _ => false,
+        }
+    }
+
     pub fn ints(&self) -> Option<(i128, i128)> {
         if let Self::Int(low, high) = self.clone().widened()? { Some((low, high)) } else { None }
     }
@@ -171,6 +184,7 @@ impl Span {
             [Some(ours), Some(theirs)] if ours.len() + theirs.len() <= MOST_CHOICES => {
                 Some(Self::one_of([ours, theirs].concat()))
             }
+            _ if self.may_be_null() || other.may_be_null() => Some(Self::Nullable),
             _ => self.hull(other),
         }
     }

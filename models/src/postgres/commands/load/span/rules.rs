@@ -208,6 +208,7 @@ fn call(name: &str, args: &[Span], types: &[Type]) -> Option<Span> {
             let fixed = Some(fixed.len() as i128).filter(|_| is_plain)?;
             pair((1..args.len()).try_fold((fixed, fixed), add)?)
         }
+        ("nullif", [_, _]) => Some(Span::Nullable),
         ("md5", [_]) => text(0).and(pair((MD5_TEXT, MD5_TEXT))),
         ("lower" | "upper" | "initcap" | "reverse", [_]) => pair(text(0)?),
         ("length", [_]) => text(0).map(|(shortest, longest)| Span::Int(shortest, longest)),
