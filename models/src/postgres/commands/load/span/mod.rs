@@ -224,7 +224,10 @@ impl Prover<'_> {
         let try_each = || self.try_each(expr, &spans);
         match is_listed {
             true => try_each().or_else(|| rules::apply(expr, &spans)),
-            false => rules::apply(expr, &spans).or_else(try_each),
+            false => match rules::apply(expr, &spans) {
+                vague @ (None | Some(Span::Nullable)) => try_each().or(vague),
+                span => span,
+            },
         }
     }
 
