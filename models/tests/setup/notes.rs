@@ -16,6 +16,7 @@ fn a_clause_without_effect_is_noted() {
         ("CREATE TABLE u () INHERITS (t)", "INHERITS"),
         ("CREATE TABLE u (a text CHECK (is_tidy(a)))", "is_tidy"),
         ("CREATE INDEX ON t (tidy(a))", "tidy"),
+        ("CREATE INDEX ON t (no_columns())", "no_columns"),
         ("CREATE INDEX ON t (a int4_ops)", "int4_ops"),
         ("CREATE INDEX CONCURRENTLY ON t (b)", "CONCURRENTLY"),
         ("REINDEX TABLE CONCURRENTLY t", "CONCURRENTLY"),

@@ -40,7 +40,7 @@ pub async fn alter(me: &Backend<'_>, alter: &AlterTable) -> Result<(), Fault> {
     };
     let mode = alter.actions.iter().map(lock_mode).max().unwrap_or(LockMode::AccessExclusive);
     if matches!(me.db().relation(id).contents, Contents::Sequence(_)) {
-        return alter.actions.iter().try_for_each(|action| Ok(on_any(me, id, action)?));
+        return alter.actions.iter().try_for_each(|action| Ok(on_sequence(me, id, action)?));
     } else if me.db().catalog.indexed_by(id).is_some() {
         let id = drop::lock_index(me, &alter.name, mode).await?.1.id;
         return alter.actions.iter().try_for_each(|action| Ok(on_index(me, id, action)?));
@@ -209,6 +209,12 @@ fn on_index(me: &Backend<'_>, id: RelationId, action: &AlterAction) -> Result<()
         }
         _ => on_any(me, id, action),
     }
+}
+
+fn on_sequence(me: &Backend<'_>, id: RelationId, action: &AlterAction) -> Result<(), Refusal> {
+    let AlterAction::SetPersistence(persistence) = action else { return on_any(me, id, action) };
+    me.db_mut().relation_mut(id).logged = *persistence == Persistence::Logged;
+    Ok(())
 }
 
 /// The actions that a relation of any kind takes.

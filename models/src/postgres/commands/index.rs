@@ -85,6 +85,9 @@ fn modelled(me: &Backend<'_>, written: &IndexDefinition) -> IndexDefinition {
         let columns = expressions().flat_map(sql::Expr::nodes).filter(is_column);
         let key = |column: &sql::Expr| IndexKey { expr: column.clone(), ..written.keys[0].clone() };
         definition.keys = columns.map(key).collect();
+        if definition.keys.is_empty() {
+            definition.keys.push(key(&sql::Expr::integer(0)));
+        }
         (definition.predicate, definition.unique) = (None, false);
         if definition.method == "btree" {
             me.db_mut().note(format!("{function} is not modelled, so neither is an index on it"));

@@ -51,7 +51,7 @@ async fn rewrite(
     let plan = Loaded::scan(me, old).and_then(|loaded| loaded.rewritten(me, new, &values, order));
     let (counters, activity) = {
         let db = me.db();
-        (db.relation(old.id).counters, db.relation(old.id).activity.clone())
+        (db.relation(old.id).counters, db.relation(old.id).activity)
     };
     let rows = match plan {
         Some(plan) => {
