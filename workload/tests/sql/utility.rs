@@ -11,7 +11,7 @@ fn synonyms_are_read_alike() {
          RELEASE SAVEPOINT s <=> RELEASE s
          SET SESSION Work_Mem TO DEFAULT <=> RESET work_mem
          SET TIME ZONE 'UTC' <=> SET timezone = 'UTC'
-         LOCK t <=> LOCK TABLE ONLY t IN ACCESS EXCLUSIVE MODE
+         LOCK t <=> LOCK TABLE t IN ACCESS EXCLUSIVE MODE
          VACUUM FULL FREEZE ANALYZE t (a) <=> VACUUM (ANALYZE, FREEZE true, FULL 1, VERBOSE) t
          VACUUM (FULL off, INDEX_CLEANUP auto) <=> VACUUM
          ANALYSE VERBOSE t <=> ANALYZE t
@@ -46,7 +46,7 @@ fn a_transaction_keeps_its_mode() {
 fn a_setting_keeps_its_scope_and_text() {
     for (text, scope, name, value) in [
         ("SET LOCAL work_mem = '64MB'", SetScope::Local, "work_mem", "64MB"),
-        ("SET search_path TO \"A\", B", SetScope::Session, "search_path", "A, b"),
+        ("SET search_path TO \"A\", B", SetScope::Session, "search_path", "\"A\", b"),
         ("SET app.user_id = :id", SetScope::Session, "app.user_id", ":id"),
         ("ALTER SYSTEM SET wal_buffers = -1", SetScope::System, "wal_buffers", "-1"),
         ("ALTER DATABASE d SET jit TO OFF", SetScope::NewSessions, "jit", "off"),
@@ -110,7 +110,7 @@ fn what_is_not_modelled_is_refused_by_name() {
     let table = "DO $$ BEGIN END $$ <=> DO
                  CALL p() <=> CALL
                  MERGE INTO t USING u ON true <=> MERGE
-                 CREATE RULE r AS ON INSERT TO t DO NOTHING <=> CREATE RULE
+                 ALTER SCHEMA a RENAME TO b <=> ALTER SCHEMA
                  COMMIT PREPARED 'x' <=> COMMIT PREPARED
                  WITH RECURSIVE r AS (SELECT 1) SELECT 1 <=> RECURSIVE
                  SELECT rank() OVER (ORDER BY a) FROM t <=> OVER
@@ -125,7 +125,7 @@ fn what_is_not_modelled_is_refused_by_name() {
                  COPY t TO stdout <=> TO
                  VACUUM (FREZE) <=> freze
                  CREATE TABLE t (a varchar(0)) <=> varchar(0)
-                 CREATE TABLE t () INHERITS (u) <=> inheritance";
+                 CREATE TABLE t () USING columnar <=> access method";
     for (text, word) in pairs(table) {
         let refusal = script(text).expect_err(text);
         assert!(refusal.message.contains(word), "{text}: {refusal}");

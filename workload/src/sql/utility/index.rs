@@ -60,9 +60,6 @@ impl Reader<'_> {
             expr => ascending(expr),
         };
         key.collation = self.after("collate", Self::bare_name)?.or(key.collation);
-        if key.collation.is_some() {
-            self.note("a key's own COLLATE has no effect: it has its column's collation");
-        }
         if matches!(self.next_kind(), Some(LexemeKind::Word | LexemeKind::QuotedName))
             && !self.sees_any(&["asc", "desc", "nulls", "with"])
         {
