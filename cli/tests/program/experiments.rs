@@ -36,6 +36,10 @@ fn a_seed_gives_the_same_bytes_at_any_number_of_jobs() {
     let names =
         ["report.html", "results.csv", "results.json", "tps-over-time.png", "tps-over-time.svg"];
     assert!(files.keys().eq(names), "{:?}", files.keys());
+    let plot = String::from_utf8_lossy(&files["tps-over-time.svg"]);
+    for words in ["Time (s)", "Throughput (transactions/s)", "pool = 4", "hello", "Target"] {
+        assert!(plot.contains(words), "{words}");
+    }
 
     assert_eq!(desk.run("run study.toml --jobs 3 --out again"), table);
     assert!(desk.files("again") == files);

@@ -80,6 +80,15 @@ fn an_event_holds_its_lock_until_it_ends_and_each_interval_shows_the_wait() {
 }
 
 #[test]
+fn an_event_after_the_end_is_noted_and_so_is_one_that_is_cut_short() {
+    let late = "--set event.late.sql='SELECT 1' --set event.late.at=1h";
+    let outcome = run(&format!("-S -R 10 -T 1 {late} --set event.slow.sql='SELECT pg_sleep(5)'"));
+    assert!(outcome.notes[0].contains("\"late\" is left out"), "{:?}", outcome.notes);
+    assert!(outcome.notes[1].contains("\"slow\" had not finished"), "{:?}", outcome.notes);
+    assert!(outcome.seconds < 1.1);
+}
+
+#[test]
 fn a_timeline_adds_up_and_changes_nothing() {
     let line = "-s 2 -c 8 -j 2 -R 500 --warmup 1 -T 10 --set conf.shared_buffers=4MB --set cache.start=cold";
     let outcome = run(&format!("{line} -P 0.5"));
