@@ -27,8 +27,11 @@ pub const ALL: &[Bundled] = bundle![
     "long-transaction",
     "pool-size",
     "shared-buffers",
+    "sort-allocator",
+    "sort-allocator-rows",
     "storage",
     "uuid-keys",
+    "wal-delta",
 ];
 
 pub fn find(name: &str) -> Result<Bundled, Refusal> {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -239,8 +238,6 @@ class Derivation:
         self.set("operator", extra, "profile of a scan with more additions, less without")
         extra = (scanning("aggregate") - scanning("dense")) / rows
         self.set("aggregate_row", extra, "profile of a scan with sum(), less without")
-        comparison = self.runs["sort"].parts["sort"] / (rows * math.log2(rows))
-        self.set("sort_compare", comparison, "profile of sorting n random integers, per n log2 n")
 
     def price_remainders(self) -> None:
         def remainder(name: str, protocol: str) -> None:

@@ -43,7 +43,6 @@ PARTS = {
     "clog_lookup": r"TransactionIdGetStatus",
     "clog_set": r"TransactionIdSet(Tree|Page)Status\w*",
     "row_send": r"printtup",
-    "sort": r"tuplesort_performsort",
 }
 OTHER = "other"
 # A wake-up runs with interrupts off, so its samples land on the instruction that turns them on.

@@ -109,7 +109,6 @@ WORKLOADS = {
     "sparse": Workload(("SELECT a FROM sparse WHERE a < 0",)),
     "operators": Workload((f"SELECT a FROM dense WHERE a{' + b' * EXTRA_OPERATORS} < 0",)),
     "aggregate": Workload(("SELECT sum(a) FROM dense WHERE a >= 0",)),
-    "sort": Workload((f"SELECT a, b FROM dense ORDER BY a OFFSET {DENSE_ROWS}",)),
     "evict": Workload(
         ("\\set aid random(1, 30000)", OTHER_VARIABLES[2], UPDATE),
         server=Server(shared_buffers="512kB"),

@@ -93,8 +93,60 @@ named! {
         ClogReadPage = "clog_read_page" "Reading a page of the commit log from the OS.",
         RowSend = "row_send" "Sending one result row, and receiving it.",
         ExplainRow = "explain_row" "EXPLAIN ANALYZE reads the clock before and after one row.",
-        SortCompare = "sort_compare" "One comparison of a sort.",
+        ColumnSend = "column_send" "Sending each further column of a result row.",
+        SendKilobyte = "send_kilobyte" "Sending a kilobyte of strings in result rows.",
+        ExecutorRow = "executor_row" "The executor's work for each further row that a statement changes.",
+        TupleColumn = "tuple_column" "Taking one column out of a tuple and forming it into another.",
+        TupleKilobyte = "tuple_kilobyte" "Copying a kilobyte of tuples into a sort.",
+        SortRow = "sort_row" "Putting a row into a sort, and fetching it again.",
+        SortCompare = "sort_compare" "One comparison of a sort, through a function pointer.",
+        SortCompareInline = "sort_compare_inline" "One comparison of a sort that is specialised for integers.",
+        SortTie = "sort_tie" "What a tie on the first key adds to a comparison.",
+        AsetAllocate = "aset_allocate" "Allocating a chunk in an AllocSet.",
+        GenerationAllocate = "generation_allocate" "Allocating a chunk in a generation context.",
+        BumpAllocate = "bump_allocate" "Allocating a chunk in a bump context.",
+        AsetFree = "aset_free" "Freeing one chunk, in an AllocSet or a generation context.",
+        PageFault = "page_fault" "Getting 4 kB of fresh memory from the kernel, and giving it back.",
+        DeltaHistory = "delta_history" "Adding a chunk of an old row version to pgrb's history.",
+        DeltaLookup = "delta_lookup" "Looking one position of a new row version up in pgrb's history.",
+        DeltaCollision = "delta_collision" "What a bucket that is in use adds to such a lookup.",
+        DeltaByte = "delta_byte" "Comparing one byte of two row versions, for an UPDATE's WAL record.",
+        CrcBytewise = "crc_bytewise" "The CRC of a kilobyte of WAL, worked out a byte at a time.",
+        BufferLookupLooped = "buffer_lookup_looped" "As buffer_lookup, when one statement does it again and again.",
+        BtreeLevelLooped = "btree_level_looped" "As btree_level, when one statement does it again and again.",
+        BtreeScanLooped = "btree_scan_looped" "As btree_scan, when one statement does it again and again.",
+        BtreeInsertLooped = "btree_insert_looped" "As btree_insert, when one statement does it again and again.",
+        HeapInsertLooped = "heap_insert_looped" "As heap_insert, when one statement does it again and again.",
+        HeapUpdateLooped = "heap_update_looped" "As heap_update, when one statement does it again and again.",
+        HeapDeleteLooped = "heap_delete_looped" "As heap_delete, when one statement does it again and again.",
+        HeapLockLooped = "heap_lock_looped" "As heap_lock, when one statement does it again and again.",
+        WalRecordLooped = "wal_record_looped" "As wal_record, when one statement does it again and again.",
+        WalCopyLooped = "wal_copy_looped" "As wal_copy, when one statement does it again and again.",
         AggregateRow = "aggregate_row" "Adding one row to an aggregate.",
+    }
+}
+
+impl Op {
+    pub const LOOPED: usize = 10;
+
+    /// Most prices are those of one-row statements, whose code is cold. For an operation that is far
+    /// cheaper in a loop: what it is there, its place among such operations, and how many times a
+    /// one-row statement may be charged for it. Inserts and updates are charged in halves.
+    #[inline]
+    pub const fn looped(self) -> Option<(Self, usize, u8)> {
+        Some(match self {
+            Self::BufferLookup => (Self::BufferLookupLooped, 0, 16),
+            Self::BtreeLevel => (Self::BtreeLevelLooped, 1, 8),
+            Self::BtreeScan => (Self::BtreeScanLooped, 2, 2),
+            Self::BtreeInsert => (Self::BtreeInsertLooped, 3, 2),
+            Self::HeapInsert => (Self::HeapInsertLooped, 4, 2),
+            Self::HeapUpdate => (Self::HeapUpdateLooped, 5, 2),
+            Self::HeapDelete => (Self::HeapDeleteLooped, 6, 1),
+            Self::HeapLock => (Self::HeapLockLooped, 7, 1),
+            Self::WalRecord => (Self::WalRecordLooped, 8, 4),
+            Self::WalCopy => (Self::WalCopyLooped, 9, 4),
+            _ => return None,
+        })
     }
 }
 

@@ -24,6 +24,13 @@ const LONGEST_GAP: f64 = 2e9;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Region(pub u32);
 
+/// The order in which a pass visits memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    Sequential,
+    Scattered,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Usage {
     lines: f64,
@@ -105,6 +112,31 @@ impl Memory {
         Nanos((usage.latency_ns * f64::from(lines)) as i64 as u64)
     }
 
+    /// The stall for each line, in nanoseconds, of a pass over `bytes` of a process's own memory.
+    /// While the pass lasts it has its core's caches, and its share of the socket's.
+    pub(super) fn pass(&self, bytes: u64, pattern: Pattern) -> f64 {
+        let profile = &self.profile;
+        let threads = f64::from(profile.cores_per_socket * profile.threads_per_core);
+        let sharers = (self.backends / f64::from(profile.sockets)).clamp(1.0, threads);
+        let [in_l1, in_l2, in_l3] =
+            [profile.l1d.as_f64(), profile.l2.as_f64(), profile.l3.as_f64() / sharers]
+                .map(|cache| (cache / bytes.max(1) as f64).min(1.0));
+        let overlap = match pattern {
+            Pattern::Sequential => profile.stream_overlap,
+            Pattern::Scattered => profile.miss_overlap,
+        };
+        self.latency_ns([in_l1, in_l2, in_l3], profile.dram_latency.0 as f64) / overlap
+    }
+
+    /// The mean time beyond L1's to reach a line, given the hit ratio of each level.
+    fn latency_ns(&self, [in_l1, in_l2, in_l3]: [f64; 3], dram: f64) -> f64 {
+        let in_l2 = in_l2.max(in_l1);
+        let in_l3 = in_l3.max(in_l2);
+        (in_l2 - in_l1) * self.profile.l2_cycles / self.profile.ghz
+            + (in_l3 - in_l2) * self.profile.l3_latency.0 as f64
+            + (1.0 - in_l3) * dram
+    }
+
     #[cold]
     fn solve(&self) {
         let (profile, footprint) = (&self.profile, &self.footprint);
@@ -132,13 +164,7 @@ impl Memory {
         let local = profile.dram_latency.0 as f64;
         let remote_share = 1.0 - 1.0 / f64::from(profile.sockets);
         let interleaved = local + (profile.remote_dram_latency.0 as f64 - local) * remote_share;
-        let latency_ns = |set: usize, dram: f64| {
-            let in_l2 = l2[set].max(l1[set]);
-            let in_l3 = l3[set].max(in_l2);
-            (in_l2 - l1[set]) * profile.l2_cycles / profile.ghz
-                + (in_l3 - in_l2) * profile.l3_latency.0 as f64
-                + (1.0 - in_l3) * dram
-        };
+        let latency_ns = |set: usize, dram: f64| self.latency_ns([l1[set], l2[set], l3[set]], dram);
         for (index, usage) in regions.iter_mut().enumerate() {
             usage.latency_ns = latency_ns(index + 2, interleaved);
         }

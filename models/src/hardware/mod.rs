@@ -19,7 +19,7 @@ use std::cell::{Cell, RefCell};
 pub use disk::{Disk, Request, Traffic};
 pub use files::Files;
 pub use line::{Copies, Line, SpinLock};
-pub use memory::{LINE_BYTES, Memory, Region};
+pub use memory::{LINE_BYTES, Memory, Pattern, Region};
 pub use page_cache::FilePage;
 use pgsim_core::{Nanos, Seed, Sim, Stream};
 pub use profile::{Footprint, Profile};

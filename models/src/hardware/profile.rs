@@ -57,6 +57,8 @@ group! {
         deep_idle_after: Nanos = "hardware.deep_idle_after" in "0"..="1h",
         /// Leaving the deep sleep state.
         deep_idle_exit: Nanos = "hardware.deep_idle_exit" in "0"..="10ms",
+        /// Misses that overlap while a long stretch of memory is read in order.
+        stream_overlap: f64 = "hardware.stream_overlap" in "1"..="64",
         /// How long a process may keep a CPU that another is queuing for.
         time_slice: Nanos = "hardware.time_slice" in "10us"..="10s",
         /// The WAL lives on the data disk, and hardware.wal_disk's other figures go unused.

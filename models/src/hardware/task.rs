@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use pgsim_core::{Nanos, Process, ProcessId, Wait, Woken};
 
-use super::{Machine, Place, Region};
+use super::{Machine, Pattern, Place, Region};
 use crate::accounts::{Ledger, Op, Overhead, Reading, WaitEvent, add};
 
 /// The part of a task that other tasks act on.
@@ -25,6 +25,8 @@ pub struct Task<'m> {
     on_cpu_since: Cell<Nanos>,
     /// What it is off its CPU for.
     waiting: Cell<Option<WaitEvent>>,
+    /// How often this statement has been charged for each operation that has a [`Op::looped`] form.
+    cold_charges: [Cell<u8>; Op::LOOPED],
     clock_on: bool,
     measure_from: Nanos,
 }
@@ -42,6 +44,7 @@ impl<'m> Task<'m> {
             place: Cell::new(machine.scheduler.birthplace(nth)),
             on_cpu_since: Cell::default(),
             waiting: Cell::new(Some(WaitEvent::Idle)),
+            cold_charges: Default::default(),
             clock_on: machine.timing.clock_on,
             measure_from: machine.timing.measure_from,
         }
@@ -111,7 +114,7 @@ impl<'m> Task<'m> {
     #[inline]
     pub fn work_times(&self, op: Op, count: u64) {
         if self.clock_on {
-            self.compute(op, count as f64, count);
+            self.compute(self.as_repeated(op), count as f64, count);
         }
     }
 
@@ -119,8 +122,26 @@ impl<'m> Task<'m> {
     #[inline]
     pub fn work_part(&self, op: Op, amount: f64, completed: u64) {
         if self.clock_on && amount > 0.0 {
-            self.compute(op, amount, completed);
+            self.compute(self.as_repeated(op), amount, completed);
         }
+    }
+
+    /// A new statement finds its code out of the CPU's nearest caches and predictors.
+    #[inline]
+    pub fn leave_loops(&self) {
+        self.cold_charges.iter().for_each(|charges| charges.set(0));
+    }
+
+    /// `op`, or its cheaper form once the statement has done it more often than one row needs.
+    #[inline]
+    fn as_repeated(&self, op: Op) -> Op {
+        let Some((looped, slot, cold_charges)) = op.looped() else { return op };
+        let charges = &self.cold_charges[slot];
+        if charges.get() == cold_charges {
+            return looped;
+        }
+        add(charges, 1);
+        op
     }
 
     #[inline]
@@ -159,6 +180,12 @@ impl<'m> Task<'m> {
                 latency.scaled(1.0 / self.machine.profile.miss_overlap),
             );
         }
+    }
+
+    /// Visits `lines` cache lines of `bytes` of memory that only this task uses.
+    pub fn pass_over(&self, bytes: u64, lines: f64, pattern: Pattern) {
+        let nanos = self.machine.memory.pass(bytes, pattern) * lines;
+        self.stall(Overhead::MemoryStall, Nanos(nanos as u64));
     }
 
     /// Gets onto a CPU for the first time.

@@ -16,6 +16,7 @@ pub fn bare_profile() -> Profile {
         work_per_cycle: 1.0,
         sibling_gain: 1.25,
         miss_overlap: 1.0,
+        stream_overlap: 1.0,
         spin_limit: Nanos::NEVER,
         time_slice: Nanos::from_millis(1),
         wal_bandwidth: Bytes(1 << 50),

@@ -18,6 +18,7 @@ use super::ids::{Block, RelationId, Xid};
 use super::locks::statement_timeout;
 use super::lwlock::Locker;
 use super::sequence::CachedValues;
+use super::sort::Malloc;
 use super::toast::Compressor;
 use super::xact::Xact;
 use super::{Config, Database, Features, Server};
@@ -65,6 +66,7 @@ pub struct Backend<'m> {
     /// Room to lay out an old and a new row version.
     pub(super) tuple_bytes: RefCell<[Vec<u8>; 2]>,
     pub(super) compressor: RefCell<Compressor>,
+    pub(super) malloc: RefCell<Malloc>,
     pub(super) throttle: Throttle,
     /// The transaction that ran its latest `CREATE`, `ALTER`, `DROP` or `TRUNCATE`.
     pub(super) last_definition: Cell<Xid>,
@@ -97,6 +99,7 @@ impl<'m> Backend<'m> {
             sequences: RefCell::default(),
             tuple_bytes: RefCell::default(),
             compressor: RefCell::default(),
+            malloc: RefCell::default(),
             throttle: Throttle::default(),
             last_definition: Cell::default(),
             wal_insert_lock: Cell::new(task.id().index()),
@@ -151,6 +154,7 @@ impl<'m> Backend<'m> {
         self.replace_settings(settings);
         self.insert_targets.borrow_mut().clear();
         self.sequences.borrow_mut().clear();
+        self.malloc.take();
     }
 
     /// The schemas that a name without one is looked for in.

@@ -27,6 +27,8 @@ choice! {
     WalDelta {
         None = "none",
         PrefixSuffix = "prefix_suffix",
+        /// Any stretch of four bytes or more, found by hashing. It was never committed.
+        Pgrb = "pgrb",
     }
 }
 
@@ -38,6 +40,14 @@ choice! {
         /// Gives each tuple a header.
         Generation = "generation",
         Bump = "bump",
+    }
+}
+
+choice! {
+    /// How much larger each block of a memory context is than the one before.
+    BlockGrowth {
+        Double = "double",
+        Quadruple = "quadruple",
     }
 }
 
@@ -99,6 +109,8 @@ group! {
         warm_cleanup_scale_factor: f64 = "feature.warm_cleanup_scale_factor" in "0"..="100",
         /// Conversion skips an index that has WARM pointers to no more than this share of the chains.
         warm_cleanup_index_scale_factor: f64 = "feature.warm_cleanup_index_scale_factor" in "0"..="100",
+        /// A WAL record's CRC takes a table lookup for each byte, as it did before 9.5.
+        wal_crc_bytewise: bool = "feature.wal_crc_bytewise",
         /// The layout of the WAL record for pruning.
         prune_record: PruneRecord = "feature.prune_record",
         /// Pruning judges all of a page's tuples before it follows their chains.
@@ -125,6 +137,12 @@ group! {
         cte_inlining: bool = "feature.cte_inlining",
         /// The memory context for a sort's tuples. A sort with a LIMIT always uses aset.
         sort_allocator: SortAllocator = "feature.sort_allocator",
+        /// How the blocks of a sort's memory context grow, from 8 kB to 8 MB.
+        sort_block_growth: BlockGrowth = "feature.sort_block_growth",
+        /// The blocks of a generation context grow as the others' do, rather than all having 8 MB.
+        generation_blocks_grow: bool = "feature.generation_blocks_grow",
+        /// Quicksort compares a first key that is an integer inline, without calling a function.
+        sort_specialized_comparisons: bool = "feature.sort_specialized_comparisons",
         /// A chunk of memory has a header of 8 bytes, in place of 16 or 24.
         compact_chunk_headers: bool = "feature.compact_chunk_headers",
         /// Which sorts of a single column sort bare values.

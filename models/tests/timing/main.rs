@@ -7,6 +7,7 @@ mod invariants;
 mod laws;
 mod load;
 mod parameters;
+mod row_by_row;
 mod warm;
 
 use pgsim_models::{Failure, Outcome, Scenario, simulate};

@@ -18,6 +18,7 @@ use crate::postgres::features::WalDelta;
 use crate::postgres::heap::{Claims, Item, Page, Standing, flags};
 use crate::postgres::ids::{Tid, max_align};
 use crate::postgres::toast::{self, Forms, Tuple};
+use crate::postgres::wal::delta;
 use crate::postgres::wal::record::{Kind, Record};
 use crate::postgres::xact::Claim;
 
@@ -407,10 +408,17 @@ impl Backend<'_> {
         self.set_xmax(item, &lockers).await;
     }
 
-    /// Follows `log_heap_update`: the bytes that both versions begin and end with are left out, for
-    /// two bytes of length each.
+    /// Follows `log_heap_update`. The caller holds the page exclusively.
     fn bytes_saved_by_delta(&self, update: &Update<'_>) -> u32 {
-        if self.features().wal_delta == WalDelta::None {
+        let encode = match self.features().wal_delta {
+            WalDelta::None => return 0,
+            WalDelta::PrefixSuffix => delta::prefix_suffix,
+            WalDelta::Pgrb => delta::pgrb,
+        };
+        let opts_out = |(name, value): &(String, String)| name == "wal_delta" && value == "false";
+        if update.table.options.iter().any(opts_out)
+            || !self.logs_data(update.table.id, update.old_pin.block)
+        {
             return 0;
         }
         let old_tid = Tid { block: update.old_pin.block, offset: update.old_offset };
@@ -424,7 +432,8 @@ impl Backend<'_> {
         let (types, old_row) = (&update.table.types, &update.old[..old_columns]);
         layout::encode_toasted(&types[..old_columns], old_row, update.old_forms.as_deref(), old);
         layout::encode_toasted(types, update.new, update.tuple.forms.as_deref(), new);
-        let (prefix, suffix) = layout::common_prefix_suffix(old, new);
-        (prefix.saturating_sub(2) + suffix.saturating_sub(2)) as u32
+        let delta = encode(old, new);
+        self.pay_for_delta(delta);
+        delta.saved as u32
     }
 }

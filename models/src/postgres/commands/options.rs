@@ -48,6 +48,7 @@ const OF_TABLES: Known = &[
     ("vacuum_index_cleanup", Takes::SwitchOrAuto, true),
     ("vacuum_max_eager_freeze_failure_rate", Takes::Number(0.0, 1.0), false),
     ("vacuum_truncate", Takes::Switch, true),
+    ("wal_delta", Takes::Switch, true), // No release has it: it came with the pgrb patch.
 ];
 
 const OF_BTREES: Known = &[

@@ -4,26 +4,30 @@
 //! ```text
 //! let mut sort = Sort::new(features, work_mem, types, bound);
 //! for row in rows { sort.put(sort.length_of(types, row)) }
-//! me.finish_sort(sort);
+//! me.finish_sort(sort, keys, skipped);
 //! ```
 //!
 //! Memory is an array of 24 bytes a tuple, which grows by doubling, and a copy of each tuple as the
 //! release's [allocator](SortAllocator) rounds it. When either runs out, what is there is sorted
-//! and written to [tape](tapes) as a run.
+//! and written to [tape](tapes) as a run. The [time] follows from these counts.
 //!
-//! Left out: replacement selection before 11, abbreviated keys, and the check for sorted input.
+//! Left out: replacement selection before 11, and abbreviated keys.
 
+pub mod keys;
+mod malloc;
 mod tapes;
 #[cfg(test)]
 mod tests;
+mod time;
 
+pub use self::keys::Keys;
+pub use self::malloc::Malloc;
+use self::malloc::Piece;
 use self::tapes::Tapes;
+use super::Features;
 use super::datum::{Type, Value, layout};
 use super::features::{DatumSorts, SortAllocator};
 use super::ids::BLOCK_SIZE;
-use super::{Backend, Features};
-use crate::accounts::Op;
-use crate::outcome;
 
 /// A `SortTuple`.
 const SLOT_BYTES: i64 = 24;
@@ -57,6 +61,44 @@ pub struct Summary {
     pub comparisons: u64,
     /// Each is read back once too.
     pub pages_written: u64,
+    usage: Usage,
+}
+
+/// What a sort did with memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Usage {
+    allocator: SortAllocator,
+    rows: u64,
+    /// The copies that were made: how many, their length, and what they took as chunks.
+    chunks: u64,
+    copied: u64,
+    chunk_bytes: u64,
+    /// Those freed one by one, rather than with their context.
+    chunks_freed: u64,
+    /// The bytes of chunks, and the slots, that were in use at once.
+    held: u64,
+    slots_held: u64,
+    /// The array's final length.
+    slots: u64,
+}
+
+impl Summary {
+    /// The array is asked for once, and the blocks again for each run.
+    fn page_faults(&self, features: &Features, malloc: &mut Malloc) -> u64 {
+        let Usage { allocator, held, slots_held, slots, .. } = self.usage;
+        let array = |slots: u64| Piece {
+            size: slots * SLOT_BYTES as u64,
+            touched: slots.min(slots_held) * SLOT_BYTES as u64,
+        };
+        let mut pieces: Vec<_> = malloc::blocks(features, allocator, held).collect();
+        let blocks = pieces.len();
+        // With blocks behind it, the array cannot grow where it is, and leaves a copy each time.
+        let outgrown = (0..).map(|times| (FIRST_SLOTS as u64) << times);
+        pieces
+            .extend(outgrown.take_while(|it| blocks > 0 && *it < slots).chain([slots]).map(array));
+        malloc.page_faults(&pieces)
+            + u64::from(self.runs.saturating_sub(1)) * malloc.page_faults(&pieces[..blocks])
+    }
 }
 
 pub struct Sort<'f> {
@@ -79,6 +121,7 @@ pub struct Sort<'f> {
     heap_changes: u64,
     comparisons: f64,
     tapes: Option<Tapes>,
+    usage: Usage,
 }
 
 fn n_log_n(count: f64) -> f64 {
@@ -113,6 +156,7 @@ impl<'f> Sort<'f> {
             heap_changes: 0,
             comparisons: 0.0,
             tapes: None,
+            usage: Usage::default(),
         };
         sort.fixed_bytes += i64::from(sort.chunk_header(SortAllocator::Aset));
         sort
@@ -148,6 +192,11 @@ impl<'f> Sort<'f> {
         i64::from(rounded.next_multiple_of(8) + self.chunk_header(self.allocator))
     }
 
+    /// How many have been put.
+    pub fn rows(&self) -> u64 {
+        self.usage.rows
+    }
+
     fn used(&self) -> i64 {
         self.fixed_bytes + self.tuple_bytes
     }
@@ -175,8 +224,15 @@ impl<'f> Sort<'f> {
 
     #[inline]
     fn copy(&mut self, length: u32) {
+        let (chunk, usage) = (self.chunk(length), &mut self.usage);
+        usage.rows += 1;
+        if chunk > 0 {
+            usage.chunks += 1;
+            usage.copied += u64::from(length);
+            usage.chunk_bytes += chunk as u64;
+        }
         if self.element == Element::Tuple || self.features.sort_counts_datums {
-            self.tuple_bytes += self.chunk(length);
+            self.tuple_bytes += chunk;
         }
     }
 
@@ -225,14 +281,17 @@ impl<'f> Sort<'f> {
         (self.count, self.tuple_bytes, self.tape_bytes) = (0, 0, 0);
     }
 
-    /// Follows `tuplesort_performsort` and `tuplesort_get_stats`.
-    pub fn finish(mut self) -> Summary {
+    /// Follows `tuplesort_performsort` and `tuplesort_get_stats`. Quicksort needs no more than
+    /// [`levels`](Keys::levels) comparisons for a row.
+    pub fn finish(mut self, levels: f64) -> Summary {
+        let enough = self.usage.rows as f64 * levels;
         if self.tapes.is_some() && self.count > 0 {
             self.write_run();
         }
-        if let Some(tapes) = self.tapes {
+        if let Some(tapes) = self.tapes.take() {
             let merged = tapes.merge();
-            return Summary { comparisons: merged.comparisons + self.comparisons as u64, ..merged };
+            let comparisons = merged.comparisons + self.comparisons.min(enough) as u64;
+            return Summary { comparisons, usage: self.usage(merged.runs.into()), ..merged };
         }
         let comparisons = match self.bound.filter(|_| self.is_top_n) {
             // Each tuple meets the worst of the heap, and a winner sinks by two comparisons a level.
@@ -240,32 +299,33 @@ impl<'f> Sort<'f> {
                 let levels = libm::log2(bound.max(1) as f64);
                 self.count as f64 + 2.0 * levels * (self.heap_changes + bound) as f64
             }
-            None => n_log_n(self.count as f64),
+            None => n_log_n(self.count as f64).min(enough),
         };
         Summary {
             space_kb: (self.used().max(0) as u64).div_ceil(1024),
             is_top_n: self.is_top_n,
             comparisons: comparisons as u64,
+            usage: self.usage(0),
             ..Summary::default()
         }
     }
-}
 
-impl<'m> Backend<'m> {
-    /// A [`Sort`] within this session's `work_mem`.
-    pub fn begin_sort(&self, types: &[Type], bound: Option<u64>) -> Sort<'m> {
-        Sort::new(self.features(), self.config().work_mem, types, bound)
-    }
-
-    /// Charges for a sort whose input has ended, and makes it the one that the outcome reports.
-    /// Its temporary file is taken to stay in the OS's cache.
-    pub fn finish_sort(&self, sort: Sort<'_>) -> Summary {
-        let summary = sort.finish();
-        self.work_times(Op::SortCompare, summary.comparisons);
-        self.work_times(Op::BufferWrite, summary.pages_written);
-        self.work_times(Op::BufferRead, summary.pages_written);
-        self.db_mut().last_sort =
-            outcome::Sort { space_kb: summary.space_kb, on_disk: summary.on_disk.into() };
-        summary
+    fn usage(&self, runs: u64) -> Usage {
+        let Usage { rows, chunks, chunk_bytes, .. } = self.usage;
+        let kept = self.bound.filter(|_| self.is_top_n);
+        let slots_held = kept.unwrap_or(rows / runs.max(1));
+        let chunks_freed = match kept {
+            Some(kept) => chunks.saturating_sub(kept),
+            None if runs > 0 && self.allocator != SortAllocator::Bump => chunks,
+            None => 0,
+        };
+        Usage {
+            allocator: self.allocator,
+            chunks_freed,
+            held: (chunk_bytes as f64 * slots_held as f64 / rows.max(1) as f64) as u64,
+            slots_held,
+            slots: self.slots as u64,
+            ..self.usage
+        }
     }
 }

@@ -66,11 +66,11 @@ impl Tapes {
         Summary {
             space_kb: most_blocks * BLOCK / 1024,
             on_disk: true,
-            is_top_n: false,
             runs,
             merge_passes,
             comparisons: (self.tuples as f64 * libm::log2(runs.into())) as u64,
             pages_written,
+            ..Summary::default()
         }
     }
 

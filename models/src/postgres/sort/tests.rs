@@ -34,7 +34,7 @@ impl Case {
                 sort.put_beyond_bound(length, (best.pop() != Some(key)).then_some(length));
             }
         }
-        sort.finish()
+        sort.finish(f64::from(u64::BITS))
     }
 }
 
@@ -95,4 +95,43 @@ fn runs_beyond_the_merge_order_take_further_passes() {
     };
     // 24 bytes a value, and six runs to a merge.
     assert_eq!([4096, 1024, 128, 64].map(passes), [(0, 0), (3, 1), (19, 2), (37, 3)]);
+}
+
+fn page_faults(features: &Features, rows: i64, bigints: usize) -> u64 {
+    let case = Case { rows, bigints, text: 0, work_mem_kb: 1 << 20, limit: None };
+    case.run(features).page_faults(features, &mut Malloc::default())
+}
+
+/// `time_sorts.py` wrote the file. Holes in the heap get reused at a million rows.
+#[test]
+fn page_faults_are_those_that_the_kernel_counted() {
+    for line in include_str!("timed.csv").lines().skip(1) {
+        let fields: Vec<&str> = line.split(',').collect();
+        let number = |field: usize| fields[field].parse::<u64>().unwrap();
+        let features = parameters(fields[0], &[]).features;
+        let faults = page_faults(&features, number(1) as i64, number(2) as usize);
+        let percent = if number(1) > 10_000 { 10 } else { 3 };
+        assert!(faults.abs_diff(number(4)) <= number(4) * percent / 100, "{line}: {faults}");
+    }
+}
+
+#[test]
+fn one_large_block_or_quadrupled_blocks_stay_with_the_process() {
+    let faults = |changes, rows| page_faults(&parameters("14", changes).features, rows, 29);
+    let (fixed, quadrupled) =
+        ([("feature.sort_allocator", "generation")], [("feature.sort_block_growth", "quadruple")]);
+    assert_eq!((faults(&fixed, 10_000), faults(&quadrupled, 10_000)), (0, 0));
+    assert_eq!(faults(&fixed, 100_000), faults(&[], 100_000));
+}
+
+#[test]
+fn equal_keys_spare_comparisons() {
+    let levels = |values: u32| {
+        let sorted: Vec<u32> = (0..1024).map(|row| row * values / 1024).collect();
+        keys::levels(&sorted, u32::cmp)
+    };
+    assert_eq!(
+        [1024, 4, 1].map(levels),
+        [(10.0, 0.0), (2.0, 255.0 / 256.0), (0.0, 1023.0 / 1024.0)]
+    );
 }

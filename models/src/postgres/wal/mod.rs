@@ -9,6 +9,7 @@
 //! Left out: WAL page headers, the making of new segments, and the extra content of
 //! `wal_level = logical`.
 
+pub mod delta;
 pub mod images;
 pub mod record;
 pub mod slotted;
@@ -198,6 +199,9 @@ impl Backend<'_> {
         let half_of_the_rest = f64::from(length.saturating_sub(SMALL_RECORD)) / 2048.0;
         self.work(Op::WalRecord);
         self.work_part(Op::WalKilobyte, half_of_the_rest, 0);
+        if self.features().wal_crc_bytewise {
+            self.work_part(Op::CrcBytewise, f64::from(length) / 1024.0, (length / 1024).into());
+        }
         let choice = self.wal_insert_lock.get();
         let held = wal.insert_locks[choice % wal.insert_locks.len()]
             .acquire(self.locker(), Mode::Exclusive)
@@ -225,6 +229,16 @@ impl Backend<'_> {
             }
             None => self.db_mut().append(relation, record, has_images),
         }
+    }
+
+    /// Follows `XLogCheckBufferNeedsBackup`: whether a record about this page would hold its data,
+    /// rather than the page's image or nothing.
+    #[inline]
+    pub fn logs_data(&self, relation: RelationId, block: Block) -> bool {
+        let db = self.db();
+        let relation = db.relation(relation);
+        relation.logged
+            && !(self.server.config.full_page_writes && db.wal.needs_image(&relation.pages, block))
     }
 
     #[inline]

@@ -139,6 +139,7 @@ impl Backend<'_> {
         if !self.clock_on() {
             self.db_mut().epoch_micros += UNTIMED_STATEMENT_MICROS;
         }
+        self.leave_loops();
         let (mut xact, now) = (self.xact.borrow_mut(), self.timestamp());
         if xact.phase == Phase::Idle {
             self.work(Op::Transaction);

@@ -87,7 +87,7 @@ impl Placement {
             let Share { table, formula, packing, map } = share;
             let recipe =
                 Recipe { rows: formula.rows, source: Arc::new(formula), packing, template };
-            me.work_times(Op::HeapInsert, recipe.rows);
+            me.work_times(Op::HeapInsertLooped, recipe.rows);
             fill_heap(me, &table, &recipe, map, spare, way);
             for index in table.indexes.iter().filter(|index| index.is_btree) {
                 fill_index(me, &table, index, &recipe).await?;

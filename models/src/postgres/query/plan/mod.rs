@@ -124,6 +124,8 @@ pub struct SortPlan {
     pub types: Vec<Type>,
     pub carried: Vec<Slot>,
     pub is_collated: bool,
+    /// Its input is a table's tuples as they are, with no need to take them apart and form others.
+    pub takes_stored_rows: bool,
 }
 
 /// One source, and how it is joined to those before it.

@@ -8,7 +8,7 @@ use super::{GroupPlan, Planner, Projection, SelectPlan, SortPlan};
 use crate::postgres::btree::Order;
 use crate::postgres::datum::Value;
 use crate::postgres::expr::{AggregateKind, Expr};
-use crate::postgres::query::tree::{Action, Change, Grouping, Outputs, Select, Slot};
+use crate::postgres::query::tree::{Action, Change, Grouping, Outputs, Select, Slot, Source};
 
 /// The share of the rows that a LIMIT or an OFFSET of unknown size stands for.
 const UNKNOWN_LIMIT: f64 = 0.1;
@@ -133,7 +133,13 @@ impl Planner<'_, '_> {
             ty.is_string()
                 && key.columns().into_iter().filter_map(column).any(|column| column.collated)
         };
+        let is_table = |source: &Source| {
+            let columns =
+                self.tree.owner(source.slots.start).map(|it| it.columns().map(Expr::Column));
+            columns.is_some_and(|all| all.eq(outputs.targets.iter().map(|(it, _)| it.clone())))
+        };
         SortPlan {
+            takes_stored_rows: matches!(&select.sources[..], [only] if is_table(only)),
             keys: select.order.clone(),
             types: outputs.targets.iter().map(|(_, ty)| ty.clone()).collect(),
             carried,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pgsim_workload::sql::{LockStrength, LockWait};
 
 use super::Run;
+use crate::accounts::Op;
 use crate::postgres::access::Attempt;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::{ErrorKind, SqlError};
@@ -18,6 +19,13 @@ use crate::postgres::query::write::{Writer, check_may_write};
 pub type Written = BTreeSet<(RelationId, Tid)>;
 
 impl<'a> Run<'a, '_> {
+    pub(super) fn pay_for_change(&self, change: &ChangePlan) {
+        self.me.work(Op::ExecutorRow);
+        if !matches!(change.action, ActionPlan::Delete) {
+            self.me.work_times(Op::TupleColumn, change.new.columns().len() as u64);
+        }
+    }
+
     /// False if no row was written.
     #[inline]
     pub(super) async fn apply(

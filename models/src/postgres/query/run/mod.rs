@@ -22,6 +22,7 @@ use super::foreign_key::KeyEvent;
 use super::plan::{Operand, Plan, Projection, SelectPlan, StatementPlan, StepPlan, Term};
 use super::tree::{Placed, Slot, Yield};
 use super::{Context, Keep, Reply, server_functions};
+use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::catalog::Table;
 use crate::postgres::datum::{ErrorKind, SqlError, Value};
@@ -77,16 +78,24 @@ impl<'a, 'm> Run<'a, 'm> {
     async fn statement(&mut self, plan: &'a StatementPlan, keep: Keep) -> Result<Reply, SqlError> {
         let (mut reply, mut rows) = (Reply::default(), Rows::new(&plan.select));
         let (outputs, mut written) = (plan.output_slots(), change::Written::default());
+        let is_sent = !self.is_explained && std::ptr::eq(plan, &self.plan.root);
+        let mut is_first = true;
         while rows.next(self).await? {
             if let Some(change) = &plan.change {
+                // The price of starting the executor covers the first row.
+                if !std::mem::take(&mut is_first) {
+                    self.pay_for_change(change);
+                }
                 if !self.apply(change, &plan.select, &mut written).await? || outputs.is_empty() {
                     continue;
                 }
                 self.project(&change.returning).await?;
             }
-            if !self.toasted.is_empty() && !self.is_explained && std::ptr::eq(plan, &self.plan.root)
-            {
-                Box::pin(self.detoast(outputs.clone())).await?;
+            if is_sent {
+                if !self.toasted.is_empty() {
+                    Box::pin(self.detoast(outputs.clone())).await?;
+                }
+                self.pay_for_columns(outputs.clone());
             }
             reply.count += 1;
             if keep == Keep::LastRow {
@@ -98,6 +107,20 @@ impl<'a, 'm> Run<'a, 'm> {
         }
         rows.close(self.me).await;
         Ok(reply)
+    }
+
+    /// What sending a row costs beyond one narrow column.
+    #[inline]
+    fn pay_for_columns(&self, columns: Range<Slot>) {
+        let length = |value: &Value| match value {
+            Value::Text(text) => text.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            _ => 0,
+        };
+        let further = columns.len().saturating_sub(1);
+        self.me.work_part(Op::ColumnSend, further as f64, further as u64);
+        let bytes: usize = self.frame[columns].iter().map(length).sum();
+        self.me.work_part(Op::SendKilobyte, bytes as f64 / 1024.0, bytes as u64 / 1024);
     }
 
     async fn cte(&mut self, position: usize) -> Result<Rc<[Vec<Value>]>, SqlError> {

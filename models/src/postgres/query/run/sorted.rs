@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use crate::accounts::Op;
 use crate::postgres::Backend;
-use crate::postgres::datum::Value;
+use crate::postgres::datum::{Type, Value};
 use crate::postgres::query::plan::SortPlan;
-use crate::postgres::sort::Sort;
+use crate::postgres::sort::{Keys, Sort, keys};
 
 pub struct Sorted<'a> {
     plan: &'a SortPlan,
@@ -19,15 +19,25 @@ pub struct Sorted<'a> {
     returned: usize,
 }
 
+/// Whether values of the type, or their abbreviations, compare as 32 or 64 bits.
+fn is_integer(ty: &Type) -> bool {
+    use Type::{Date, Int4, Int8, Timestamp, TimestampTz, Uuid};
+    matches!(ty, Int4 | Int8 | Date | Timestamp(_) | TimestampTz(_) | Uuid)
+}
+
 impl<'a> Sorted<'a> {
     pub fn new(plan: &'a SortPlan, bound: Option<u64>) -> Self {
         Self { plan, bound, values: Vec::new(), rows: Vec::new(), returned: 0 }
     }
 
     fn compare(&self, a: usize, b: usize) -> Ordering {
-        let mut orders = self
-            .plan
-            .keys
+        self.compare_by(self.plan.keys.len(), a, b)
+    }
+
+    /// Compares by the first so many keys.
+    #[inline]
+    fn compare_by(&self, keys: usize, a: usize, b: usize) -> Ordering {
+        let mut orders = self.plan.keys[..keys]
             .iter()
             .map(|(at, order)| order.compare(&self.values[a + at], &self.values[b + at]));
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
@@ -71,12 +81,30 @@ impl<'a> Sorted<'a> {
 
     /// Ends the input, and passes over the first `skipped` rows.
     pub fn finish(&mut self, me: &Backend<'_>, account: Sort<'_>, skipped: u64) {
-        let comparisons = me.finish_sort(account).comparisons;
-        me.work_times(Op::CollatedCompare, if self.plan.is_collated { comparisons } else { 0 });
-        self.returned = skipped.min(self.rows.len() as u64) as usize;
-        if self.returned < self.rows.len() {
+        // Rows that reached the bound no longer show the order that they came in.
+        let is_whole = !self.is_full();
+        let was_in_order = self.rows.is_sorted_by(|a, b| self.compare(a.0, b.0).is_le());
+        if !was_in_order {
             self.sort();
         }
+        let plan = self.plan;
+        let levels = |keys| match is_whole {
+            true if was_in_order => (1.0, 0.0),
+            true => keys::levels(&self.rows, |a, b| self.compare_by(keys, a.0, b.0)),
+            false => (f64::from(u64::BITS), 0.0),
+        };
+        let (unequal, equal) = levels(plan.keys.len());
+        let keys = Keys {
+            levels: unequal + equal,
+            tied_levels: if plan.keys.len() > 1 { unequal + equal - levels(1).0 } else { 0.0 },
+            is_integer: plan.keys.first().is_some_and(|(at, _)| is_integer(&plan.types[*at])),
+            is_collated: plan.is_collated,
+        };
+        if !plan.takes_stored_rows {
+            me.work_times(Op::TupleColumn, account.rows() * plan.types.len() as u64);
+        }
+        me.finish_sort(account, keys, skipped);
+        self.returned = skipped.min(self.rows.len() as u64) as usize;
     }
 
     /// Puts the next row in the frame.

@@ -1,0 +1,91 @@
+//! What a sort costs its backend: work on each row, fresh memory, and three passes over that memory.
+//!
+//! 1. Each tuple is copied into a chunk, in the order of the chunks' addresses.
+//! 2. Quicksort reads the array of slots once for each level. Partitions halve, so the later levels
+//!    fit in ever smaller caches. A tie on the first key has to visit both tuples.
+//! 3. The tuples are fetched in sorted order, which is no order of their addresses.
+
+use super::{Keys, SLOT_BYTES, Sort, Summary};
+use crate::accounts::Op;
+use crate::hardware::{LINE_BYTES, Pattern};
+use crate::outcome;
+use crate::postgres::Backend;
+use crate::postgres::datum::Type;
+use crate::postgres::features::SortAllocator;
+
+impl<'m> Backend<'m> {
+    /// A [`Sort`] within this session's `work_mem`.
+    pub fn begin_sort(&self, types: &[Type], bound: Option<u64>) -> Sort<'m> {
+        Sort::new(self.features(), self.config().work_mem, types, bound)
+    }
+
+    /// Charges for a sort whose input has ended, and makes it the one that the outcome reports.
+    /// The first `skipped` rows of its output are fetched and not read. Its temporary file is taken
+    /// to stay in the OS's cache.
+    pub fn finish_sort(&self, sort: Sort<'_>, keys: Keys, skipped: u64) -> Summary {
+        let summary = sort.finish(keys.levels);
+        self.db_mut().last_sort =
+            outcome::Sort { space_kb: summary.space_kb, on_disk: summary.on_disk.into() };
+        if self.clock_on() {
+            self.copy_in(&summary);
+            self.compare(&summary, keys);
+            self.work_times(Op::BufferWrite, summary.pages_written);
+            self.work_times(Op::BufferRead, summary.pages_written);
+            self.fetch_out(&summary, skipped);
+        }
+        summary
+    }
+
+    fn copy_in(&self, summary: &Summary) {
+        let usage = &summary.usage;
+        self.work_times(Op::SortRow, usage.rows);
+        let allocation = match usage.allocator {
+            SortAllocator::Aset => Op::AsetAllocate,
+            SortAllocator::Generation => Op::GenerationAllocate,
+            SortAllocator::Bump => Op::BumpAllocate,
+        };
+        self.work_times(allocation, usage.chunks);
+        self.work_times(Op::AsetFree, usage.chunks_freed);
+        self.work_part(Op::TupleKilobyte, usage.copied as f64 / 1024.0, usage.copied / 1024);
+        let faults = summary.page_faults(self.features(), &mut self.malloc.borrow_mut());
+        self.work_times(Op::PageFault, faults);
+        // The kernel leaves a fresh page in the cache, having just cleared it.
+        let reused = usage.chunk_bytes.saturating_sub(faults * super::malloc::PAGE_BYTES);
+        let lines = (usage.copied + reused) as f64 / LINE_BYTES;
+        self.pass_over(usage.copied + usage.held, lines, Pattern::Sequential);
+    }
+
+    fn compare(&self, summary: &Summary, keys: Keys) {
+        let (usage, comparisons) = (&summary.usage, summary.comparisons);
+        let is_inline = keys.is_integer && self.features().sort_specialized_comparisons;
+        self.work_times(
+            if is_inline { Op::SortCompareInline } else { Op::SortCompare },
+            comparisons,
+        );
+        if keys.is_collated {
+            self.work_times(Op::CollatedCompare, comparisons);
+        }
+        let ties = ((usage.rows as f64 * keys.tied_levels) as u64).min(comparisons);
+        self.work_times(Op::SortTie, ties);
+        // The pivot's tuple stays in the cache, and so do a partition's once it is small enough.
+        let halves = |bytes: u64| (0..u64::BITS).map(move |level| bytes >> level);
+        let (levels, rows) = (comparisons.div_ceil(usage.rows.max(1)), usage.rows as f64);
+        let first_tied = levels.saturating_sub(keys.tied_levels as u64);
+        let sizes = halves(usage.slots_held * SLOT_BYTES as u64).zip(halves(usage.held));
+        for (level, (slots, tuples)) in (0..levels).zip(sizes) {
+            self.pass_over(slots, rows * SLOT_BYTES as f64 / LINE_BYTES, Pattern::Sequential);
+            if level >= first_tied {
+                self.pass_over(tuples, rows, Pattern::Scattered);
+            }
+        }
+    }
+
+    fn fetch_out(&self, summary: &Summary, skipped: u64) {
+        let usage = &summary.usage;
+        let fetched = usage.chunks - if summary.is_top_n { usage.chunks_freed } else { 0 };
+        self.pass_over(usage.held, fetched as f64, Pattern::Scattered);
+        let further_lines = usage.copied as f64 / usage.chunks.max(1) as f64 / LINE_BYTES;
+        let read = fetched.saturating_sub(skipped) as f64;
+        self.pass_over(usage.held, read * further_lines, Pattern::Sequential);
+    }
+}

@@ -1,0 +1,99 @@
+//! Statements that work on many rows: loops, delta-encoded WAL, and sorts.
+
+use pgsim_models::Outcome;
+
+use crate::{assert_close, run, try_run};
+
+/// Runs `script` once after `setup`.
+fn once(flags: &str, setup: &str, script: &str) -> Outcome {
+    let line = format!("--setup setup.sql -f script.sql -n -t 1 --set cache.start=warm {flags}");
+    try_run(&line, &[("setup.sql", setup), ("script.sql", script)]).unwrap()
+}
+
+/// Ten columns of 80 bytes after an integer, of which `changed` get new values.
+fn update(flags: &str, options: &str, changed: &[u32]) -> Outcome {
+    let value = |age: &str, column: u32| format!("lpad('', 80, md5('{age}{column}'))");
+    let old: Vec<_> = (0..10).map(|it| format!("{} AS f{it}", value("old", it))).collect();
+    let new: Vec<_> = changed.iter().map(|it| format!("f{it} = {}", value("new", *it))).collect();
+    let setup = format!(
+        "CREATE TABLE t WITH (fillfactor = 40{options}) AS SELECT id, {}
+         FROM generate_series(1, 900) id; VACUUM t;",
+        old.join(", ")
+    );
+    let flags = format!("--postgres 9.6 --set conf.full_page_writes=off {flags}");
+    once(&flags, &setup, &format!("UPDATE t SET {};", new.join(", ")))
+}
+
+fn sort(flags: &str, columns: u32, rows: u32, rest: &str) -> Outcome {
+    let fields: Vec<_> = (0..columns).map(|it| format!("(n * 7 % 100)::bigint AS c{it}")).collect();
+    let setup = format!(
+        "CREATE TABLE t AS SELECT {} FROM generate_series(1, {rows}) n; VACUUM FREEZE t;",
+        fields.join(", ")
+    );
+    once(flags, &setup, &format!("SELECT * FROM t ORDER BY {rest};"))
+}
+
+#[test]
+fn only_the_first_row_of_a_statement_finds_the_code_cold() {
+    let bulk = update("", "", &[0]).operations;
+    assert_eq!((bulk["heap_update"], bulk["heap_update_looped"]), (1, 899));
+    let single = run("-t 50").operations;
+    assert_eq!((single["heap_update"], single["heap_update_looped"]), (150, 0));
+}
+
+#[test]
+fn pgrb_finds_what_lies_between_two_changed_columns() {
+    let bytes = |delta| update(&format!("--set feature.wal_delta={delta}"), "", &[0, 9]).wal.bytes;
+    assert_close(bytes("prefix_suffix") as f64, bytes("none") as f64, 1.0);
+    assert!(bytes("pgrb") < bytes("none") / 3);
+}
+
+#[test]
+fn a_table_that_opts_out_neither_saves_nor_pays() {
+    let none = update("--set feature.wal_delta=none", "", &[4]);
+    let opted_out = update("--set feature.wal_delta=pgrb", ", wal_delta = off", &[4]);
+    assert_eq!((opted_out.wal.bytes, opted_out.seconds), (none.wal.bytes, none.seconds));
+}
+
+#[test]
+fn an_update_that_logs_the_page_image_is_not_encoded() {
+    let entries = |images| {
+        let flags = format!("--set feature.wal_delta=pgrb --set conf.full_page_writes={images}");
+        update(&flags, "", &[4]).operations["delta_history"]
+    };
+    // A page has three rows.
+    assert_eq!(3 * entries("on"), 2 * entries("off"));
+}
+
+#[test]
+fn rounding_costs_an_allocset_most_just_past_a_power_of_two() {
+    let gain = |columns| {
+        let tps = |kind| {
+            let flags = format!("--postgres 15 --set feature.sort_allocator={kind}");
+            sort(&flags, columns, 10_000, "c0 OFFSET 10000").tps
+        };
+        tps("generation") / tps("aset")
+    };
+    // Tuples of 64 and of 72 bytes.
+    assert!(gain(6) < 1.02 && gain(7) > 1.1, "{} and {}", gain(6), gain(7));
+}
+
+#[test]
+fn a_sort_stalls_more_once_it_outgrows_the_cache() {
+    let stalls = |l3| {
+        let sorted = sort(&format!("--set hardware.l3={l3}"), 8, 10_000, "c0");
+        sorted.cpu["memory_stall"]
+    };
+    assert!(stalls("300kB") > 1.2 * stalls("32MB"));
+}
+
+#[test]
+fn comparisons_follow_the_keys() {
+    let counts = |flags, keys| sort(flags, 2, 1000, keys).operations;
+    // 100 values, ten rows each.
+    let expected = 1000.0 * (100_f64.log2() + 0.9);
+    assert_close(counts("--postgres 14", "c0")["sort_compare"] as f64, expected, 0.1);
+    assert_close(counts("--postgres 15", "c0")["sort_compare_inline"] as f64, expected, 0.1);
+    assert_eq!(counts("", "c0")["sort_tie"], 0);
+    assert_close(counts("", "c0, c1")["sort_tie"] as f64, 900.0, 1.0);
+}

@@ -1,0 +1,207 @@
+"""Time the work that a statement does row after row, and write models/data/loops.toml.
+
+Releases take turns, and each time is the least of several. Needs Linux, perf, a C compiler and
+the servers' headers. docs/costs.md has the method.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import re
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from cluster import Cluster, new_cluster
+from session import SETTINGS, Session, connected
+
+HERE = Path(__file__).resolve().parent
+TARGET = HERE.parents[1] / "models/data/loops.toml"
+# Keeps freed memory in the process, so that only `page_fault` pays for page faults.
+MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
+ROWS, BULK_ROUNDS, TREE_LEVELS = 100_000, 4, 2
+SORTED, SORT_ROUNDS, COLUMNS, TEXT_KB = 4_000, 50, 30, 1.5
+OCCUPANCY = 1 - math.exp(-200 / 1024)  # of the buckets in tight_loops.c
+
+TIGHT = {
+    "page_fault": "touching and unmapping fresh memory",
+    "aset_allocate": "allocating 48 bytes, and resetting the context",
+    "generation_allocate": "allocating 48 bytes, and resetting the context",
+    "bump_allocate": "allocating 48 bytes, and resetting the context",
+    "aset_free": "allocating and freeing, less allocating",
+    "delta_history": "hashing every fourth position of rows of random letters",
+    "delta_lookup": "looking up every position of such rows in an empty history",
+    "delta_collision": "the same with a row's history, less an empty one, per bucket in use",
+    "delta_byte": "comparing equal rows a byte at a time",
+    "crc_bytewise": "a CRC with one table lookup for each byte",
+}
+# Each bulk statement, and the operations that are read from its profile.
+BULK = {
+    "INSERT INTO keyed SELECT id, v FROM plain": ["heap_insert", "btree_insert"],
+    "SELECT count(*) FROM plain p, LATERAL (SELECT v FROM keyed WHERE id = p.id OFFSET 0) k": [
+        "btree_scan",
+        "btree_level",
+        "buffer_lookup",
+    ],
+    "SELECT id FROM keyed OFFSET 999999999 FOR UPDATE": ["heap_lock"],
+    "DELETE FROM keyed": ["heap_delete"],
+    "UPDATE plain SET v = 1": ["heap_update", "wal_record", "wal_copy", "executor"],
+}
+SOURCES = (
+    {name: f"a loop of {how}" for name, how in TIGHT.items()}
+    | {
+        f"{op}_looped": f"profile of one {sql.split()[0]} of {ROWS:,} rows"
+        for sql, ops in BULK.items()
+        for op in ops
+        if op != "executor"
+    }
+    | {
+        "executor_row": f"profile of one UPDATE of {ROWS:,} rows, less the scan",
+        "tuple_column": "CPU time of sorting rows whose columns are rearranged, less whole rows",
+        "tuple_kilobyte": "CPU time of sorting wide rows, less narrow ones",
+        "sort_row": "CPU time of sorting rows that are in order, less the scan",
+        "sort_compare": "CPU time of sorting n random smallints, less in order, per n log2 n",
+        "sort_compare_inline": "the same with bigints",
+        "sort_tie": "CPU time of sorting by a constant and then a smallint, less by the smallint",
+        "column_send": "CPU time of sending rows of many bigints, less rows of two",
+        "send_kilobyte": "CPU time of sending rows of long text, less short text",
+    }
+)
+
+NAMES = [f"c{column}" for column in range(COLUMNS)]
+SKIP = "OFFSET 999999999"
+TABLES = f"""
+CREATE TABLE narrow AS SELECT n::int8 c0, n::int2 small, (random() * 30000)::int2 random_small,
+    (random() * 30000)::int8 random_big, 0::int2 same FROM generate_series(1, {SORTED}) n;
+CREATE TABLE wide AS SELECT {", ".join(f"c0 {name}" for name in NAMES)} FROM narrow;
+CREATE TABLE texts AS SELECT 'x'::text short, repeat('x', {int(TEXT_KB * 1024)}) long FROM narrow;
+VACUUM FREEZE ANALYZE"""
+QUERIES = {
+    "nothing": "SELECT * FROM narrow LIMIT 0",
+    "scan": f"SELECT * FROM narrow {SKIP}",
+    "scan_wide": f"SELECT * FROM wide {SKIP}",
+    "wide": f"SELECT * FROM wide ORDER BY c0 {SKIP}",
+    "rearranged": f"SELECT {', '.join(reversed(NAMES))} FROM wide ORDER BY c0 {SKIP}",
+    "tied": f"SELECT * FROM narrow ORDER BY same, random_small {SKIP}",
+    "send_two": "SELECT c0, c1 FROM wide",
+    "send_all": "SELECT * FROM wide",
+    "send_short": "SELECT short FROM texts",
+    "send_long": "SELECT long FROM texts",
+} | {
+    key: f"SELECT * FROM narrow ORDER BY {key} {SKIP}"
+    for key in ("c0", "small", "random_small", "random_big")
+}
+EXTRA_KB = (8 * COLUMNS - 26) / 1024  # what a row of `wide` has over one of `narrow`
+
+
+class Release:
+    """One server, and the least nanoseconds that it has taken for each thing."""
+
+    def __init__(self, cluster: Cluster, session: Session) -> None:
+        self.name, self.session = cluster.release, session
+        self.least: dict[str, float] = defaultdict(lambda: math.inf)
+        self.nanos: dict[str, float] = {}
+        library = cluster.home / "tight_loops.so"
+        headers = cluster.run("pg_config", "--includedir-server").strip()
+        (cluster.home / "xlocale.h").touch()  # Some builds include it, and glibc no longer has it.
+        flags = ["-O2", "-shared", "-fPIC", f"-I{headers}", f"-I{cluster.home}", f"-o{library}"]
+        subprocess.check_call(["cc", *flags, str(HERE / "tight_loops.c")])
+        session.sql(f"CREATE FUNCTION tight_loop(cstring) RETURNS float8 AS '{library}' LANGUAGE c")
+        session.sql(TABLES)
+        for name, query in QUERIES.items():
+            session.sql(f'PREPARE "{name}" AS {query}')
+
+    def note(self, name: str, nanos: float) -> None:
+        self.least[name] = min(self.least[name], nanos)
+
+    def time_short_things(self) -> None:
+        for name in TIGHT:
+            self.note(name, float(self.session.sql(f"SELECT tight_loop('{name}')")))
+        for name in QUERIES:
+            execute = f'EXECUTE "{name}" \\g /dev/null\n'
+            self.session.sql(execute)  # brings its table into the CPU's caches
+            self.note(name, self.session.spent(execute).nanos / SORTED)
+
+    def bulk_statements(self) -> Iterator[str]:
+        """Each in turn, on new tables."""
+        self.session.sql(f"""CREATE TABLE keyed (id int PRIMARY KEY, v int);
+            CREATE TABLE plain WITH (fillfactor = 40)
+            AS SELECT id, 0 v FROM generate_series(1, {ROWS}) id; VACUUM ANALYZE plain""")
+        for statement in BULK:
+            yield statement
+            self.session.sql("VACUUM ANALYZE keyed")
+        self.session.sql("DROP TABLE keyed, plain")
+
+    def time_bulk_statements(self) -> None:
+        for statement in self.bulk_statements():
+            self.note(statement, self.session.spent(statement).nanos / ROWS)
+
+    def profile_bulk_statements(self) -> None:
+        for statement in self.bulk_statements():
+            parts = self.session.shares(statement)
+            per_sample = self.least[statement] / parts.total()
+            for op in BULK[statement]:
+                self.nanos[f"{op}_looped"] = parts[op] * per_sample
+            if "buffer_lookup" in BULK[statement]:
+                plan = self.session.sql(f"EXPLAIN (ANALYZE, BUFFERS, TIMING OFF) {statement}")
+                lookups = int(re.findall(r"hit=(\d+)", plan)[0]) / ROWS
+                self.nanos["buffer_lookup_looped"] = parts["buffer"] * per_sample / lookups
+                self.nanos["btree_level_looped"] /= TREE_LEVELS
+            print(f"{self.name}: {self.least[statement]:.0f} ns a row: {statement}")
+
+    def prices(self) -> dict[str, float]:
+        least, nanos = self.least, dict(self.nanos)
+        nanos |= {name: least[name] for name in TIGHT if least[name] > 0}
+        nanos["aset_free"] -= nanos["aset_allocate"]
+        nanos["delta_collision"] = (least["delta_collision"] - least["delta_lookup"]) / OCCUPANCY
+        levels, scan = math.log2(SORTED), least["scan"] - least["nothing"]
+        nanos["sort_compare"] = (least["random_small"] - least["small"]) / (levels - 1)
+        if float(self.name) >= 15:
+            nanos["sort_compare_inline"] = (least["random_big"] - least["c0"]) / (levels - 1)
+        nanos["sort_tie"] = (least["tied"] - least["random_small"]) / levels
+        allocation = nanos.get("bump_allocate", nanos["aset_allocate"])
+        nanos["sort_row"] = least["small"] - least["scan"] - allocation - nanos["sort_compare"]
+        wider = least["wide"] - least["scan_wide"] - (least["c0"] - least["scan"])
+        nanos["tuple_kilobyte"] = wider / EXTRA_KB
+        nanos["tuple_column"] = (least["rearranged"] - least["wide"]) / COLUMNS
+        nanos["executor_row"] = nanos.pop("executor_looped") - scan - 2 * nanos["tuple_column"]
+        nanos["column_send"] = (least["send_all"] - least["send_two"]) / (COLUMNS - 2)
+        nanos["send_kilobyte"] = (least["send_long"] - least["send_short"]) / TEXT_KB
+        return nanos
+
+
+@contextmanager
+def started(bindir: Path) -> Iterator[Release]:
+    with new_cluster(bindir.resolve()) as cluster:
+        cluster.env.update(MALLOC)
+        with cluster.serving(SETTINGS), connected(cluster) as session:
+            yield Release(cluster, session)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bindir", type=Path, action="append", required=True)
+    parser.add_argument("--ghz", type=float, required=True, help="this machine's clock rate")
+    args = parser.parse_args()
+    with ExitStack() as stack:
+        releases = [stack.enter_context(started(bindir)) for bindir in args.bindir]
+        for release in releases * SORT_ROUNDS:
+            release.time_short_things()
+        for release in releases * BULK_ROUNDS:
+            release.time_bulk_statements()
+        for release in releases:
+            release.profile_bulk_statements()
+    prices = {release.name: release.prices() for release in releases}
+    lines = ["# CPU cycles per operation. Written by validation/costs/measure_loops.py."]
+    for name, source in SOURCES.items():
+        having = ((release, its[name]) for release, its in prices.items() if name in its)
+        cycles = ", ".join(f'"{release}" = {nanos * args.ghz:.1f}' for release, nanos in having)
+        lines.append(f'\n[{name}]\nsource = "measured: {source}"\ncycles = {{ {cycles} }}')
+    TARGET.write_text("\n".join(lines) + "\n")
+
+
+if __name__ == "__main__":
+    main()
