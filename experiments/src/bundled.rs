@@ -21,6 +21,7 @@ pub const ALL: &[Bundled] = bundle![
     "checkpoints",
     "clients",
     "clog-group-update",
+    "code-footprint",
     "commit-delay",
     "fillfactor",
     "hot-row",

@@ -18,6 +18,10 @@ pub fn validate(args: &ValidateArgs) -> Result<(), Failure> {
         return terminal::print(&columns::table(&["Study or case", "Runs"], &lines, 1));
     }
     let ledger = plan.run(args.jobs, &progress::of_runs(plan.runs()))?;
+    if !args.set.is_empty() {
+        let set = args.set.join(", ");
+        terminal::tell("note", format!("every run has {set}, whatever the studies' notes say"));
+    }
     terminal::print(&match (args.json, args.markdown) {
         (true, _) => ledger.to_json(),
         (_, true) => ledger.to_markdown(),
