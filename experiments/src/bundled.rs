@@ -33,6 +33,8 @@ pub const ALL: &[Bundled] = bundle![
     "storage",
     "uuid-keys",
     "wal-delta",
+    "warm-recheck",
+    "warm-throughput",
 ];
 
 pub fn find(name: &str) -> Result<Bundled, Refusal> {

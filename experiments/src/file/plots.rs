@@ -54,7 +54,13 @@ fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
         points: Vec::new(),
     };
     let x = plot.x_axis(axes).map(|index| &axes[index]);
-    plot.points = fields.list("points", |table| read_reference(table, axes, x))?;
+    let is_over_time = plot.is_over_time();
+    plot.points = fields.list("points", |table| match x.filter(|_| !is_over_time) {
+        None if !is_over_time => {
+            Err(table.refuse("these points have no x axis", "add one to [sweep]"))
+        }
+        x => read_reference(table, axes, x),
+    })?;
     Ok(plot)
 }
 
@@ -83,9 +89,7 @@ fn read_y(fields: &Fields, is_over_time: bool) -> Result<(Kind, Vec<Metric>), Re
 
 fn check_keys_apply(fields: &Fields, kind: Kind, is_over_time: bool) -> Result<(), Refusal> {
     let (useless, plot): (&[&str], _) = match kind {
-        Kind::Lines if is_over_time => {
-            (&["per", "baseline", "x_scale", "points"], "a plot over time")
-        }
+        Kind::Lines if is_over_time => (&["per", "baseline", "x_scale"], "a plot over time"),
         Kind::Change if is_over_time => (&["kind"], "a plot over time"),
         Kind::Lines => (&["per", "baseline", "smooth"], "a plot of lines"),
         Kind::Change => (&["per", "y_scale", "smooth"], "a plot of change"),
@@ -135,20 +139,20 @@ fn read_settings(table: &Entry, axes: &[Axis]) -> Result<Vec<Setting>, Refusal> 
     table.dotted()?.into_iter().map(setting).collect()
 }
 
+/// Without an axis for `x`, it is the time in seconds.
 fn read_reference(table: &Entry, axes: &[Axis], x: Option<&Axis>) -> Result<Reference, Refusal> {
     let fields = table.fields(&["label", "source", "at", "x", "y"])?;
-    let x = x.ok_or_else(|| table.refuse("these points have no x axis", "add one to [sweep]"))?;
     fields.required("x", "[1, 64]")?;
     let y = fields.required("y", "[963, 28145]")?;
-    let is_numeric = x.numbers().is_some();
+    let named = x.filter(|x| x.numbers().is_none());
     let reference = Reference {
         label: fields.required("label", "\"Measured\"")?.string()?,
         source: fields.required("source", "\"who measured them, and on what\"")?.string()?,
         at: fields.optional("at", |table| read_settings(table, axes))?.unwrap_or_default(),
         // Between and beyond the swept values there is room only on a line of numbers.
-        x: fields.list("x", |item| match is_numeric {
-            true => item.number().map(|number| number.to_string()),
-            false => read_value(item, x),
+        x: fields.list("x", |item| match named {
+            None => item.number().map(|number| number.to_string()),
+            Some(x) => read_value(item, x),
         })?,
         y: fields.list("y", Entry::number)?,
     };

@@ -103,7 +103,7 @@ fn line(selection: &Selection, curve: &Curve, panel: &[&Point]) -> Series {
 
 /// The sets of reference points that have a place in the chart. Each takes the colour of the curve
 /// that it belongs to, and sets from one source share a marker where their colours tell them apart.
-fn references<'s>(selection: &'s Selection, curves: &[Curve]) -> Vec<(Look, &'s Reference)> {
+pub fn references<'s>(selection: &'s Selection, curves: &[Curve]) -> Vec<(Look, &'s Reference)> {
     let mut sets: Vec<(Look, &Reference)> = Vec::new();
     for set in &selection.plot.points {
         let owns =
@@ -126,7 +126,7 @@ fn marks(selection: &Selection, look: Look, set: &Reference) -> Series {
 }
 
 /// A footnote for each source.
-fn sources(references: &[(Look, &Reference)]) -> Vec<String> {
+pub fn sources(references: &[(Look, &Reference)]) -> Vec<String> {
     let mut seen = BTreeSet::new();
     let sets = || references.iter().map(|(_, set)| set);
     let footnote = |first: &&Reference| {

@@ -100,6 +100,7 @@ fn jobs<'a>(point: &Point<'a>, lane: usize) -> impl Iterator<Item = (f64, f64)> 
 
 pub fn build(selection: &Selection) -> Result<Chart, String> {
     let (clock, curves) = (Clock::new(selection)?, lines::curves(selection)?);
+    let references = lines::references(selection, &curves);
     let window = selection.plot.smooth.unwrap_or(clock.end * DEFAULT_WINDOW);
     let panel = |(heading, points): (String, Vec<&Point>)| {
         let (mut faint, mut bold) = (Vec::new(), Vec::new());
@@ -115,6 +116,14 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
             }
         }
         faint.append(&mut bold);
+        for (look, set) in &references {
+            let mark =
+                |(x, y): (&String, &f64)| Some((clock.x(x.parse().ok()?), Spread::of([*y])?));
+            if points.iter().any(|point| selection.is_at(point, &set.at)) {
+                let values = set.x.iter().zip(&set.y).filter_map(mark).collect();
+                faint.push(Series { look: *look, values });
+            }
+        }
         Panel { heading, series: faint, marks: Marks::default() }
     };
     let panels: Vec<Panel> = selection.panels().into_iter().map(panel).collect();
@@ -125,6 +134,8 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
     let (what, y) = lines::y_axis(selection, &panels);
     let mut chart = selection.chart(&what, y, panels);
     chart.legend.extend(curves.iter().map(|it| (Look::Trace(it.colour), it.label.clone())));
+    chart.legend.extend(references.iter().map(|(look, set)| (*look, set.label.clone())));
+    chart.footnotes.extend(lines::sources(&references));
     chart.footnotes.push(match window {
         0.0 => "Each point is one interval.".to_owned(),
         _ => format!(
