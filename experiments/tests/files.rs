@@ -68,7 +68,7 @@ fn what_is_wrong_about_time_targets_and_labels_is_refused() {
     let add = |lines: &str| format!("{HEAD}{lines}");
     assert_refused(&add("[[plot]]\nx = 'time'\ny = 'relations.t.pages'"), 7, "unknown metric");
     assert_refused(&add("[[plot]]\nx = 'time'\ny = 'cpu'"), 7, "wait_events");
-    assert_refused(&add("[[plot]]\nx = 'time'\ny = 'tps'\nsmooth = '1mn'"), 8, "\"min\"");
+    assert_refused(&add("[[plot]]\nx = 'time'\ny = 'tps'\nsmooth = '1mins'"), 8, "\"min\"");
     assert_refused(&add("[[plot]]\ny = 'tps'\nsmooth = 5"), 7, "does not apply");
     assert_refused(&add("[[target]]\ny = 'tps'\nsmallest = 'pgbench.clients'"), 5, "one bound");
     assert_refused(&add("[labels]\npgbench.clients = ['one']"), 6, "2 values have 1 labels");

@@ -80,9 +80,14 @@ impl<'a, 'm> Thread<'a, 'm> {
         for seat in 0..self.seats.len() {
             self.schedule(seat);
         }
+        let mut has_just_read = false;
         while self.active > 0 {
             let next_timer = self.timers.peek().map_or(Nanos::NEVER, |timer| timer.0.0);
-            let answer = self.benchmark.connections.receive(self.number);
+            // Answers and timers take turns, so that a busy thread starves neither.
+            let is_timers_turn = has_just_read && next_timer <= self.me.now();
+            let connections = &self.benchmark.connections;
+            let answer = if is_timers_turn { None } else { connections.receive(self.number) };
+            has_just_read = answer.is_some();
             let seat = if let Some((client, exchange)) = answer {
                 self.me.work_part(Op::ClientStatement, 0.5, 0);
                 self.seats[client - self.first_client].client.exchange = exchange;

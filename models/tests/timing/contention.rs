@@ -15,7 +15,9 @@ fn one_client_pays_a_flush_for_each_commit_and_many_share_one() {
 
 #[test]
 fn a_commit_that_does_not_wait_is_flushed_by_the_wal_writer() {
-    let outcome = run(&format!("-s 10 -N -T 1 --set conf.synchronous_commit=off {STEADY_DISK}"));
+    // With so little WAL, only the writer's timer sets off a flush.
+    let line = "-s 10 -N -T 1 -R 500 --set conf.full_page_writes=off";
+    let outcome = run(&format!("{line} --set conf.synchronous_commit=off {STEADY_DISK}"));
     assert!(outcome.latency_ms.max < 10.0, "{:?}", outcome.latency_ms);
     assert!((4..=6).contains(&outcome.wal.flushes), "one in 200 ms: {}", outcome.wal.flushes);
 }
