@@ -125,6 +125,8 @@ group! {
         vacuum_truncates_line_pointers: bool = "feature.vacuum_truncates_line_pointers",
         /// Vacuum freezes a page as a whole, and does so early if it logs the page's image anyway.
         freeze_whole_pages: bool = "feature.freeze_whole_pages",
+        /// Autovacuum's threshold for inserts goes by the part of a table that is not frozen.
+        vacuum_inserts_by_unfrozen: bool = "feature.vacuum_inserts_by_unfrozen",
         /// Vacuum keeps dead TIDs in a radix tree, which takes far less memory than an array.
         vacuum_tid_store: bool = "feature.vacuum_tid_store",
         /// WAL records that can conflict with a standby say whether the table is a catalog.

@@ -89,3 +89,32 @@ fn rows_taken_with_skip_locked_are_taken_once() {
     assert_eq!(outcome.relations["account"].n_tup_upd, 250);
     assert!(outcome.wait_events.get("Lock:transactionid").is_none_or(|wait| *wait == 0.0));
 }
+
+/// Each client runs its own branch once. The run must end, and nothing may fail.
+fn run_in_turn(branches: &[&str]) {
+    let branch = |(client, text)| {
+        format!("\\if :client_id = {client}\n\\sleep {client}00 ms\n{text}\n\\endif\n")
+    };
+    let script: String = branches.iter().enumerate().map(branch).collect();
+    let setup = "CREATE TABLE t (n int); CREATE TABLE u AS SELECT 1 AS n;";
+    let line = format!("--setup setup.sql -f script.sql -t 1 -c {}", branches.len());
+    let outcome = try_run(&line, &[("setup.sql", setup), ("script.sql", &script)]).unwrap();
+    assert_eq!((outcome.transactions, outcome.failed), (branches.len() as u64, 0));
+}
+
+#[test]
+fn a_cycle_through_a_queue_is_broken_by_reordering_it() {
+    run_in_turn(&[
+        "BEGIN; \n SELECT * FROM t; \n\\sleep 3 s\n UPDATE u SET n = 2; \n COMMIT;",
+        "BEGIN; \n LOCK TABLE t; \n COMMIT;",
+        "BEGIN; \n UPDATE u SET n = 3; \n SELECT * FROM t; \n COMMIT;",
+    ]);
+}
+
+#[test]
+fn a_statement_sees_what_was_committed_while_it_waited_for_a_table() {
+    run_in_turn(&[
+        "BEGIN; \n LOCK TABLE t; \n INSERT INTO t VALUES (1); \n\\sleep 1 s\n COMMIT;",
+        "SELECT 1 / count(*) FROM t;",
+    ]);
+}

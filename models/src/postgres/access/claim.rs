@@ -96,7 +96,13 @@ impl<'m> Backend<'m> {
                     Box::pin(self.wait_for_transaction(by.xid)).await?;
                 }
                 Standing::Gone(Some(_)) => break Attempt::Updated,
-                Standing::Gone(None) => break Attempt::Deleted,
+                Standing::Gone(None) => {
+                    let item = self.db().relation(table.id).heap().item(tid);
+                    if item.is_some_and(|item| item.has(flags::MOVED)) {
+                        return Err(SqlError::serialization_failure());
+                    }
+                    break Attempt::Deleted;
+                }
                 Standing::SelfModified | Standing::Free(_) => break Attempt::SelfModified,
             }
         };
@@ -201,7 +207,6 @@ impl<'m> Backend<'m> {
         strength: LockStrength,
         wait: LockWait,
     ) -> Result<Attempt<Tid>, SqlError> {
-        let ours = Claim { xid: self.xid().await, strength, changes: false };
         let (mut tid, mut wish, mut kind) =
             (tid, Wish { strength, wait, following: false }, Kind::HeapLock);
         let mut locked = None;
@@ -221,6 +226,7 @@ impl<'m> Backend<'m> {
                             && self.db().transactions.belongs_to(claim.xid, top)
                     };
                     if !won.claims.iter().any(suffices) {
+                        let ours = Claim { xid: self.xid().await, strength, changes: false };
                         self.write_lock(pin, tid.offset, won.claims, ours, kind).await;
                     }
                     self.unlock(won.held).await;

@@ -108,6 +108,7 @@ impl Backend<'_> {
         self.log(Some(table.id), &self.with_cleared_bits(table.id, record)).await;
         self.leave(place).await;
         self.db_mut().relation_mut(table.id).count_inserts(1);
+        self.tally_change(table.id, xid, 1);
         self.server.count_row();
         Ok(tid)
     }
@@ -155,6 +156,14 @@ impl Backend<'_> {
         Ok(attempt)
     }
 
+    /// Says of a version that we have just deleted that its row lives on in another partition.
+    pub fn mark_moved(&self, table: &Table, tid: Tid) {
+        let mut db = self.db_mut();
+        let heap = db.relation_mut(table.id).heap_mut();
+        let item = heap.item(tid).expect("the version is ours");
+        heap.put(tid.block, Item { flags: item.flags | flags::MOVED, ..item });
+    }
+
     /// Deletes a version, but not its values that are out of line.
     #[inline]
     pub async fn delete_tuple(&self, table: &Table, tid: Tid) -> Result<Attempt<()>, SqlError> {
@@ -171,6 +180,7 @@ impl Backend<'_> {
                 self.unlock(won.held).await;
                 self.leave_queue(won.queue_place).await;
                 self.db_mut().relation_mut(table.id).count_delete();
+                self.tally_change(table.id, ours.xid, -1);
                 self.server.count_row();
                 Attempt::Done(())
             }
@@ -195,7 +205,8 @@ impl Backend<'_> {
             self.db().relation(pin.relation).heap().item(tid).expect("the version is ours");
         self.set_xmax(&mut item, &with_claim(claims, ours)).await;
         item.set_next(successor.map(|new| new.tid));
-        item.flags &= !flags::HOT_UPDATED;
+        item.command = self.xact.borrow().command;
+        item.flags &= !(flags::HOT_UPDATED | flags::MOVED);
         if successor.is_some_and(|new| new.reach != Reach::Direct) {
             item.flags |= flags::HOT_UPDATED;
         }
@@ -289,6 +300,7 @@ impl Backend<'_> {
         self.server.count_row();
         let db = &mut *self.db_mut();
         db.relation_mut(table.id).count_update();
+        self.tally_change(table.id, ours.xid, 0);
         if matches!(version.reach, Reach::Warm { .. }) {
             db.relation_mut(table.id).count_warm_update();
         }

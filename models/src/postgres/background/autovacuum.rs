@@ -19,66 +19,12 @@ use crate::accounts::WaitEvent;
 use crate::postgres::catalog::Table;
 use crate::postgres::database::{Contents, Relation};
 use crate::postgres::datum::SqlError;
-use crate::postgres::heap::Pruned;
 use crate::postgres::ids::RelationId;
 use crate::postgres::locks::{LockMode, Tag};
-use crate::postgres::{Backend, statistics, vacuum};
+use crate::postgres::{Backend, Features, statistics, vacuum};
 
 /// More workers than this would have no tables to work on in any schema that people bring.
 const MOST_WORKERS: i64 = 64;
-
-/// What has happened to a table since it was last vacuumed or analyzed.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Activity {
-    /// `n_dead_tup`.
-    pub dead: u64,
-    /// `n_ins_since_vacuum`.
-    pub inserted: u64,
-    /// `n_mod_since_analyze`.
-    pub changed: u64,
-    /// `n_warm_chains`: those that the last vacuum left, and the WARM updates since.
-    pub warm_chains: u64,
-}
-
-impl Relation {
-    #[inline]
-    pub fn count_inserts(&mut self, rows: u64) {
-        self.counters.n_tup_ins += rows;
-        self.activity.inserted += rows;
-        self.activity.changed += rows;
-    }
-
-    #[inline]
-    pub fn count_update(&mut self) {
-        self.counters.n_tup_upd += 1;
-        self.activity.dead += 1;
-        self.activity.changed += 1;
-    }
-
-    pub fn count_warm_update(&mut self) {
-        self.counters.n_tup_warm_upd += 1;
-        self.activity.warm_chains += 1;
-    }
-
-    /// Whether more than this share of its rows are WARM chains.
-    fn has_warm_chains_above(&self, share: f64) -> bool {
-        self.activity.warm_chains as f64 > share * self.known_size.map_or(0.0, |size| size.tuples)
-    }
-
-    #[inline]
-    pub fn count_delete(&mut self) {
-        self.counters.n_tup_del += 1;
-        self.activity.dead += 1;
-        self.activity.changed += 1;
-    }
-
-    /// A version that leaves a dead stub behind still needs a vacuum.
-    #[inline]
-    pub fn count_pruning(&mut self, pruned: &Pruned) {
-        self.activity.dead =
-            self.activity.dead.saturating_sub(pruned.removed.saturating_sub(pruned.dead).into());
-    }
-}
 
 pub struct Autovacuum {
     /// 0 if autovacuum is off.
@@ -149,7 +95,12 @@ fn tariff(table: &Table, settings: &Settings) -> Tariff {
 }
 
 /// Follows `relation_needs_vacanalyze`: whether to vacuum, and whether to analyze.
-fn needs(table: &Table, relation: &Relation, settings: &Settings) -> (bool, bool) {
+fn needs(
+    table: &Table,
+    relation: &Relation,
+    settings: &Settings,
+    features: &Features,
+) -> (bool, bool) {
     let rows = relation.known_size.map_or(0.0, |size| size.tuples);
     let setting = |name: &str| {
         option(table, settings, &format!("autovacuum_{name}")).filter(|value| *value >= 0.0)
@@ -163,11 +114,17 @@ fn needs(table: &Table, relation: &Relation, settings: &Settings) -> (bool, bool
     let passes = |count: u64, threshold: Option<f64>| {
         threshold.is_some_and(|threshold| count as f64 > threshold)
     };
-    let activity = relation.activity;
+    let (activity, pages) = (relation.activity, relation.known_size.map_or(0, |size| size.pages));
+    let frozen = if features.vacuum_inserts_by_unfrozen {
+        relation.heap().all_frozen.count_ones(..)
+    } else {
+        0
+    };
+    let unfrozen = (1.0 - frozen as f64 / f64::from(pages.max(1))).max(0.0);
     let for_dead = passes(activity.dead, threshold("vacuum", rows))
         || passes(activity.dead, setting("vacuum_max_threshold"));
     (
-        for_dead || passes(activity.inserted, threshold("vacuum_insert", rows)),
+        for_dead || passes(activity.inserted, threshold("vacuum_insert", rows * unfrozen)),
         passes(activity.changed, threshold("analyze", rows)),
     )
 }
@@ -202,7 +159,7 @@ impl Backend<'_> {
         let is_eligible = matches!(relation.contents, Contents::Heap(_))
             && !is_taken
             && vacuum::table_switch(&table, "autovacuum_enabled") != Some(false);
-        let (vacuums, analyzes) = needs(&table, relation, &db.settings);
+        let (vacuums, analyzes) = needs(&table, relation, &db.settings, self.features());
         let work = (vacuums, analyzes && !for_toast);
         (is_eligible && (work.0 || work.1)).then_some((table, work))
     }

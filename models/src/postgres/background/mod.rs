@@ -1,6 +1,7 @@
 //! The server's own processes. Each is simulated like a backend, and competes with the clients for
 //! the same CPUs, locks and disks.
 
+mod activity;
 mod autovacuum;
 mod bgwriter;
 mod checkpointer;
@@ -8,7 +9,7 @@ mod throttle;
 
 use std::cell::RefCell;
 
-pub use autovacuum::Activity;
+pub use activity::{Activity, Changes};
 use autovacuum::Autovacuum;
 use checkpointer::Checkpointer;
 use pgsim_core::Nanos;

@@ -268,7 +268,8 @@ impl<'m> Backend<'m> {
     /// A buffer to reuse, written out if it was dirty. It has a pin that the caller must take off.
     async fn clean_victim(&self, mut ring: Option<&mut Ring>) -> BufferId {
         let (victim, ticks) = loop {
-            let found = self.db_mut().buffers.victim(ring.as_deref_mut());
+            let flushed = self.db().wal.flushed;
+            let found = self.db_mut().buffers.victim(ring.as_deref_mut(), flushed);
             match found {
                 Some(found) => break found,
                 None => self.wait_for_unpinned_buffer().await,

@@ -38,12 +38,14 @@ pub struct Ring {
     buffers: Vec<BufferId>,
     size: usize,
     next: usize,
+    /// It leaves a buffer to the cache rather than flush the WAL to reuse it.
+    only_reads: bool,
 }
 
 impl Ring {
     /// For a sequential scan: 256 kB, and only on a table of over a quarter of shared buffers.
     pub fn for_scan(pool: &BufferPool, blocks: u32) -> Option<Self> {
-        (blocks > pool.capacity / 4).then(|| Self::of_pages(pool, 32))
+        (blocks > pool.capacity / 4).then(|| Self { only_reads: true, ..Self::of_pages(pool, 32) })
     }
 
     /// For COPY and CREATE TABLE AS: 16 MB.
@@ -53,7 +55,8 @@ impl Ring {
 
     /// No ring is larger than an eighth of shared buffers.
     pub fn of_pages(pool: &BufferPool, pages: u32) -> Self {
-        Self { buffers: Vec::new(), size: pages.min(pool.capacity / 8).max(1) as usize, next: 0 }
+        let size = pages.min(pool.capacity / 8).max(1) as usize;
+        Self { buffers: Vec::new(), size, next: 0, only_reads: false }
     }
 
     fn remember(&mut self, buffer: BufferId) {
@@ -139,11 +142,19 @@ impl BufferPool {
 
     /// Follows `StrategyGetBuffer`. Returns the buffer and how many the clock hand passed, or
     /// `None` if every one is pinned.
-    pub(super) fn victim(&mut self, ring: Option<&mut Ring>) -> Option<(BufferId, u32)> {
+    pub(super) fn victim(
+        &mut self,
+        ring: Option<&mut Ring>,
+        flushed: Lsn,
+    ) -> Option<(BufferId, u32)> {
         let Some(ring) = ring else { return self.sweep() };
         let is_ours = |buffer: &&BufferId| {
             let descriptor = self.get(**buffer);
-            descriptor.pins == 0 && descriptor.usage <= 1 && descriptor.page.is_some()
+            let is_rejected = ring.only_reads && descriptor.dirty && descriptor.lsn > flushed;
+            descriptor.pins == 0
+                && descriptor.usage <= 1
+                && descriptor.page.is_some()
+                && !is_rejected
         };
         let reused = ring.buffers.get(ring.next).filter(is_ours).map(|buffer| (*buffer, 0));
         let victim = reused.or_else(|| self.sweep())?;
@@ -239,7 +250,9 @@ impl Database {
         for block in blocks.start.max(blocks.end.saturating_sub(lasting))..blocks.end {
             if let Some(buffer) = self.buffer_of(relation, block) {
                 self.buffers.count_use(buffer, ring.is_some());
-            } else if let Some((buffer, _)) = self.buffers.victim(ring.as_deref_mut()) {
+            } else if let Some((buffer, _)) =
+                self.buffers.victim(ring.as_deref_mut(), self.wal.flushed)
+            {
                 self.assign_buffer(buffer, relation, block);
             }
         }

@@ -44,6 +44,9 @@ pub mod flags {
     /// That update made this version, or one before it.
     pub const AFTER_WARM: u16 = 1 << 10;
 
+    /// It was deleted by an update that put the row in another partition.
+    pub const MOVED: u16 = 1 << 11;
+
     pub const XMAX_BITS: u16 = XMAX_COMMITTED | XMAX_INVALID | XMAX_LOCK_ONLY | XMAX_IS_MULTI;
 }
 
@@ -53,7 +56,7 @@ pub struct Item {
     pub xmin: Xid,
     /// A multixact's number if `XMAX_IS_MULTI` is set.
     pub xmax: Xid,
-    /// The command of `xmin` that wrote it.
+    /// The command that wrote it or, once it has one, that updated or deleted it.
     pub command: u32,
     pub row: RowId,
     pub next_block: u32,

@@ -145,7 +145,7 @@ impl Viewer<'_> {
         } else if item.has(XMIN_ABORTED) {
             false
         } else if self.is_ours(item.xmin) {
-            item.command < self.command
+            item.command < self.command || self.updater(item).is_some_and(|xid| self.is_ours(xid))
         } else {
             !self.transactions.was_running(item.xmin, snapshot)
                 && self.resolve(item, item.xmin, XMIN_COMMITTED, XMIN_ABORTED)
@@ -154,9 +154,10 @@ impl Viewer<'_> {
             return false;
         }
         let Some(updater) = self.updater(item) else { return true };
-        !self.is_ours(updater)
-            && (self.transactions.was_running(updater, snapshot)
-                || !self.updater_committed(item, updater))
+        if self.is_ours(updater) {
+            return item.command >= self.command;
+        }
+        self.transactions.was_running(updater, snapshot) || !self.updater_committed(item, updater)
     }
 
     /// Whether one of the version's transactions has ended, and left no hint on it yet.

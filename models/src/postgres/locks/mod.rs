@@ -180,11 +180,10 @@ impl Backend<'_> {
                 );
             }
             check_at = Nanos::NEVER;
-            match table.borrow_mut().check_deadlock(tag, request) {
-                Verdict::KeepWaiting => {}
-                Verdict::Granted => return Ok(()),
-                Verdict::Deadlock => break SqlError::deadlock(),
-            }
+            let Verdict::Reordered(granted) = table.borrow_mut().check_deadlock(request) else {
+                break SqlError::deadlock();
+            };
+            granted.into_iter().for_each(|process| self.wake(process));
         };
         let granted = table.borrow_mut().withdraw(tag, request);
         granted.into_iter().for_each(|process| self.wake(process));

@@ -78,9 +78,8 @@ impl Lock {
 
 /// What a deadlock check found.
 pub enum Verdict {
-    KeepWaiting,
-    /// The cycle ran through the order of a queue, and going to the front of it broke it.
-    Granted,
+    /// No deadlock, once these processes have jumped their queues and been given their locks.
+    Reordered(Vec<ProcessId>),
     Deadlock,
 }
 
@@ -148,19 +147,27 @@ impl LockTable {
         })
     }
 
-    /// Follows `DeadLockCheck`, for a process that is queuing for `tag`.
-    pub fn check_deadlock(&mut self, tag: Tag, request: Request) -> Verdict {
+    /// Follows `DeadLockCheck`, for a process that is queuing.
+    pub fn check_deadlock(&mut self, request: Request) -> Verdict {
         if self.is_in_cycle(request.0, false) {
             return Verdict::Deadlock;
         }
-        let is_in_soft_cycle = self.is_in_cycle(request.0, true);
-        let lock = self.locks.get_mut(&tag).expect("the process is queuing");
-        if !is_in_soft_cycle || !lock.admits(request, 0) {
-            return Verdict::KeepWaiting;
+        let mut granted = Vec::new();
+        while self.is_in_cycle(request.0, true) {
+            let waiters = self.locks.iter().flat_map(|(tag, lock)| {
+                lock.queue
+                    .iter()
+                    .filter(|waiter| lock.admits(**waiter, 0))
+                    .map(|waiter| (*tag, *waiter))
+            });
+            let stuck = waiters.filter(|(_, waiter)| self.is_in_cycle(waiter.0, true));
+            let Some((tag, waiter)) = stuck.min_by_key(|(_, waiter)| waiter.0) else { break };
+            let lock = self.locks.get_mut(&tag).expect("the process is queuing");
+            lock.queue.retain(|queued| *queued != waiter);
+            lock.holders.push(waiter);
+            granted.push(waiter.0);
         }
-        lock.queue.retain(|queued| *queued != request);
-        lock.holders.push(request);
-        Verdict::Granted
+        Verdict::Reordered(granted)
     }
 
     /// The answer does not depend on the order that the table is read in.
@@ -206,7 +213,7 @@ mod tests {
         for (tag, process) in [(TABLE, A), (OTHER, B), (OTHER, A), (TABLE, B), (TABLE, C)] {
             let _ = table.request(tag, (process, Mode::Exclusive), true);
         }
-        assert!(matches!(table.check_deadlock(TABLE, (C, Mode::Exclusive)), Verdict::KeepWaiting));
-        assert!(matches!(table.check_deadlock(TABLE, (B, Mode::Exclusive)), Verdict::Deadlock));
+        assert!(matches!(table.check_deadlock((C, Mode::Exclusive)), Verdict::Reordered(_)));
+        assert!(matches!(table.check_deadlock((B, Mode::Exclusive)), Verdict::Deadlock));
     }
 }

@@ -96,6 +96,22 @@ pub fn queue(
     }
 }
 
+/// A version that this transaction wrote has its keys checked again when it is updated, changed
+/// or not.
+pub fn queue_again(table: &Arc<Table>, old: &[Value], new: &[Value], events: &mut Vec<KeyEvent>) {
+    for (position, key) in table.foreign_keys.iter().enumerate() {
+        if key.columns.iter().all(|at| old[*at] == new[*at] && !new[*at].is_null()) {
+            let values = key.columns.iter().map(|at| new[*at].clone()).collect();
+            events.push(KeyEvent {
+                referrer: table.clone(),
+                position,
+                cause: Cause::Referred,
+                values,
+            });
+        }
+    }
+}
+
 /// Runs the events of a statement that has written its last row, or puts them off.
 pub async fn fire(me: &Backend<'_>, events: Vec<KeyEvent>) -> Result<(), SqlError> {
     for event in events {
@@ -161,12 +177,20 @@ impl KeyEvent {
             keep: Keep::Nothing,
         };
         me.next_command();
-        loop {
-            me.take_snapshot(1).await;
-            let Some(query) = self.query(me, task) else { return Ok(false) };
-            if let Some(reply) = Box::pin(query.execute(me, request)).await? {
-                return Ok(reply.count > 0);
+        let search = async {
+            loop {
+                me.take_snapshot(1).await;
+                let Some(query) = self.query(me, task) else { return Ok(false) };
+                if let Some(reply) = Box::pin(query.execute(me, request)).await? {
+                    return Ok(reply.count > 0);
+                }
             }
+        };
+        // Rows that came to refer to a key count, however old the transaction's snapshot is.
+        if task == Task::LockReferenced {
+            search.await
+        } else {
+            me.with_latest_snapshot(search).await
         }
     }
 

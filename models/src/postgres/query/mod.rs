@@ -123,11 +123,15 @@ impl Query {
         if self.is_stale(me) {
             return Ok(None);
         }
-        let (plan, is_fresh) = self.prepare(me, request);
+        let ((plan, is_fresh), before_locks) = (self.prepare(me, request), me.machine.sim.now());
         for (relation, mode) in
             plan.locks.iter().chain(plan.planning_locks.iter().filter(|_| is_fresh))
         {
             me.lock_relation(*relation, *mode).await?;
+        }
+        if me.machine.sim.now() != before_locks {
+            // It sees what was committed while it waited.
+            Box::pin(me.take_snapshot(1)).await;
         }
         if self.is_stale(me) {
             return Ok(None);

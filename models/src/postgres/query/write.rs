@@ -173,6 +173,9 @@ impl<'a, 'm> Writer<'a, 'm> {
             }
         }
         foreign_key::queue(self.me, table, Some(old), Some(new), self.events);
+        if !table.foreign_keys.is_empty() && self.me.made_version(table, tid) {
+            foreign_key::queue_again(table, old, new, self.events);
+        }
         Ok(Attempt::Done((table.id, version.tid)))
     }
 
@@ -187,11 +190,10 @@ impl<'a, 'm> Writer<'a, 'm> {
     ) -> Result<Attempt<(RelationId, Tid)>, SqlError> {
         let leaf = self.admit(named, new).await?;
         match self.me.delete_row(table, tid).await? {
-            Attempt::Done(()) => {
-                foreign_key::queue(self.me, table, Some(old), Some(new), self.events)
-            }
+            Attempt::Done(()) => self.me.mark_moved(table, tid),
             lost => return Ok(lost.without_value()),
         }
+        foreign_key::queue(self.me, table, Some(old), Some(new), self.events);
         Ok(Attempt::Done((leaf.id, self.insert(&leaf, new).await?)))
     }
 

@@ -15,7 +15,7 @@ use super::buffer::Ring;
 use super::catalog::Table;
 use super::datum::Value;
 use super::expr::{Detached, Expr};
-use super::heap::Item;
+use super::heap::{Item, Pointer, flags};
 use super::ids::Block;
 use crate::accounts::Op;
 
@@ -78,20 +78,27 @@ pub async fn analyze(me: &Backend<'_>, table: &Table) {
     db.catalog.version += 1;
 }
 
-/// Also returns an estimate of the table's live rows. Reading a page sets its hints, but does not
-/// prune it.
+/// Also returns an estimate of the table's live rows, and records one of its dead ones. Reading a
+/// page sets its hints, but does not prune it.
 async fn sample_rows(me: &Backend<'_>, table: &Table, wanted: usize) -> (Vec<(Block, Item)>, f64) {
     let mut random = Seed(me.random.borrow_mut().bits()).stream("analyze", 0);
     let pages = me.db().relation(table.id).blocks();
     let blocks = sample_blocks(pages, wanted, &mut random);
     let mut ring = Ring::of_pages(&me.db().buffers, RING_PAGES);
-    let (mut rows, mut visible, mut seen) = (Vec::new(), Vec::new(), 0);
+    let (mut rows, mut visible, mut seen, mut dead) = (Vec::new(), Vec::new(), 0, 0);
     for &block in &blocks {
+        me.vacuum_delay_point().await;
         me.pause_point().await;
         let pin = me.pin_through(table.id, block, Some(&mut ring)).await;
         let (held, snapshot) = (me.lock_shared(pin).await, me.snapshot());
         let versions = me.on_page(pin, |heap, viewer| {
-            heap.scan_page(block, viewer, snapshot, None, &mut visible)
+            let items = heap.changed_page(block).map_or(&[][..], |page| &page.items);
+            dead += items.iter().filter(|item| item.pointer == Pointer::Dead).count();
+            let versions = heap.scan_page(block, viewer, snapshot, None, &mut visible);
+            let items = heap.changed_page(block).map_or(&[][..], |page| &page.items);
+            let is_dead = |item: &&Item| item.has(flags::XMIN_ABORTED | flags::XMAX_COMMITTED);
+            dead += items.iter().filter(is_dead).count();
+            versions
         });
         me.work(Op::ScanPage);
         me.work_times(Op::ScanTuple, versions.into());
@@ -108,7 +115,9 @@ async fn sample_rows(me: &Backend<'_>, table: &Table, wanted: usize) -> (Vec<(Bl
         }
     }
     rows.sort_unstable_by_key(|(block, item)| (*block, item.offset));
-    (rows, (seen as f64 / blocks.len().max(1) as f64 * f64::from(pages)).round())
+    let scale = f64::from(pages) / blocks.len().max(1) as f64;
+    me.db_mut().relation_mut(table.id).activity.dead = (dead as f64 * scale).round() as u64;
+    (rows, (seen as f64 * scale).round())
 }
 
 /// One page from each of `wanted` equal stretches of the table.

@@ -20,6 +20,7 @@ pub use table::{Claim, Snapshot, Transactions};
 
 use super::Backend;
 use super::backend::Debts;
+use super::background::Changes;
 use super::datum::{ErrorKind, SqlError};
 use super::heap::Viewer;
 use super::ids::{Lsn, Xid};
@@ -70,6 +71,7 @@ pub struct Xact {
     /// The multixacts it has made, which it can use again.
     pub(super) multis: Vec<Xid>,
     deferred_checks: Vec<KeyEvent>,
+    pub(super) changes: Vec<Changes>,
     started_micros: i64,
     statement_started_micros: i64,
     statement_deadline: Option<Nanos>,
@@ -171,6 +173,15 @@ impl Backend<'_> {
     #[inline]
     pub fn snapshot(&self) -> Snapshot {
         self.xact.borrow().snapshot.expect("a statement that reads rows has taken a snapshot")
+    }
+
+    /// Runs `body` with a snapshot of its own, even if the transaction keeps one.
+    pub async fn with_latest_snapshot<T>(&self, body: impl Future<Output = T>) -> T {
+        let kept = self.xact.borrow_mut().snapshot.take();
+        let result = body.await;
+        self.drop_snapshot();
+        self.xact.borrow_mut().snapshot = kept;
+        result
     }
 
     fn drop_snapshot(&self) {
@@ -407,7 +418,9 @@ impl Backend<'_> {
         }
         self.release_locks(0).await;
         xids.clear();
-        let ended = self.xact.replace(Xact { xids, ..Xact::default() });
+        let mut changes = std::mem::take(&mut self.xact.borrow_mut().changes);
+        changes.clear();
+        let ended = self.xact.replace(Xact { xids, changes, ..Xact::default() });
         if let Some(settings) = ended.settings_to_restore {
             self.replace_settings(settings);
         }
@@ -416,6 +429,9 @@ impl Backend<'_> {
     /// Follows `RecordTransactionCommit` or `RecordTransactionAbort`, then leaves the proc array.
     async fn record_end(&self, xids: &[Xid], commits: bool) {
         self.work(Op::Commit);
+        if !commits {
+            self.recount_changes(xids);
+        }
         let wrote_wal = self.xact.borrow().last_record_end > Lsn(0);
         // A timestamp; then flags, a count and the XIDs, if there are subtransactions.
         let bytes = if xids.len() > 1 { 8 + 4 + 4 * xids.len() as u32 } else { 8 };
