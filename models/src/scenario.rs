@@ -11,7 +11,6 @@ use crate::Progress;
 use crate::params::{Load, Parameters};
 use crate::pgbench::Program;
 use crate::postgres::config::MODELLED;
-use crate::postgres::ids::BLOCK_SIZE;
 use crate::postgres::xact::SERIALIZABLE_NOTE;
 use crate::timeline::MAX_INTERVALS;
 
@@ -107,9 +106,11 @@ impl Scenario {
         let Parameters { options, settings, profile, features, .. } = &self.parameters;
         let buffer_bytes = settings.bytes("shared_buffers").unwrap_or(0);
         let (message, remedy) = if buffer_bytes > profile.ram.0 {
-            let pages = buffer_bytes / u64::from(BLOCK_SIZE);
+            let (wanted, ram) = (buffer_bytes >> 20, profile.ram.0 >> 20);
             (
-                format!("shared_buffers ({pages} pages) is larger than the machine's memory"),
+                format!(
+                    "shared_buffers ({wanted} MB) is larger than the machine's memory ({ram} MB)"
+                ),
                 "lower conf.shared_buffers or raise hardware.ram",
             )
         } else if (1..4).contains(&features.clog_buffers) {

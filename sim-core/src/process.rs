@@ -245,7 +245,12 @@ impl<'s> Process<'s> {
     fn must_yield(&self) -> bool {
         let agenda = &mut *self.sim.agenda.borrow_mut();
         let now = self.now();
-        if agenda.queue.peek().is_some_and(|first| first.0.time() <= now) || self.sim.is_stopped() {
+        // A process that is alone yields after a sleep, so that the executor can notice a stall.
+        let is_due = match agenda.queue.peek() {
+            Some(first) => first.0.time() <= now,
+            None => self.lead() >= Nanos::from_millis(1),
+        };
+        if is_due || self.sim.is_stopped() {
             agenda.yielded = Some(agenda.event(now, self.id));
             return true;
         }

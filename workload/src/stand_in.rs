@@ -21,7 +21,8 @@ impl StandIn {
         position: &Position,
     ) -> Result<Option<Self>, Refusal> {
         let body = lexeme.text.trim_matches(['-', '/', '*']).trim();
-        let (label, request) = body.split_once(':').unwrap_or_default();
+        let without_colon = || body.split_once(' ').filter(|(_, rest)| rest.contains("cpu="));
+        let (label, request) = body.split_once(':').or_else(without_colon).unwrap_or_default();
         if lexeme.kind != LexemeKind::Comment || !label.trim().eq_ignore_ascii_case("pgsim") {
             return Ok(None);
         }

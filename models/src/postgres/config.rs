@@ -63,6 +63,7 @@ pub const MODELLED: &[&str] = &[
     "random_page_cost",
     "search_path",
     "seq_page_cost",
+    "session_replication_role",
     "shared_buffers",
     "statement_timeout",
     "synchronous_commit",

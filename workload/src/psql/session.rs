@@ -307,7 +307,10 @@ impl Session {
 /// A variable that is not set is the likeliest reason why a statement cannot be read.
 fn blame_variable(mut refusal: Refusal, query: &Query) -> Refusal {
     if let Some(name) = &query.unset {
-        refusal.message = format!("the variable :{name} is not set ({})", refusal.message);
+        let cause = format!("the variable :{name} is not set");
+        if refusal.message != cause {
+            refusal.message = format!("{cause} ({})", refusal.message);
+        }
         refusal.remedy = format!("give it a value with -D {name}=VALUE, or with \\set");
     }
     refusal

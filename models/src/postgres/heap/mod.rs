@@ -103,6 +103,8 @@ pub struct Heap {
     pub all_visible: FixedBitSet,
     pub all_frozen: FixedBitSet,
     pub visibility_map_pages: Vec<PageSlot>,
+    /// How often pages have been marked all-visible.
+    pub markings: u64,
     /// The page whose bits were cleared last, until that has been logged.
     pub last_cleared: Option<Block>,
     /// `relfrozenxid`.
@@ -124,6 +126,7 @@ impl Heap {
             all_visible: FixedBitSet::new(),
             all_frozen: FixedBitSet::new(),
             visibility_map_pages: Vec::new(),
+            markings: 0,
             last_cleared: None,
             frozen_before: Xid::FIRST,
             created_by: Xid::INVALID,
@@ -360,6 +363,7 @@ impl Heap {
     }
 
     pub fn mark_all_visible(&mut self, blocks: Range<Block>, all_frozen: bool) {
+        self.markings += 1;
         let (bits, pages) = (blocks.start as usize..blocks.end as usize, self.directory.len());
         let maps = [&mut self.all_visible, &mut self.all_frozen];
         for map in maps.into_iter().take(1 + usize::from(all_frozen)) {

@@ -114,7 +114,9 @@ pub fn queue_again(table: &Arc<Table>, old: &[Value], new: &[Value], events: &mu
 
 /// Runs the events of a statement that has written its last row, or puts them off.
 pub async fn fire(me: &Backend<'_>, events: Vec<KeyEvent>) -> Result<(), SqlError> {
-    for event in events {
+    let is_off =
+        !events.is_empty() && me.settings().text("session_replication_role") == Some("replica");
+    for event in events.into_iter().filter(|_| !is_off) {
         if event.key().deferred && event.action() == ReferentialAction::NoAction {
             me.defer_check(event);
         } else {

@@ -45,7 +45,7 @@ pub struct Cte {
     pub references: usize,
 }
 
-/// A table and its slots: one for each column, then the row's TID, then its partition.
+/// A table and its slots: one for each column, then the row's TID, its partition and its `xmax`.
 #[derive(Clone)]
 pub struct Placed {
     pub table: Arc<Table>,
@@ -177,7 +177,7 @@ impl Tree {
     }
 
     pub fn place(&mut self, table: &Arc<Table>) -> Placed {
-        Placed { table: table.clone(), base: self.allocate(table.columns.len() + 2).start }
+        Placed { table: table.clone(), base: self.allocate(table.columns.len() + 3).start }
     }
 
     /// Places a table that the statement names, and so locks.
@@ -276,8 +276,12 @@ impl Placed {
         self.base + self.table.columns.len()
     }
 
+    pub fn xmax_slot(&self) -> Slot {
+        self.tid_slot() + 2
+    }
+
     pub fn slots(&self) -> Range<Slot> {
-        self.base..self.tid_slot() + 2
+        self.base..self.tid_slot() + 3
     }
 
     /// An expression over a row of the table, as one over the frame.
@@ -297,6 +301,7 @@ impl Placed {
         let slot = self.tid_slot();
         frame[slot] = Value::Int(i64::from(tid.block) << 16 | i64::from(tid.offset));
         frame[slot + 1] = Value::Int(table.0.into());
+        frame[slot + 2] = Value::Int(0);
     }
 
     /// Where the current row is; `None` if an outer join made it up.

@@ -74,6 +74,9 @@ impl Binder<'_, '_> {
         let on_conflict = on_conflict.map(|clause| self.on_conflict(clause, &new, &insert.alias));
         let action = Action::Insert(row, on_conflict.transpose()?);
         self.name_table(&new, &insert.alias, &[], Reach::Any);
+        // `RETURNING xmax = 0` tells a row that was inserted from one that was updated.
+        self.name_columns(&insert.alias, new.xmax_slot(), vec![("xmax".into(), Type::Int8)]);
+        self.level().columns.last_mut().into_iter().for_each(|it| it.reach = Reach::ByName);
         self.change(select, new, action, &insert.returning)
     }
 

@@ -167,7 +167,7 @@ impl Binder<'_, '_> {
     ) -> Result<Vec<(Slot, Expr)>, Refusal> {
         let mut bound = Vec::new();
         for key in keys {
-            let is_input = matches!(key, sql::Expr::Column { name, .. }
+            let is_input = matches!(key, sql::Expr::Column { table: None, name }
                 if self.level().find(None, name)?.is_some());
             let key = match named_target(key, outputs)?.filter(|_| !is_input) {
                 Some(position) => outputs.targets[position].0.clone(),

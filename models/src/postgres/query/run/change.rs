@@ -9,7 +9,7 @@ use super::Run;
 use crate::accounts::Op;
 use crate::postgres::access::Attempt;
 use crate::postgres::catalog::{Index, Table};
-use crate::postgres::datum::{ErrorKind, SqlError};
+use crate::postgres::datum::{ErrorKind, SqlError, Value};
 use crate::postgres::ids::{RelationId, Tid};
 use crate::postgres::query::plan::{ActionPlan, ChangePlan, ConflictPlan, SelectPlan, Setter};
 use crate::postgres::query::tree::Placed;
@@ -158,6 +158,7 @@ impl<'a> Run<'a, '_> {
             let is_done = self.holds(&plan.filter).await?
                 && self.update(table, tid, &plan.setter, new).await? == Attempt::Done(());
             written.extend(new.address(&self.frame).filter(|_| is_done));
+            self.frame[new.xmax_slot()] = Value::Int(self.me.xid().await.0.into());
             return Ok(is_done);
         }
     }

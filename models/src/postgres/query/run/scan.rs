@@ -12,7 +12,7 @@ use crate::postgres::btree::Direction;
 use crate::postgres::catalog::Index;
 use crate::postgres::datum::{SqlError, Value};
 use crate::postgres::expr::Expr;
-use crate::postgres::heap::Equals;
+use crate::postgres::heap::{Equals, Heap};
 use crate::postgres::ids::Tid;
 use crate::postgres::query::partition::{self, Restriction};
 use crate::postgres::query::plan::{Access, Leaf, Probe, TableScan};
@@ -51,6 +51,9 @@ struct Entries {
     scan: IndexScan,
     ranges: Ranges,
     is_in_range: bool,
+    /// The table's markings when the scan began. The real one pins its leaf, which keeps vacuum from
+    /// removing an entry that it has copied; this one stops trusting the visibility map instead.
+    markings: u64,
 }
 
 impl<'a> TableCursor<'a> {
@@ -129,6 +132,7 @@ impl<'a> LeafCursor<'a> {
         let table = &self.leaf.table;
         self.place = match (&self.leaf.access, &mut self.place) {
             (Access::Index { probe, .. }, Place::Index(entries)) => {
+                entries.markings = run.me.db().relation(table.id).heap().markings;
                 return entries.ranges.set(run, probe, &table.indexes[probe.index].shape).await;
             }
             (Access::Sequential(test), _) => {
@@ -205,7 +209,7 @@ impl<'a> LeafCursor<'a> {
                     else {
                         return Ok(false);
                     };
-                    if *is_only && me.db().relation(table.id).heap().is_all_visible(entry.block) {
+                    if *is_only && entries.may_trust(me.db().relation(table.id).heap(), entry) {
                         Some(entry)
                     } else {
                         entries.scan.fetch(me, table, index, &mut run.frame[base..]).await
@@ -256,6 +260,11 @@ impl<'a> LeafCursor<'a> {
 }
 
 impl Entries {
+    #[inline]
+    fn may_trust(&self, heap: &Heap, entry: Tid) -> bool {
+        heap.markings == self.markings && heap.is_all_visible(entry.block)
+    }
+
     /// With `is_only`, the entry's values are put in the frame.
     #[inline]
     async fn next(
