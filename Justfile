@@ -47,17 +47,19 @@ costs *args:
     python3 validation/costs/measure_costs.py "${bindirs[@]}" "$@"
 
 # Try everything that needs a real PostgreSQL, briefly and with no speed target
-smoke: (bench "--smoke")
+smoke:
     #!/usr/bin/env bash
     set -euo pipefail
     PGSIM_POSTGRES_18=$(validation/postgres-bindir 18)
     export PGSIM_POSTGRES_18
+    cargo build --workspace --bins --examples
+    target/debug/examples/speed --pgsim target/debug/pgsim --bindir "$PGSIM_POSTGRES_18" --smoke
     cargo test --workspace --test cluster -- --ignored
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     cp -r validation/cases/tpcb-like-18 "$scratch"
     validation/measure "$scratch/tpcb-like-18" --bindir "$PGSIM_POSTGRES_18" --runs 1
-    validation/score "$scratch" --pgsim {{ pgsim }}
+    validation/score "$scratch" --pgsim target/debug/pgsim
     if [[ $EUID == 0 && -d /sys/bus/event_source/devices/uprobe ]]; then
         python3 validation/costs/measure_costs.py --bindir "$PGSIM_POSTGRES_18" --smoke
     else

@@ -37,7 +37,9 @@ def sorts(cluster: Cluster) -> Iterator[str]:
         key = "n * 7919::bigint % 10007"
         columns = [f"{key} AS c{n}" for n in range(bigints)]
         columns += [f"rpad(({key})::text, {text}, 'x') AS t"] * bool(text)
-        cluster.sql(f"CREATE TABLE t AS SELECT {', '.join(columns)} FROM generate_series(1, {rows}) n")
+        cluster.sql(
+            f"CREATE TABLE t AS SELECT {', '.join(columns)} FROM generate_series(1, {rows}) n"
+        )
         for memory, limit in variants:
             query = f"SELECT * FROM t ORDER BY 1 LIMIT {limit or 'ALL'}"
             plan = cluster.sql(f"{NO_WORKERS}; SET work_mem = {memory}; EXPLAIN ANALYZE {query}")

@@ -15,7 +15,8 @@ from cluster import Cluster, new_cluster
 HERE = Path(__file__).resolve().parent
 TARGET = HERE.parents[1] / "models/data/warm.toml"
 ROWS = 20_000
-TABLE = f"""CREATE TABLE sample AS SELECT n || repeat('k', 100) AS key, repeat(md5(n::text), 12) rest
+TABLE = f"""CREATE TABLE sample AS SELECT n || repeat('k', 100) AS key,
+repeat(md5(n::text), 12) rest
 FROM generate_series(1, {ROWS}) n"""
 STEPS = ["warm_key_copy", "warm_chain_walk", "warm_recheck"]
 SOURCES = dict.fromkeys(STEPS, "that step alone in a loop, inside a backend, on a 104-byte key")

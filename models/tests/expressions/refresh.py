@@ -37,8 +37,10 @@ def ask(sql: str) -> list[str]:
 
 
 def answer(select: str) -> list[str]:
-    return ask(f"SELECT pg_typeof(x), quote_nullable(CASE WHEN x IS NOT NULL THEN concat(x) END)"
-               f" FROM (SELECT {select}) AS s (x);")
+    return ask(
+        f"SELECT pg_typeof(x), quote_nullable(CASE WHEN x IS NOT NULL THEN concat(x) END)"
+        f" FROM (SELECT {select}) AS s (x);"
+    )
 
 
 def layout(row: str) -> list[str]:

@@ -1,4 +1,4 @@
-//! Every relation's size, to the page, as real servers left it. `refresh.py` measures `pages.tsv`.
+//! Every relation's size, to the page, as real servers left it. `refresh_setups.py` measures `pages.tsv`.
 
 use std::collections::BTreeMap;
 

@@ -50,10 +50,11 @@ def read_server(bindir: Path) -> Tuple[str, List[Dict[str, Any]]]:
     """The release's name and its rows of pg_settings."""
     with tempfile.TemporaryDirectory() as folder:
         data, rows, env = Path(folder, "data"), Path(folder, "rows"), {"TZ": "UTC"}
+        initdb: List[Any]
         initdb = [bindir / "initdb", "-D", data, "--locale=C", "-E", "UTF8", "-A", "trust", "-N"]
         subprocess.run(initdb, env=env, check=True, stdout=subprocess.DEVNULL)
         query = f"COPY (SELECT row_to_json(s) FROM pg_settings s) TO '{rows}'\n"
-        server = [bindir / "postgres", "--single", "-D", data, "postgres"]
+        server: List[Any] = [bindir / "postgres", "--single", "-D", data, "postgres"]
         subprocess.run(server, env=env, check=True, input=query.encode(), stdout=subprocess.DEVNULL)
         lines = rows.read_text().replace("\\\\", "\\").splitlines()
         return (data / "PG_VERSION").read_text().strip(), [json.loads(line) for line in lines]

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs each case on a real PostgreSQL, and rewrites that release's lines of pages.tsv.
 
-Usage: refresh.py PSQL [CONNECTION FLAGS]. The cluster must have the C locale and no autovacuum.
+Usage: refresh_setups.py PSQL [CONNECTION FLAGS]. The cluster must have the C locale and no autovacuum.
 Each case gets a new database, `pgsim_setup`, which is dropped afterwards.
 """
 
@@ -19,7 +19,7 @@ WHERE oid >= 16384 AND relkind IN ('r', 'i') AND relname !~ '^pg_toast' ORDER BY
 """
 
 
-def psql(database: str, sql: str, folder: str = ".") -> subprocess.CompletedProcess:
+def psql(database: str, sql: str, folder: str = ".") -> subprocess.CompletedProcess[str]:
     command = [*sys.argv[1:], "-XAtq", "-v", "ON_ERROR_STOP=1", "-d", database]
     return subprocess.run(command, input=sql, cwd=folder, capture_output=True, text=True)
 

@@ -1,6 +1,6 @@
 """Asks a real PostgreSQL 18 for the answers in answers.tsv, and rewrites it.
 
-Usage: refresh.py PSQL [CONNECTION FLAGS]. The database must be empty and have the C locale.
+Usage: refresh_queries.py PSQL [CONNECTION FLAGS]. The database must be empty and have the C locale.
 To add a case, add a line that holds only its SQL.
 """
 
@@ -9,7 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-SCAN = re.compile(r"(?:Seq|Bitmap Heap|Tid) Scan on \w+|Index (?:Only )?Scan (?:Backward )?using \w+")
+SCAN = re.compile(
+    r"(?:Seq|Bitmap Heap|Tid) Scan on \w+|Index (?:Only )?Scan (?:Backward )?using \w+"
+)
 END = "-- answered --"
 
 
