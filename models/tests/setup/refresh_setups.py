@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Runs each case on a real PostgreSQL, and rewrites that release's lines of pages.tsv.
 
-Usage: refresh_setups.py PSQL [CONNECTION FLAGS]. The cluster must have the C locale and no autovacuum.
+Usage: refresh_setups.py PSQL [CONNECTION FLAGS].
+The cluster must have the C locale and no autovacuum.
 Each case gets a new database, `pgsim_setup`, which is dropped afterwards.
 """
 
