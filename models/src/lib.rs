@@ -15,6 +15,6 @@ mod scenario;
 mod timeline;
 
 pub use outcome::Outcome;
-pub use params::{Machine, Parameter, machines, parameters, parse_seconds};
+pub use params::{CacheStart, Machine, Parameter, Vacuum, machines, parameters, parse_seconds};
 pub use run::{Failure, Progress, Start, simulate};
 pub use scenario::Scenario;

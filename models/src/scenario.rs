@@ -173,6 +173,11 @@ impl Scenario {
         );
     }
 
+    /// Every parameter's final value, for running the same workload on a real server.
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
     pub fn seed(&self) -> u64 {
         self.parameters.options.seed
     }

@@ -55,4 +55,6 @@ pub struct Step {
     /// `\gset`'s prefix. The statement must return one row; pass each column to
     /// [`Session::set_variable`] under the prefix and the column's name before the next step.
     pub capture: Option<String>,
+    /// The text that psql would send. Statements that `\;` joins share one, which the last has.
+    pub message: Option<String>,
 }

@@ -251,7 +251,7 @@ impl Session {
         }
         let statements = sql::parse(&query.text, position, Placeholders::None);
         let statements = statements.map_err(|refusal| blame_variable(refusal, query))?;
-        let mut capture = capture.map(|prefix| (statements.len(), prefix));
+        let last = statements.len();
         for (statement, number) in statements.into_iter().zip(1..) {
             let position = statement.position.clone();
             let rows = match &statement.kind {
@@ -260,8 +260,9 @@ impl Session {
                 }
                 _ => None,
             };
-            let capture = capture.take_if(|(last, _)| *last == number).map(|(_, prefix)| prefix);
-            self.ready.push_back(Step { statement, position, rows, capture });
+            let capture = capture.clone().filter(|_| number == last);
+            let message = (number == last).then(|| query.text.clone());
+            self.ready.push_back(Step { statement, position, rows, capture, message });
         }
         Ok(())
     }
