@@ -28,8 +28,7 @@ pub struct Line {
 impl Task<'_> {
     #[inline]
     fn burst(&self) -> Nanos {
-        let profile = &self.machine.profile;
-        profile.remote_line_transfer.max(profile.line_transfer) * (QUIET_ONE_IN * BURST)
+        self.machine.topology.far_transfer * (QUIET_ONE_IN * BURST)
     }
 
     /// Makes `line` this core's, and returns what the transfer takes.
@@ -100,15 +99,12 @@ impl Task<'_> {
     pub fn read_written(&self, copies: &Cell<Copies>, lines: u32) {
         if self.clock_on() && !copies.get().has(self.place()) {
             copies.set(copies.get().with(self.place()));
-            self.stall(
-                Overhead::LineTransfer,
-                self.machine.profile.remote_line_transfer * lines.into(),
-            );
+            self.stall(Overhead::LineTransfer, self.machine.topology.far_transfer * lines.into());
         }
     }
 }
 
-/// The sockets whose caches may hold a current copy of something that is read more than written.
+/// The chiplets or sockets whose L3 may hold a current copy of something that is read more than written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Copies(u32);
 
@@ -121,17 +117,17 @@ impl Default for Copies {
 
 impl Copies {
     pub fn written_at(place: Place) -> Self {
-        Self(1 << place.socket)
+        Self(0).with(place)
     }
 
     #[inline]
     pub fn has(self, place: Place) -> bool {
-        self.0 & 1 << place.socket != 0
+        self.0 & 1 << (place.chiplet % 32) != 0
     }
 
     #[inline]
     pub fn with(self, place: Place) -> Self {
-        Self(self.0 | 1 << place.socket)
+        Self(self.0 | 1 << (place.chiplet % 32))
     }
 }
 

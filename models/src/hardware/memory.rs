@@ -11,7 +11,7 @@ use std::cell::{Cell, RefCell};
 
 use pgsim_core::Nanos;
 
-use super::{Footprint, Profile};
+use super::{Footprint, Profile, Topology};
 use crate::accounts::add;
 use crate::params::Bytes;
 
@@ -63,6 +63,7 @@ pub struct Memory {
     profile: Profile,
     footprint: Footprint,
     backends: f64,
+    interleaved_dram: Nanos,
     regions: RefCell<Vec<Usage>>,
     cycles: Cell<f64>,
     solve_at: Cell<f64>,
@@ -75,6 +76,7 @@ impl Memory {
             profile: profile.clone(),
             footprint: footprint.clone(),
             backends: f64::from(backends),
+            interleaved_dram: Topology::new(profile).interleaved_dram,
             regions: RefCell::default(),
             cycles: Cell::new(FIRST_GAP),
             solve_at: Cell::default(),
@@ -113,19 +115,25 @@ impl Memory {
     }
 
     /// The stall for each line, in nanoseconds, of a pass over `bytes` of a process's own memory.
-    /// While the pass lasts it has its core's caches, and its share of the socket's.
+    /// While the pass lasts it has its core's caches, and its share of an L3.
     pub(super) fn pass(&self, bytes: u64, pattern: Pattern) -> f64 {
         let profile = &self.profile;
-        let threads = f64::from(profile.cores_per_socket * profile.threads_per_core);
-        let sharers = (self.backends / f64::from(profile.sockets)).clamp(1.0, threads);
+        let threads = f64::from(profile.chiplet_cores() * profile.threads_per_core);
+        let sharers = (self.backends / f64::from(profile.chiplets())).clamp(1.0, threads);
         let [in_l1, in_l2, in_l3] =
-            [profile.l1d.as_f64(), profile.l2.as_f64(), profile.l3.as_f64() / sharers]
+            [profile.l1d.as_f64(), profile.l2.as_f64(), self.l3().as_f64() / sharers]
                 .map(|cache| (cache / bytes.max(1) as f64).min(1.0));
         let overlap = match pattern {
             Pattern::Sequential => profile.stream_overlap,
             Pattern::Scattered => profile.miss_overlap,
         };
         self.latency_ns([in_l1, in_l2, in_l3], profile.dram_latency.0 as f64) / overlap
+    }
+
+    /// The part of its socket's L3 that a core can fill.
+    fn l3(&self) -> Bytes {
+        let Profile { l3, cores_per_socket, .. } = self.profile;
+        Bytes(l3.0 * u64::from(self.profile.chiplet_cores()) / u64::from(cores_per_socket))
     }
 
     /// The mean time beyond L1's to reach a line, given the hit ratio of each level.
@@ -159,11 +167,10 @@ impl Memory {
         let mut l1 = level(profile.l1d, WorkingSet { lines: 0.0, touches: 0.0 }, profile.cores());
         l1[0] = hit_ratios(&[code], profile.l1i.as_f64() / LINE_BYTES)[0];
         let l2 = level(profile.l2, code, profile.cores());
-        let l3 = level(profile.l3, code, profile.sockets);
+        let l3 = level(self.l3(), code, profile.chiplets());
 
         let local = profile.dram_latency.0 as f64;
-        let remote_share = 1.0 - 1.0 / f64::from(profile.sockets);
-        let interleaved = local + (profile.remote_dram_latency.0 as f64 - local) * remote_share;
+        let interleaved = self.interleaved_dram.0 as f64;
         let latency_ns = |set: usize, dram: f64| self.latency_ns([l1[set], l2[set], l3[set]], dram);
         for (index, usage) in regions.iter_mut().enumerate() {
             usage.latency_ns = latency_ns(index + 2, interleaved);

@@ -13,6 +13,7 @@ mod scheduler;
 mod task;
 #[cfg(test)]
 pub mod testing;
+mod topology;
 
 use std::cell::{Cell, RefCell};
 
@@ -23,9 +24,9 @@ pub use memory::{LINE_BYTES, Memory, Pattern, Region};
 pub use page_cache::FilePage;
 use pgsim_core::{Nanos, Seed, Sim, Stream};
 pub use profile::{Footprint, Profile};
-pub use scheduler::Place;
 use scheduler::Scheduler;
 pub use task::Task;
+pub use topology::{Place, Topology};
 
 use crate::accounts::Op;
 
@@ -46,14 +47,13 @@ pub struct Timing {
 pub struct Machine<'s> {
     pub sim: &'s Sim,
     pub profile: Profile,
+    pub topology: Topology,
     pub timing: Timing,
     pub memory: Memory,
     wal_disk: Disk,
     pub data_disk: Disk,
     costs: Costs,
     scheduler: Scheduler,
-    /// A thread's slow-down, by how many threads of its core are busy.
-    crowding: Vec<f64>,
     sleepers: RefCell<Vec<task::Sleeper>>,
     random: RefCell<Stream>,
     tasks_made: Cell<u32>,
@@ -70,21 +70,16 @@ impl<'s> Machine<'s> {
         timing: Timing,
         seed: Seed,
     ) -> Self {
-        let siblings = f64::from(profile.threads_per_core - 1).max(1.0);
-        let crowding = (0..=profile.threads_per_core).map(|busy| {
-            let busy = f64::from(busy.max(1));
-            busy / (1.0 + (profile.sibling_gain - 1.0) * (busy - 1.0) / siblings)
-        });
         Self {
             sim,
             profile: profile.clone(),
+            topology: Topology::new(profile),
             timing,
             memory: Memory::new(profile, footprint, backends),
             wal_disk: Disk::for_wal(profile, seed),
             data_disk: Disk::for_data(profile, seed),
             costs: *costs,
             scheduler: Scheduler::new(profile),
-            crowding: crowding.collect(),
             sleepers: RefCell::default(),
             random: RefCell::new(seed.stream("cache lines", 0)),
             tasks_made: Cell::new(0),
@@ -98,12 +93,6 @@ impl<'s> Machine<'s> {
     /// What it takes to bring a line that `from` last wrote to `to`.
     #[inline]
     pub fn transfer(&self, from: Place, to: Place) -> Nanos {
-        if from.socket != to.socket {
-            self.profile.remote_line_transfer
-        } else if from.core != to.core {
-            self.profile.line_transfer
-        } else {
-            Nanos::ZERO
-        }
+        self.topology.transfer(from, to)
     }
 }

@@ -11,12 +11,18 @@ group! {
         sockets: u32 = "hardware.sockets" in "1"..="32",
         /// Cores in each package.
         cores_per_socket: u32 = "hardware.cores_per_socket" in "1"..="512",
+        /// Cores that share a part of the socket's L3, as a chiplet's do; 0 is the whole socket.
+        cores_per_chiplet: u32 = "hardware.cores_per_chiplet" in "0"..="512",
         /// Hardware threads on each core.
         threads_per_core: u32 = "hardware.threads_per_core" in "1"..="8",
         /// Clock rate in GHz.
         ghz: f64 = "hardware.ghz" in "0.1"..="20",
-        /// Work done in a cycle, relative to the core that the costs were measured on.
+        /// Work done at full turbo in a cycle of that rate, relative to the core that the costs were measured on.
         work_per_cycle: f64 = "hardware.work_per_cycle" in "0.05"..="10",
+        /// Cores of a socket that can be busy at full turbo.
+        turbo_cores: u32 = "hardware.turbo_cores" in "1"..="512",
+        /// Share of its full turbo that a core keeps when all of the socket's cores are busy.
+        turbo_all_cores: f64 = "hardware.turbo_all_cores" in "0.1"..="1",
         /// What a core gets done with all its threads busy, relative to one thread alone.
         sibling_gain: f64 = "hardware.sibling_gain" in "0.5"..="8",
         /// Main memory.
@@ -35,14 +41,24 @@ group! {
         l3_latency: Nanos = "hardware.l3_latency" in "0"..="10us",
         /// Latency of the socket's own memory.
         dram_latency: Nanos = "hardware.dram_latency" in "0"..="100us",
-        /// Mean latency of the other sockets' memory.
+        /// Latency of the memory of a directly linked socket.
         remote_dram_latency: Nanos = "hardware.remote_dram_latency" in "0"..="100us",
         /// How many independent cache misses a core overlaps, on average.
         miss_overlap: f64 = "hardware.miss_overlap" in "1"..="64",
-        /// Moving a modified cache line between two cores of one socket.
+        /// Moving a modified cache line between two cores that share an L3.
         line_transfer: Nanos = "hardware.line_transfer" in "0"..="100us",
-        /// Moving a modified cache line between sockets, on average.
+        /// Moving a modified cache line between two chiplets of one socket.
+        chiplet_line_transfer: Nanos = "hardware.chiplet_line_transfer" in "0"..="100us",
+        /// Moving a modified cache line between directly linked sockets.
         remote_line_transfer: Nanos = "hardware.remote_line_transfer" in "0"..="100us",
+        /// Sockets that each one is linked to directly; the others are further hops away.
+        socket_links: u32 = "hardware.socket_links" in "2"..="31",
+        /// What each further hop between sockets adds, to a line's transfer and to memory's latency.
+        hop_latency: Nanos = "hardware.hop_latency" in "0"..="100us",
+        /// Fetching a fresh copy of a line that every core reads and some keep writing.
+        shared_read: Nanos = "hardware.shared_read" in "0"..="100us",
+        /// How many of the 64 lines in 4 kB of memory can be serving such fetches at once.
+        shared_read_lanes: f64 = "hardware.shared_read_lanes" in "0.1"..="64",
         /// Chance that a compare-and-swap on a line that others are queuing for must be tried again.
         cas_retry: f64 = "hardware.cas_retry" in "0"..="0.99",
         /// How long a process spins on a spinlock before it sleeps for a millisecond.
@@ -61,6 +77,8 @@ group! {
         stream_overlap: f64 = "hardware.stream_overlap" in "1"..="64",
         /// How long a process may keep a CPU that another is queuing for.
         time_slice: Nanos = "hardware.time_slice" in "10us"..="10s",
+        /// The network's round trip to pgbench on a machine of its own; 0 runs pgbench on the server.
+        client_round_trip: Nanos = "hardware.client_round_trip" in "0"..="10s",
         /// The WAL lives on the data disk, and hardware.wal_disk's other figures go unused.
         wal_on_data_disk: bool = "hardware.wal_disk.shared",
         /// Making a small write to the WAL disk durable.
@@ -99,6 +117,39 @@ group! {
 impl Profile {
     pub fn cores(&self) -> u32 {
         self.sockets * self.cores_per_socket
+    }
+
+    /// Cores that share an L3. A socket's last chiplet may have fewer.
+    pub fn chiplet_cores(&self) -> u32 {
+        match self.cores_per_chiplet {
+            0 => self.cores_per_socket,
+            cores => cores.min(self.cores_per_socket),
+        }
+    }
+
+    pub fn chiplets_per_socket(&self) -> u32 {
+        self.cores_per_socket.div_ceil(self.chiplet_cores())
+    }
+
+    pub fn chiplets(&self) -> u32 {
+        self.sockets * self.chiplets_per_socket()
+    }
+
+    /// Keeps the machine whole after some figures have changed from `before`. Unless they were
+    /// given too, L3 goes with the cores, and the kernel's work with the clock.
+    pub fn follow(&mut self, before: &Self, is_given: impl Fn(&str) -> bool) {
+        if !is_given("hardware.l3") {
+            self.l3.0 =
+                self.l3.0 * u64::from(self.cores_per_socket) / u64::from(before.cores_per_socket);
+        }
+        for (name, time) in [
+            ("hardware.wake_call", &mut self.wake_call),
+            ("hardware.context_switch", &mut self.context_switch),
+        ] {
+            if !is_given(name) {
+                *time = time.scaled(before.ghz / self.ghz);
+            }
+        }
     }
 }
 

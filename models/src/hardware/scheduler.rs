@@ -1,8 +1,11 @@
-//! Which process runs on which core, after Linux's `select_idle_sibling` and idle balancing.
+//! Which process runs on which core, after Linux's `select_idle_sibling` and idle balancing, and
+//! how fast it runs there.
 //!
-//! A waking process takes, in this order: the core it last ran on, an idle core of that socket, a
-//! sibling thread there, and the same on the other sockets. Failing all that it joins its socket's
-//! run queue. A thread that falls idle takes from its own socket's queue, or else from the longest.
+//! A waking process takes, in this order: the core it last ran on, an idle core under the same L3,
+//! a sibling thread there, and the same under the other L3s. Failing all that it joins the run queue
+//! of its own. A thread that falls idle takes from that queue, or else from the longest.
+//!
+//! A busy sibling slows a thread. So do the socket's other busy cores, which take its turbo away.
 //!
 //! Left out: priorities, and a waking process's preemption of a running one.
 
@@ -11,16 +14,9 @@ use std::collections::VecDeque;
 
 use pgsim_core::{Nanos, ProcessId};
 
-use super::Profile;
+use super::{Place, Profile};
 
-/// A core, numbered across the machine, and the socket it belongs to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place {
-    pub core: u16,
-    pub socket: u16,
-}
-
-/// A set of one socket's cores.
+/// A set of one chiplet's cores.
 #[derive(Clone)]
 struct Cores(Vec<u64>);
 
@@ -44,56 +40,117 @@ impl Cores {
     }
 }
 
-#[derive(Clone)]
-struct Socket {
+struct Chiplet {
+    first_core: u16,
+    cores: u16,
     idle: Cores,
     /// Cores with a thread to spare.
     open: Cores,
     run_queue: VecDeque<ProcessId>,
 }
 
+#[derive(Clone)]
+struct Core {
+    socket: u16,
+    busy_threads: Cell<u8>,
+    /// A thread's slow-down by its siblings.
+    crowding: Cell<f64>,
+    idle_since: Cell<Nanos>,
+}
+
+#[derive(Clone)]
+struct Socket {
+    busy_cores: Cell<u16>,
+    /// A core's slow-down from its full turbo.
+    throttling: Cell<f64>,
+}
+
 pub struct Scheduler {
-    cores_per_socket: u16,
     threads_per_core: u8,
-    busy_threads: Vec<Cell<u8>>,
-    idle_since: Vec<Cell<Nanos>>,
+    chiplets_per_socket: u32,
+    /// The last core and the last socket stand for the clients' own machine.
+    cores: Vec<Core>,
+    sockets: Vec<Socket>,
+    chiplets: RefCell<Vec<Chiplet>>,
+    /// By a core's busy threads, and by a socket's busy cores.
+    crowding: Vec<f64>,
+    throttling: Vec<f64>,
     free_threads: Cell<u32>,
     queued: Cell<u32>,
-    sockets: RefCell<Vec<Socket>>,
 }
 
 impl Scheduler {
     pub fn new(profile: &Profile) -> Self {
-        let cores = Cores::all(profile.cores_per_socket as u16);
-        let socket = Socket { idle: cores.clone(), open: cores, run_queue: VecDeque::new() };
+        let (per_socket, per_chiplet) = (profile.cores_per_socket, profile.chiplet_cores());
+        let chiplets = (0..profile.sockets).flat_map(|socket| {
+            (0..per_socket).step_by(per_chiplet as usize).map(move |first| {
+                let cores = per_chiplet.min(per_socket - first) as u16;
+                Chiplet {
+                    first_core: (socket * per_socket + first) as u16,
+                    cores,
+                    idle: Cores::all(cores),
+                    open: Cores::all(cores),
+                    run_queue: VecDeque::new(),
+                }
+            })
+        });
+        let core = |number| Core {
+            socket: (number / per_socket) as u16,
+            busy_threads: Cell::new(0),
+            crowding: Cell::new(1.0),
+            idle_since: Cell::default(),
+        };
+        let siblings = f64::from(profile.threads_per_core - 1).max(1.0);
+        let crowding = |busy: u32| {
+            let busy = f64::from(busy.max(1));
+            busy / (1.0 + (profile.sibling_gain - 1.0) * (busy - 1.0) / siblings)
+        };
+        let beyond_turbo = |cores: u32| f64::from(cores.saturating_sub(profile.turbo_cores));
+        let throttling = |busy: u32| {
+            let share = beyond_turbo(busy) / beyond_turbo(per_socket).max(1.0);
+            1.0 / (1.0 - (1.0 - profile.turbo_all_cores) * share)
+        };
+        let socket = Socket { busy_cores: Cell::new(0), throttling: Cell::new(1.0) };
         Self {
-            cores_per_socket: profile.cores_per_socket as u16,
             threads_per_core: profile.threads_per_core as u8,
-            busy_threads: vec![Cell::new(0); profile.cores() as usize],
-            idle_since: vec![Cell::new(Nanos::ZERO); profile.cores() as usize],
+            chiplets_per_socket: profile.chiplets_per_socket(),
+            cores: (0..=profile.cores()).map(core).collect(),
+            sockets: vec![socket; profile.sockets as usize + 1],
+            chiplets: RefCell::new(chiplets.collect()),
+            crowding: (0..=profile.threads_per_core).map(crowding).collect(),
+            throttling: (0..=per_socket).map(throttling).collect(),
             free_threads: Cell::new(profile.cores() * profile.threads_per_core),
             queued: Cell::new(0),
-            sockets: RefCell::new(vec![socket; profile.sockets as usize]),
         }
     }
 
-    /// Where the `nth` new process starts: the sockets take turns, as fork balancing has it.
+    /// Where the `nth` new process starts: the sockets take turns, and then their chiplets, as fork
+    /// balancing has it.
     pub fn birthplace(&self, nth: u32) -> Place {
-        let sockets = self.sockets.borrow().len() as u32;
-        self.place(
-            (nth % sockets) as u16,
-            (nth / sockets % u32::from(self.cores_per_socket)) as u16,
-        )
+        let (chiplets, sockets) = (self.chiplets.borrow(), self.sockets.len() as u32 - 1);
+        let number =
+            nth % sockets * self.chiplets_per_socket + nth / sockets % self.chiplets_per_socket;
+        let chiplet = &chiplets[number as usize];
+        let core = nth / chiplets.len() as u32 % u32::from(chiplet.cores);
+        Place { core: chiplet.first_core + core as u16, chiplet: number as u16 }
+    }
+
+    /// Another machine, where every process has a core to itself that never sleeps.
+    #[inline]
+    pub fn elsewhere(&self) -> Place {
+        Place { core: self.cores.len() as u16 - 1, chiplet: 0 }
     }
 
     #[inline]
-    fn place(&self, socket: u16, core_in_socket: u16) -> Place {
-        Place { core: socket * self.cores_per_socket + core_in_socket, socket }
+    fn core(&self, place: Place) -> &Core {
+        &self.cores[usize::from(place.core)]
     }
 
+    /// How many times as long work takes at `place` as on an otherwise idle machine.
     #[inline]
-    pub fn busy_threads(&self, place: Place) -> u8 {
-        self.busy_threads[usize::from(place.core)].get()
+    pub fn slowdown(&self, place: Place) -> f64 {
+        let core = self.core(place);
+        core.crowding.get() * self.sockets[usize::from(core.socket)].throttling.get()
     }
 
     #[inline]
@@ -104,65 +161,74 @@ impl Scheduler {
     /// Gives `process` a thread, with how long its core has been idle, or else queues it.
     #[inline]
     pub fn enter(&self, process: ProcessId, last: Place, now: Nanos) -> Option<(Place, Nanos)> {
-        if self.free_threads.get() == 0 {
-            self.sockets.borrow_mut()[usize::from(last.socket)].run_queue.push_back(process);
+        if last == self.elsewhere() {
+            return Some((last, Nanos::ZERO));
+        } else if self.free_threads.get() == 0 {
+            self.chiplets.borrow_mut()[usize::from(last.chiplet)].run_queue.push_back(process);
             self.queued.set(self.queued.get() + 1);
             return None;
         }
         let place = self.choose(last);
-        let busy = self.busy_threads(place);
+        let core = self.core(place);
+        let busy = core.busy_threads.get();
         self.set_busy(place, busy + 1);
         self.free_threads.set(self.free_threads.get() - 1);
-        let idle = if busy == 0 {
-            now.since(self.idle_since[usize::from(place.core)].get())
-        } else {
-            Nanos::ZERO
-        };
-        Some((place, idle))
+        Some((place, if busy == 0 { now.since(core.idle_since.get()) } else { Nanos::ZERO }))
     }
 
     #[inline]
     fn choose(&self, last: Place) -> Place {
-        if self.busy_threads(last) == 0 {
+        let busy = self.core(last).busy_threads.get();
+        if busy == 0 {
             return last;
         }
-        let sockets = self.sockets.borrow();
-        if let Some(core) = sockets[usize::from(last.socket)].idle.first() {
-            return self.place(last.socket, core);
+        let chiplets = self.chiplets.borrow();
+        let own = &chiplets[usize::from(last.chiplet)];
+        if let Some(core) = own.idle.first() {
+            return Place { core: own.first_core + core, ..last };
         }
-        if self.busy_threads(last) < self.threads_per_core {
+        if busy < self.threads_per_core {
             return last;
         }
-        let found = (last.socket..sockets.len() as u16).chain(0..last.socket).find_map(|number| {
-            let socket = &sockets[usize::from(number)];
-            Some(self.place(number, socket.idle.first().or_else(|| socket.open.first())?))
-        });
+        let found =
+            (last.chiplet..chiplets.len() as u16).chain(0..last.chiplet).find_map(|number| {
+                let chiplet = &chiplets[usize::from(number)];
+                let core = chiplet.idle.first().or_else(|| chiplet.open.first())?;
+                Some(Place { core: chiplet.first_core + core, chiplet: number })
+            });
         found.expect("some thread is free")
     }
 
     /// Gives up a thread. If a process was queuing, the thread is now that one's.
     #[inline]
     pub fn leave(&self, place: Place, now: Nanos) -> Option<ProcessId> {
-        if self.has_queue() {
+        if place == self.elsewhere() {
+            return None;
+        } else if self.has_queue() {
             self.queued.set(self.queued.get() - 1);
-            let mut sockets = self.sockets.borrow_mut();
-            let own = sockets[usize::from(place.socket)].run_queue.pop_front();
+            let mut chiplets = self.chiplets.borrow_mut();
+            let own = chiplets[usize::from(place.chiplet)].run_queue.pop_front();
             return own.or_else(|| {
-                sockets.iter_mut().max_by_key(|s| s.run_queue.len())?.run_queue.pop_front()
+                chiplets.iter_mut().max_by_key(|it| it.run_queue.len())?.run_queue.pop_front()
             });
         }
-        self.set_busy(place, self.busy_threads(place) - 1);
+        let core = self.core(place);
+        self.set_busy(place, core.busy_threads.get() - 1);
         self.free_threads.set(self.free_threads.get() + 1);
-        self.idle_since[usize::from(place.core)].set(now);
+        core.idle_since.set(now);
         None
     }
 
     #[inline]
     fn set_busy(&self, place: Place, busy: u8) {
-        self.busy_threads[usize::from(place.core)].set(busy);
-        let socket = &mut self.sockets.borrow_mut()[usize::from(place.socket)];
-        let core = place.core - place.socket * self.cores_per_socket;
-        socket.idle.set(core, busy == 0);
-        socket.open.set(core, busy < self.threads_per_core);
+        let core = self.core(place);
+        let was_busy = core.busy_threads.replace(busy) > 0;
+        core.crowding.set(self.crowding[usize::from(busy)]);
+        let socket = &self.sockets[usize::from(core.socket)];
+        socket.busy_cores.set(socket.busy_cores.get() + u16::from(busy > 0) - u16::from(was_busy));
+        socket.throttling.set(self.throttling[usize::from(socket.busy_cores.get())]);
+        let chiplet = &mut self.chiplets.borrow_mut()[usize::from(place.chiplet)];
+        chiplet.idle.set(place.core - chiplet.first_core, busy == 0);
+        chiplet.open.set(place.core - chiplet.first_core, busy < self.threads_per_core);
     }
 }

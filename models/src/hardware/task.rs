@@ -50,6 +50,14 @@ impl<'m> Task<'m> {
         }
     }
 
+    /// Moves a new task to the clients' own machine, if they have one.
+    pub fn among_clients(self) -> Self {
+        if self.machine.profile.client_round_trip > Nanos::ZERO {
+            self.place.set(self.machine.scheduler.elsewhere());
+        }
+        self
+    }
+
     pub fn process(&self) -> &Process<'m> {
         &self.process
     }
@@ -147,8 +155,8 @@ impl<'m> Task<'m> {
     #[inline]
     fn compute(&self, op: Op, amount: f64, count: u64) {
         let machine = self.machine;
-        let crowding = machine.crowding[usize::from(machine.scheduler.busy_threads(self.place()))];
-        let nanos = machine.memory.execute(machine.costs[op as usize] * amount) * crowding;
+        let slowdown = machine.scheduler.slowdown(self.place());
+        let nanos = machine.memory.execute(machine.costs[op as usize] * amount) * slowdown;
         if self.is_measured() {
             add(&self.ledger.operation_counts[op as usize], count);
         }

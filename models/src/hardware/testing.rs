@@ -14,6 +14,8 @@ pub fn bare_profile() -> Profile {
         threads_per_core: 1,
         ghz: 1.0,
         work_per_cycle: 1.0,
+        turbo_all_cores: 1.0,
+        socket_links: 3,
         sibling_gain: 1.25,
         miss_overlap: 1.0,
         stream_overlap: 1.0,

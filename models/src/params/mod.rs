@@ -57,7 +57,7 @@ impl Parameters {
             }
             None => Release::LATEST,
         };
-        let (machine, figures) = match last("hardware") {
+        let (machine, (figures, own_figures)) = match last("hardware") {
             Some(chosen) => (
                 chosen.value.as_str(),
                 presets::machine(&chosen.value, workload)
@@ -73,10 +73,20 @@ impl Parameters {
         }
         let is_apart =
             |name: &str| name == "postgres" || name == "hardware" || load::is_extra(name);
-        for assignment in assignments.iter().filter(|it| !is_apart(&it.name)) {
-            parameters.assign(assignment)?;
-        }
+        parameters.lay_over(own_figures.iter().map(|figure| &figure.assignment))?;
+        parameters.lay_over(assignments.iter().copied().filter(|it| !is_apart(&it.name)))?;
         Ok(parameters)
+    }
+
+    /// Applies `assignments`, and brings along the figures of the machine that hang on them.
+    fn lay_over<'a>(
+        &mut self,
+        assignments: impl Iterator<Item = &'a Assignment> + Clone,
+    ) -> Result<(), Refusal> {
+        let before = self.profile.clone();
+        assignments.clone().try_for_each(|assignment| self.assign(assignment))?;
+        self.profile.follow(&before, |name| assignments.clone().any(|it| it.name == name));
+        Ok(())
     }
 
     fn blank(release: Release, machine: &str) -> Self {
@@ -152,7 +162,7 @@ pub struct Parameter {
 pub fn parameters() -> Vec<Parameter> {
     let release = Release::LATEST;
     let machine = presets::machine(presets::DEFAULT_MACHINE, &Workload::default());
-    let figures = preset_figures(release, machine.expect("the default machine is bundled"));
+    let figures = preset_figures(release, machine.expect("the default machine is bundled").0);
     let entry = |name: &str, unit: &str, default: &str, meaning: &str| {
         let figure = figures.iter().rfind(|figure| figure.assignment.name == name);
         Parameter {

@@ -14,6 +14,10 @@ const PROFILE_FORMAT: &str = "1";
 const MACHINES: &[(&str, &str)] = &[
     (DEFAULT_MACHINE, include_str!("../../data/machines/xeon-e5-2695-v3.toml")),
     ("xeon-e7-8-socket", include_str!("../../data/machines/xeon-e7-8-socket.toml")),
+    ("xeon-platinum-8168", include_str!("../../data/machines/xeon-platinum-8168.toml")),
+    ("epyc-7r13", include_str!("../../data/machines/epyc-7r13.toml")),
+    ("graviton3", include_str!("../../data/machines/graviton3.toml")),
+    ("laptop", include_str!("../../data/machines/laptop.toml")),
 ];
 const COMMON: &str = include_str!("../../data/common.toml");
 const DISKS: &str = include_str!("../../data/disks.toml");
@@ -50,16 +54,16 @@ pub fn machines() -> Vec<Machine> {
     MACHINES.iter().map(describe).collect()
 }
 
-/// The figures of a bundled machine, or of a profile that `workload` has read. What a user's
-/// profile leaves out comes from its `base`, or else from the default machine.
-pub fn machine(name: &str, workload: &Workload) -> Result<Vec<Figure>, Refusal> {
-    let Some(file) = workload.hardware_file(name) else { return bundled(name) };
+/// The figures of a bundled machine, and those that a profile which `workload` has read lays over
+/// them. Such a profile stands on its `base`, or else on the default machine.
+pub fn machine(name: &str, workload: &Workload) -> Result<(Vec<Figure>, Vec<Figure>), Refusal> {
+    let Some(file) = workload.hardware_file(name) else { return Ok((bundled(name)?, Vec::new())) };
     let profile = ProfileFile::read(&file.name, &file.text)?;
     let base = match &profile.base {
         Some(base) => bundled(&base.value).map_err(|refusal| refusal.at(&base.position))?,
         None => bundled(DEFAULT_MACHINE)?,
     };
-    Ok(base.into_iter().chain(profile.figures).collect())
+    Ok((base, profile.figures))
 }
 
 fn bundled(name: &str) -> Result<Vec<Figure>, Refusal> {
@@ -72,7 +76,7 @@ fn bundled(name: &str) -> Result<Vec<Figure>, Refusal> {
     Ok(figures)
 }
 
-pub const DISK_KINDS: [&str; 4] = ["hdd", "sata-ssd", "nvme", "cloud"];
+pub const DISK_KINDS: [&str; 5] = ["hdd", "sata-ssd", "nvme", "consumer-nvme", "cloud"];
 
 /// The figures that an assignment stands for, if it names a kind of storage for one of the disks.
 pub fn disk(

@@ -43,7 +43,9 @@ impl<'m> Crew<'m> {
         Self {
             ledger,
             backends: (0..load.connections()).map(backend).collect(),
-            threads: (0..load.threads()).map(|n| task(other, "pgbench thread", n)).collect(),
+            threads: (0..load.threads())
+                .map(|n| task(other, "pgbench thread", n).among_clients())
+                .collect(),
             leavers: (0..leavers).map(|n| task(other, "exiting backend", n)).collect(),
         }
     }

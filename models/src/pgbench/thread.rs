@@ -91,6 +91,13 @@ impl<'a, 'm> Thread<'a, 'm> {
             let seat = if let Some((client, exchange)) = answer {
                 self.me.work_part(Op::ClientStatement, 0.5, 0);
                 self.seats[client - self.first_client].client.exchange = exchange;
+                // The network's delay in both directions is spent here.
+                let network = self.me.machine.profile.client_round_trip;
+                if network > Nanos::ZERO {
+                    self.timers
+                        .push(Reverse((self.me.now() + network, client - self.first_client)));
+                    continue;
+                }
                 client - self.first_client
             } else if let Some(timer) =
                 (next_timer <= self.me.now()).then(|| self.timers.pop()).flatten()
@@ -156,6 +163,9 @@ impl<'a, 'm> Thread<'a, 'm> {
 
     async fn connect(&mut self, seat: usize) {
         self.benchmark.connections.connect(self.me, self.first_client + seat).await;
+        // One round trip for TCP's handshake, and one for the start-up message.
+        let network = self.me.machine.profile.client_round_trip * 2;
+        self.me.block_until(WaitEvent::ClientRead, self.me.now() + network).await;
         let asked = std::mem::replace(&mut self.seats[seat].began, self.me.now());
         if self.me.is_measured() {
             self.benchmark.tally.borrow_mut().connection(self.me.now() - asked);

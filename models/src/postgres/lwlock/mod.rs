@@ -320,7 +320,7 @@ fn visit(me: &Task<'_>, waiter: &mut Waiter) {
         let is_near = waiter.node.has(me.place());
         me.stall(
             Overhead::LineTransfer,
-            if is_near { profile.l3_latency } else { profile.remote_line_transfer },
+            if is_near { profile.l3_latency } else { me.machine.topology.far_transfer },
         );
         waiter.node = waiter.node.with(me.place());
     }

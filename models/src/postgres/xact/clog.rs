@@ -163,7 +163,7 @@ impl Clog {
         if page == me.db().clog.latest_page {
             me.read_written(&self.statuses_seen, 1);
         } else {
-            me.stall(Overhead::MemoryStall, me.machine.profile.remote_dram_latency);
+            me.stall(Overhead::MemoryStall, me.machine.topology.interleaved_dram);
         }
         held.release(me.locker()).await;
     }
@@ -308,8 +308,8 @@ impl Clog {
     fn rewrite_directory(&self, me: &Backend<'_>, page: u32) {
         let (page_numbers, profile) = (&self.directory(page).page_numbers, &me.machine.profile);
         let ours = Copies::written_at(me.place());
-        if page_numbers.replace(ours) != ours && profile.sockets > 1 {
-            me.stall(Overhead::LineTransfer, profile.remote_line_transfer);
+        if page_numbers.replace(ours) != ours && profile.chiplets() > 1 {
+            me.stall(Overhead::LineTransfer, me.machine.topology.far_transfer);
         }
     }
 }

@@ -48,7 +48,7 @@ impl ProcArray {
             lines: f64::from((connections * entry_bytes).div_ceil(64).max(1)),
             writes: Cell::new(0),
             core_scanned: vec![Cell::new(0); profile.cores() as usize],
-            socket_scanned: vec![Cell::new(0); profile.sockets as usize],
+            socket_scanned: vec![Cell::new(0); profile.chiplets() as usize],
         }
     }
 
@@ -65,10 +65,9 @@ impl ProcArray {
             self.lines * (1.0 - 1.0 / (1.0 + cover * (1.0 + cover * (0.5 + cover / 4.0))))
         };
         let (profile, place) = (&me.machine.profile, me.place());
-        let to_socket = stale_since(&self.socket_scanned[usize::from(place.socket)]);
+        let to_socket = stale_since(&self.socket_scanned[usize::from(place.chiplet)]);
         let to_core = stale_since(&self.core_scanned[usize::from(place.core)]);
-        let writer =
-            if profile.sockets > 1 { profile.remote_line_transfer } else { profile.line_transfer };
+        let writer = me.machine.topology.far_transfer;
         let fetching =
             writer.scaled(to_socket) + profile.l3_latency.scaled((to_core - to_socket).max(0.0));
         me.work_times(Op::SnapshotPerBackend, self.connections);
@@ -80,7 +79,7 @@ impl ProcArray {
         let place = me.place();
         add(&self.writes, 1);
         add(&self.core_scanned[usize::from(place.core)], 1);
-        add(&self.socket_scanned[usize::from(place.socket)], 1);
+        add(&self.socket_scanned[usize::from(place.chiplet)], 1);
     }
 
     /// Follows `GetSnapshotData`, `times` times over, and returns the last.
