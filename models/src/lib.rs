@@ -13,6 +13,7 @@ mod report;
 mod run;
 mod scenario;
 mod timeline;
+pub mod trace;
 
 pub use outcome::Outcome;
 pub use params::{CacheStart, Machine, Parameter, Vacuum, machines, parameters, parse_seconds};

@@ -13,6 +13,7 @@ use crate::pgbench::{self, Benchmark, Crew, Log, LogSink, Prepared};
 use crate::postgres::{Backend, Database, Server};
 use crate::report::Measurement;
 use crate::timeline::Observer;
+use crate::trace::Recorder;
 use crate::{Outcome, Scenario};
 
 /// Why a simulation has no outcome.
@@ -134,7 +135,18 @@ impl Start {
         progress: &mut dyn FnMut(Progress),
         log: LogSink<'_>,
     ) -> Result<Outcome, Failure> {
-        self.play(scenario, progress, Some(log)).map(|(outcome, _)| outcome)
+        self.play(scenario, progress, Some(log), None).map(|(outcome, _)| outcome)
+    }
+
+    /// Also lets `recorder` watch, which changes nothing.
+    pub fn run_and_record(
+        self,
+        scenario: &Scenario,
+        progress: &mut dyn FnMut(Progress),
+        log: Option<LogSink<'_>>,
+        recorder: &Recorder,
+    ) -> Result<Outcome, Failure> {
+        self.play(scenario, progress, log, Some(recorder)).map(|(outcome, _)| outcome)
     }
 
     /// Also returns the database as the run left it.
@@ -143,7 +155,7 @@ impl Start {
         scenario: &Scenario,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<(Outcome, Database), Failure> {
-        self.play(scenario, progress, None)
+        self.play(scenario, progress, None, None)
     }
 
     fn play(
@@ -151,6 +163,7 @@ impl Start {
         scenario: &Scenario,
         progress: &mut dyn FnMut(Progress),
         log: Option<LogSink<'_>>,
+        recorder: Option<&Recorder>,
     ) -> Result<(Outcome, Database), Failure> {
         let (Parameters { options, features, .. }, sim) = (&scenario.parameters, Sim::new());
         let connections = scenario.backends() + options.idle;
@@ -163,7 +176,8 @@ impl Start {
         if log.is_none() && scenario.workload.report.log.is_some() {
             self.database.note("-l has no effect: only `pgsim bench` writes logs");
         }
-        let machine = machine(&sim, scenario, true);
+        let mut machine = machine(&sim, scenario, true);
+        machine.recorder = recorder;
         let os_cache_is_warm = options.cache_start != CacheStart::Cold;
         let server = Server::new(&machine, self.database, features, connections, os_cache_is_warm);
         let reporter = Reporter(RefCell::new(progress));
@@ -208,7 +222,11 @@ fn run_processes<'m>(
     for (helper, role) in &helpers {
         executor.spawn_background(helper.process(), role.play(helper));
     }
-    finish(executor, server, scenario.seed())?;
+    let recorder = server.machine.recorder;
+    recorder.inspect(|it| it.begin(&server.database.borrow(), &crews));
+    let finished = finish(executor, server, scenario.seed());
+    recorder.inspect(|it| it.end(&server.database.borrow(), sim.now()));
+    finished?;
     Ok(Measurement { scenario, server, benchmarks, ledgers, seen: observer.seen.take() }.outcome())
 }
 

@@ -10,6 +10,7 @@ use pgsim_core::Nanos;
 
 use super::{Place, Task};
 use crate::accounts::{Overhead, WaitEvent};
+use crate::trace::Event;
 
 /// A line counts as contended when it is in transit for more than one part in this many of the
 /// time. Below that, queuing adds at most a sixth to each transfer (M/D/1).
@@ -34,6 +35,7 @@ impl Task<'_> {
     /// Makes `line` this core's, and returns what the transfer takes.
     #[inline]
     fn claim(&self, line: &Line) -> Nanos {
+        self.trace(Event::Claims(line, line.owner.get(), line.free_at.get()));
         let transfer = self.machine.transfer(line.owner.replace(self.place()), self.place());
         let now = self.machine.sim.now();
         line.heat

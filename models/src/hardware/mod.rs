@@ -29,6 +29,7 @@ pub use task::Task;
 pub use topology::{Place, Topology};
 
 use crate::accounts::Op;
+use crate::trace::Recorder;
 
 /// Cycles for each [`Op`], on the core they were measured on.
 pub type Costs = [f64; Op::COUNT];
@@ -52,6 +53,8 @@ pub struct Machine<'s> {
     pub memory: Memory,
     wal_disk: Disk,
     pub data_disk: Disk,
+    /// Set it before the first task is made.
+    pub recorder: Option<&'s Recorder>,
     costs: Costs,
     scheduler: Scheduler,
     sleepers: RefCell<Vec<task::Sleeper>>,
@@ -78,6 +81,7 @@ impl<'s> Machine<'s> {
             memory: Memory::new(profile, footprint, backends),
             wal_disk: Disk::for_wal(profile, seed),
             data_disk: Disk::for_data(profile, seed),
+            recorder: None,
             costs: *costs,
             scheduler: Scheduler::new(profile),
             sleepers: RefCell::default(),

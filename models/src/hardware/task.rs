@@ -6,6 +6,7 @@ use pgsim_core::{Nanos, Process, ProcessId, Wait, Woken};
 
 use super::{Machine, Pattern, Place, Region};
 use crate::accounts::{Ledger, Op, Overhead, Reading, WaitEvent, add};
+use crate::trace::{Event, Recorder};
 
 /// The part of a task that other tasks act on.
 #[derive(Default)]
@@ -21,6 +22,7 @@ pub struct Task<'m> {
     pub machine: &'m Machine<'m>,
     pub(super) process: Process<'m>,
     ledger: &'m Ledger,
+    recorder: Option<&'m Recorder>,
     place: Cell<Place>,
     on_cpu_since: Cell<Nanos>,
     /// What it is off its CPU for.
@@ -34,13 +36,15 @@ pub struct Task<'m> {
 impl<'m> Task<'m> {
     /// A task that is not yet on a CPU: its code begins with [`start`](Self::start).
     pub fn new(machine: &'m Machine<'m>, ledger: &'m Ledger, name: String) -> Self {
-        let process = machine.sim.process(name);
+        let process = machine.sim.process(name.as_str());
+        let own_ledger = machine.recorder.and_then(|it| it.enrol(process.id(), &name));
         machine.sleepers.borrow_mut().resize_with(process.id().index() + 1, Sleeper::default);
         let nth = machine.tasks_made.replace(machine.tasks_made.get() + 1);
         Self {
             machine,
             process,
-            ledger,
+            ledger: own_ledger.unwrap_or(ledger),
+            recorder: machine.recorder,
             place: Cell::new(machine.scheduler.birthplace(nth)),
             on_cpu_since: Cell::default(),
             waiting: Cell::new(Some(WaitEvent::Idle)),
@@ -80,6 +84,19 @@ impl<'m> Task<'m> {
     #[inline]
     pub fn clock_on(&self) -> bool {
         self.clock_on
+    }
+
+    #[inline]
+    pub fn is_traced(&self) -> bool {
+        self.recorder.is_some()
+    }
+
+    /// Tells the recorder, if there is one.
+    #[inline]
+    pub fn trace(&self, event: Event<'_>) {
+        if let Some(recorder) = self.recorder {
+            recorder.record(self, event);
+        }
     }
 
     /// Whether the warm-up is over.
@@ -214,6 +231,7 @@ impl<'m> Task<'m> {
     /// Wakes `sleeper`. If it is not asleep yet, its next sleep ends at once.
     #[inline]
     pub fn wake(&self, sleeper: ProcessId) {
+        self.trace(Event::Wakes(sleeper));
         let profile = &self.machine.profile;
         let state = &mut self.machine.sleepers.borrow_mut()[sleeper.index()];
         if std::mem::take(&mut state.asleep) {
@@ -245,6 +263,7 @@ impl<'m> Task<'m> {
         let (start, account) = (self.now(), &self.ledger.waits[event as usize]);
         if let Some(posted) = self.with_sleeper(|me| me.posted.take()) {
             self.spend(account, posted.since(start));
+            self.trace(Event::Lingered(event, start));
             return Woken::ByAnother;
         }
         self.with_sleeper(|me| me.asleep = true);
@@ -294,6 +313,7 @@ impl<'m> Task<'m> {
 
     #[inline]
     fn leave_cpu(&self, event: WaitEvent) {
+        self.trace(Event::LeavesCpu(event));
         self.waiting.set(Some(event));
         if let Some(next) = self.machine.scheduler.leave(self.place(), self.now()) {
             self.machine.sleepers.borrow_mut()[next.index()].handed = self.place();
@@ -302,6 +322,7 @@ impl<'m> Task<'m> {
     }
 
     async fn take_cpu(&self) {
+        self.trace(Event::SeeksCpu);
         let (profile, start) = (&self.machine.profile, self.now());
         if let Some((place, idle)) = self.machine.scheduler.enter(self.id(), self.place(), start) {
             self.place.set(place);
@@ -316,6 +337,7 @@ impl<'m> Task<'m> {
         self.book(&self.ledger.waits[WaitEvent::Runnable as usize], start);
         self.on_cpu_since.set(self.now());
         self.waiting.set(None);
+        self.trace(Event::Runs);
         self.stall(Overhead::ContextSwitch, profile.context_switch);
     }
 }

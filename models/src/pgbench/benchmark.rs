@@ -121,6 +121,7 @@ impl<'a, 'm> Benchmark<'a, 'm> {
 
     /// Hears of each transaction that ends or is skipped. `counts` is false during the warm-up.
     pub(super) fn record(&self, thread: usize, ended: &Ended, counts: bool) {
+        self.crew.threads[thread].trace(crate::trace::Event::Ends(ended));
         if counts {
             self.tally.borrow_mut().record(ended);
             self.log.iter().for_each(|log| log.record(thread, ended));

@@ -18,6 +18,7 @@ use crate::accounts::{Op, Reading, WaitEvent, add};
 use crate::hardware::Task;
 use crate::params::Load;
 use crate::postgres::session::Protocol;
+use crate::trace::Event;
 
 /// A client's end.
 #[derive(Default)]
@@ -199,12 +200,14 @@ impl<'a, 'm> Connections<'a, 'm> {
                     me.sleep(event, None).await;
                 }
                 Some(Mail::Statements(client)) => {
+                    me.trace(Event::Serves(client));
                     if std::mem::take(&mut is_cold) {
                         me.work(Op::ColdSession);
                     }
                     let socket = &self.sockets[client];
                     let mut exchange = socket.exchange.take().expect("it was sent");
                     exchange.serve(me, program, protocol).await;
+                    me.trace(Event::Answers);
                     me.sync().await;
                     has_client = exchange.in_block || self.pool.is_none();
                     socket.exchange.set(Some(exchange));

@@ -73,6 +73,9 @@ impl Exchange {
         for message in &mut self.messages {
             match message {
                 Message::Command(at, queued) if self.fault.is_none() => {
+                    if me.is_traced() {
+                        me.trace(crate::trace::Event::Begins(program.command(*at)));
+                    }
                     me.pause_point().await;
                     let variables = queued.as_mut().unwrap_or(&mut self.variables);
                     self.fault = run(me, program, *at, variables, protocol)

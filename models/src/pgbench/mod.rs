@@ -18,3 +18,4 @@ pub use benchmark::{Benchmark, Crew};
 pub use log::{Log, LogSink};
 pub use prepare::{Prepared, prepare};
 pub use program::Program;
+pub use tally::{Ended, Fate};

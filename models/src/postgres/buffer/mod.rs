@@ -131,7 +131,9 @@ impl<'m> Backend<'m> {
             && self.clock_on()
         {
             self.touch(BUFFER_TABLE, 2);
-            self.count_on(&locks.header(pin.buffer).content.line).await;
+            let line = &locks.header(pin.buffer).content.line;
+            self.trace(crate::trace::Event::Pins(line, relation, block));
+            self.count_on(line).await;
         }
         held.release(self.locker()).await;
         let Some((pin, _)) = found else {

@@ -5,6 +5,7 @@
 //! waiter looks for a deadlock once, after `deadlock_timeout`.
 
 mod table;
+mod traced;
 
 use std::cell::RefCell;
 use std::hash::BuildHasher;
@@ -137,6 +138,7 @@ impl Backend<'_> {
             locks.expose_fast_path_locks(tag);
         }
         let granted = locks.table.borrow_mut().request(tag, (self.id(), mode), may_wait);
+        self.trace_lock(tag);
         self.work_part(Op::HeavyLock, 0.5, 1);
         partition.release(self.locker()).await;
         match granted {
@@ -181,11 +183,13 @@ impl Backend<'_> {
             }
             check_at = Nanos::NEVER;
             let Verdict::Reordered(granted) = table.borrow_mut().check_deadlock(request) else {
+                self.trace_deadlock();
                 break SqlError::deadlock();
             };
             granted.into_iter().for_each(|process| self.wake(process));
         };
         let granted = table.borrow_mut().withdraw(tag, request);
+        self.trace_lock(tag);
         granted.into_iter().for_each(|process| self.wake(process));
         Err(error)
     }
@@ -209,6 +213,7 @@ impl Backend<'_> {
         let partition = locks.partition(lock.tag).acquire(self.locker(), Mode::Exclusive).await;
         self.work_part(Op::HeavyLock, 0.5, 0);
         let granted = locks.table.borrow_mut().withdraw(lock.tag, (self.id(), lock.mode));
+        self.trace_lock(lock.tag);
         granted.into_iter().for_each(|process| self.wake(process));
         partition.release(self.locker()).await;
     }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::postgres::ids::{RelationId, Tid, Xid};
+use crate::trace::Blocked;
 
 /// What a heavyweight lock is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -133,6 +134,24 @@ impl LockTable {
 
     pub fn waiters(&self, tag: Tag) -> usize {
         self.locks.get(&tag).map_or(0, |lock| lock.queue.len())
+    }
+
+    /// Each waiter with the holders in its way or, if none is, with the nearest waiter that is.
+    pub fn blocked_on(&self, tag: Tag) -> Vec<Blocked> {
+        let (Some(lock), mut edges) = (self.locks.get(&tag), Vec::new()) else { return Vec::new() };
+        for (position, &(waiter, mode)) in lock.queue.iter().enumerate() {
+            let (before, edge) = (edges.len(), |blocker| Blocked { waiter, blocker, tag, mode });
+            edges.extend(blockers(&lock.holders, (waiter, mode)).map(edge));
+            if edges.len() == before {
+                edges.extend(blockers(&lock.queue[..position], (waiter, mode)).last().map(edge));
+            }
+        }
+        edges
+    }
+
+    /// The same for every lock, in no order.
+    pub fn all_blocked(&self) -> Vec<Blocked> {
+        self.locks.keys().flat_map(|tag| self.blocked_on(*tag)).collect()
     }
 
     pub fn is_queued(&self, tag: Tag, request: Request) -> bool {

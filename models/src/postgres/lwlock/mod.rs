@@ -28,6 +28,7 @@ pub use stats::Stats;
 
 use crate::accounts::{Op, Overhead, Tranche, add};
 use crate::hardware::{Copies, Line, SpinLock, Task};
+use crate::trace::Event;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -232,6 +233,7 @@ impl LwLock {
             return true;
         }
         add(&self.stats(me).blocked, u64::from(me.task.is_measured()));
+        me.task.trace(Event::Queues(&self.line, self.tranche, mode));
         let own = self.waiters.borrow().iter().rposition(|waiter| waiter.process == me.task.id());
         if let Some(position) = own.filter(|_| self.admits(mode)) {
             self.waiters.borrow_mut().remove(position);
@@ -344,6 +346,7 @@ impl Held<'_> {
             me.task.sync().await;
             me.task.write_line(&lock.line);
         }
+        me.task.trace(Event::Releases(&lock.line, lock.tranche, self.mode, self.since));
         match self.mode {
             Mode::Shared => lock.readers.set(lock.readers.get() - 1),
             Mode::Exclusive => lock.writer.set(None),

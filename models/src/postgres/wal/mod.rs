@@ -184,6 +184,7 @@ impl Wal {
 impl Backend<'_> {
     /// Follows `XLogInsert`. The caller has changed the record's pages, and holds their locks.
     pub async fn log(&self, relation: Option<RelationId>, record: &Record) {
+        self.trace(crate::trace::Event::Logs(&self.server.database, relation, record));
         let dirtied = self.db().buffers.dirtied;
         let length = self.append(relation, record);
         self.throttle.count(PageUse::Dirty, self.db().buffers.dirtied - dirtied);

@@ -10,6 +10,7 @@ use pgsim_core::ProcessId;
 
 use crate::accounts::Overhead;
 use crate::hardware::{Line, Place, Task};
+use crate::trace::Event;
 
 pub enum Role {
     Leader,
@@ -56,6 +57,7 @@ impl<T> Group<T> {
         }
         let mut members = self.members.borrow_mut();
         members.push(Member { process: me.id(), place: me.place(), request });
+        me.trace(Event::Follows(members[0].process));
         if members.len() == 1 { Role::Leader } else { Role::Follower }
     }
 
@@ -63,6 +65,7 @@ impl<T> Group<T> {
     pub async fn close(&self, me: &Task<'_>) -> Vec<Member<T>> {
         me.sync().await;
         me.write_line(&self.head);
+        me.trace(Event::Gathers(self.members.borrow().len()));
         self.members.take()
     }
 
