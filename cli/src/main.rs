@@ -7,6 +7,7 @@ mod log_files;
 mod progress;
 mod report;
 mod terminal;
+mod trace;
 
 use std::process::ExitCode;
 

@@ -176,6 +176,9 @@ impl Start {
         if log.is_none() && scenario.workload.report.log.is_some() {
             self.database.note("-l has no effect: only `pgsim bench` writes logs");
         }
+        if recorder.is_none() && scenario.workload.report.trace.is_some() {
+            self.database.note("only `pgsim bench` heeds --trace, --deadlocks and --explain");
+        }
         let mut machine = machine(&sim, scenario, true);
         machine.recorder = recorder;
         let os_cache_is_warm = options.cache_start != CacheStart::Cold;

@@ -15,7 +15,8 @@ mod stand_in;
 mod text;
 
 pub use bench::{
-    Assignment, Extra, HELP as BENCH_HELP, LogOptions, ReportOptions, Workload, split_words,
+    Assignment, Extra, HELP as BENCH_HELP, LogOptions, ReportOptions, TraceOptions, Workload,
+    split_words,
 };
 pub use conf::{Release, Settings};
 pub use files::{DiskFiles, Files, MemoryFiles, SourceFile};

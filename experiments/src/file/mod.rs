@@ -112,6 +112,11 @@ impl Experiment {
         Self { replicates, plots: Vec::new(), targets: Vec::new(), ..self }
     }
 
+    /// The `bench` line, what is set, the axes, and the experiment's own files.
+    pub fn parts(&self) -> (&str, &[Assignment], &[Axis], &BTreeMap<String, String>) {
+        (&self.bench, &self.set, &self.axes, &self.files)
+    }
+
     /// The `bench` line and what is set, spelled alike for experiments that give the same.
     pub fn settings_key(&self) -> String {
         let set = self.set.iter().map(|it| (it.name.as_str(), as_switch(&it.value)));

@@ -95,10 +95,14 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(scenario: &Scenario, wanted: Wanted) -> Self {
-        let warmup = scenario.parameters.options.warmup.0;
+        let (warmup, profile) =
+            (scenario.parameters.options.warmup.0, &scenario.parameters.profile);
+        let mut window = window::Window::new(warmup, &wanted);
+        (window.trace.sockets, window.trace.cores_per_socket) =
+            (profile.sockets, profile.cores_per_socket);
         Self {
             release: scenario.parameters.release,
-            window: RefCell::new(window::Window::new(warmup, &wanted)),
+            window: RefCell::new(window),
             heavy: RefCell::default(),
             pages: RefCell::new(page::Pages::new(wanted.page)),
             ranking: wanted.extremes.then(|| RefCell::new(explain::Ranking::new(warmup))),

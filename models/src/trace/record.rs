@@ -11,6 +11,8 @@ pub struct Trace {
     pub to: u64,
     /// Whether it closed early because it was full.
     pub is_full: bool,
+    pub sockets: u32,
+    pub cores_per_socket: u32,
     pub processes: Vec<Process>,
     /// Each process's are in order, and leave no gap.
     pub spans: Vec<Span>,
@@ -28,6 +30,12 @@ pub struct Trace {
     pub deadlocks: Vec<Deadlock>,
     pub deadlock_count: u64,
     pub pages: Vec<PageHistory>,
+}
+
+impl Trace {
+    pub fn socket(&self, place: Place) -> u32 {
+        u32::from(place.core) / self.cores_per_socket
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -21,6 +21,8 @@ const fn valued(long: &'static str, short: Option<char>) -> Flag {
 const OURS: &[Flag] = &[
     valued("age", None),
     valued("conf", None),
+    valued("deadlocks", None),
+    switch("explain", None),
     valued("hardware", None),
     switch("help", Some('?')),
     valued("init", None),
@@ -29,6 +31,8 @@ const OURS: &[Flag] = &[
     valued("set", None),
     valued("setup", None),
     valued("trace", None),
+    valued("trace-for", None),
+    valued("trace-from", None),
     switch("version", Some('V')),
     valued("warmup", None),
 ];

@@ -5,10 +5,12 @@ mod flags;
 mod init_flags;
 mod log;
 mod read;
+mod trace;
 mod words;
 
 pub use extra::Extra;
 pub use log::LogOptions;
+pub use trace::TraceOptions;
 pub use words::split_words;
 
 use crate::init::Init;
@@ -85,6 +87,8 @@ pub struct ReportOptions {
     pub progress_timestamp: bool,
     /// `-l`.
     pub log: Option<LogOptions>,
+    /// `--trace`, `--deadlocks` and `--explain`.
+    pub trace: Option<TraceOptions>,
 }
 
 impl Workload {

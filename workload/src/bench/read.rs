@@ -2,7 +2,7 @@
 
 use super::flags::{self, DashD, Given};
 use super::init_flags::is_init_only;
-use super::{Assignment, HELP, LogOptions, Workload};
+use super::{Assignment, HELP, LogOptions, TraceOptions, Workload};
 use crate::conf::{self, Release};
 use crate::init::Init;
 use crate::psql::Setup;
@@ -60,6 +60,7 @@ impl Workload {
             workload.load(&assignment, files)?;
         }
         workload.report.log = LogOptions::read(&given)?;
+        workload.report.trace = TraceOptions::read(&given)?;
         if !setups.is_empty() {
             workload.setup = Some(Setup::read(setups, workload.variables(), files));
         }
@@ -100,6 +101,7 @@ impl Workload {
             "report-per-command" => self.report.per_command = true,
             "failures-detailed" => self.report.failures_detailed = true,
             "log" | "log-prefix" | "aggregate-interval" | "sampling-rate" => {}
+            "trace" | "trace-from" | "trace-for" | "deadlocks" | "explain" => {}
             "progress-timestamp" => self.report.progress_timestamp = true,
             "verbose-errors" | "exit-on-abort" => self.ignore(flag, "errors are handled as usual"),
             name if is_init_only(name) => {

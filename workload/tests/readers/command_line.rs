@@ -105,7 +105,8 @@ fn mistakes_are_refused_with_a_remedy() {
         ("script.sql", "put -f before"),
         ("--hardware none.toml", "cannot read"),
         ("--set work_mem", "NAME=VALUE"),
-        ("--trace out", "no mechanism"),
+        ("--trace-for 1", "no trace"),
+        ("--trace out --trace-from soon", "not valid"),
         ("--init='-s 1", "never closed"),
     ] {
         assert_refused(read(line, &[]), words);
