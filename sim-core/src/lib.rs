@@ -27,6 +27,7 @@
 //! assert_eq!(customers[1].now(), Nanos::from_micros(20));
 //! ```
 
+mod calendar;
 mod executor;
 mod histogram;
 mod process;

@@ -1,12 +1,14 @@
 //! The shared clock and event queue, and each process's view of them.
 
 use std::cell::{Cell, RefCell};
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::future::poll_fn;
 use std::task::Poll;
 
 use crate::Nanos;
+use crate::calendar::Calendar;
+
+/// How long a process may go on without yielding when no other has an event.
+const ALONE_FOR: Nanos = Nanos::from_millis(1);
 
 /// Processes are numbered from 0 in the order they were made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,73 +35,25 @@ pub enum Woken {
     ByDeadline,
 }
 
-/// A time, an arrival number that breaks ties, and a process, packed so that one comparison
-/// orders two events.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Event(u128);
-
-const PROCESS_BITS: u32 = 20;
-
-impl Event {
-    #[inline]
-    fn time(self) -> Nanos {
-        Nanos((self.0 >> 64) as u64)
-    }
-
-    #[inline]
-    fn process(self) -> ProcessId {
-        ProcessId(self.0 as u32 & ((1 << PROCESS_BITS) - 1))
-    }
-}
-
 #[derive(Default)]
 struct Slot {
     parked: Option<Wait>,
     /// A wake-up that the process has not yet consumed.
     wake_at: Option<Nanos>,
-    /// The event that ends a park at its deadline.
-    alarm: Option<Event>,
 }
 
 #[derive(Default)]
 struct Agenda {
-    queue: BinaryHeap<Reverse<Event>>,
-    /// The event of the process that has just yielded. Holding it back lets one sift of the
-    /// heap both add it and remove the earliest.
-    yielded: Option<Event>,
-    /// Alarms that a wake-up overtook, to be dropped when they reach the front.
-    cancelled: BinaryHeap<Reverse<Event>>,
-    arrivals: u64,
+    calendar: Calendar,
     slots: Vec<Slot>,
-}
-
-impl Agenda {
-    #[inline]
-    fn event(&mut self, time: Nanos, process: ProcessId) -> Event {
-        self.arrivals += 1;
-        Event(
-            u128::from(time.0) << 64
-                | u128::from(self.arrivals << PROCESS_BITS)
-                | u128::from(process.0),
-        )
-    }
-
-    #[inline]
-    fn pop(&mut self) -> Option<Event> {
-        let Some(yielded) = self.yielded.take() else {
-            return self.queue.pop().map(|event| event.0);
-        };
-        match self.queue.peek_mut() {
-            Some(mut first) if first.0 < yielded => Some(std::mem::replace(&mut first.0, yielded)),
-            _ => Some(yielded),
-        }
-    }
 }
 
 /// One simulation's clock and event queue.
 #[derive(Default)]
 pub struct Sim {
     now: Cell<Nanos>,
+    /// The running process has nobody to wait for at any time before this.
+    clear_until: Cell<Nanos>,
     stopped: Cell<bool>,
     agenda: RefCell<Agenda>,
     names: RefCell<Vec<String>>,
@@ -112,12 +66,10 @@ impl Sim {
 
     /// Makes a process, whose clock starts at the present.
     pub fn process(&self, name: impl Into<String>) -> Process<'_> {
-        let slots = &mut self.agenda.borrow_mut().slots;
-        assert!(slots.len() < 1 << PROCESS_BITS, "too many processes");
-        let id = ProcessId(slots.len() as u32);
-        slots.push(Slot::default());
+        let agenda = &mut *self.agenda.borrow_mut();
+        agenda.slots.push(Slot::default());
         self.names.borrow_mut().push(name.into());
-        Process { sim: self, id, clock: Cell::new(self.now()) }
+        Process { sim: self, id: agenda.calendar.add_process(), clock: Cell::new(self.now()) }
     }
 
     /// Global time: no process will ever act earlier than this.
@@ -128,57 +80,56 @@ impl Sim {
 
     /// Ends `process`'s park at `time`. If it is not parked, its next park ends then instead,
     /// so that a wake-up is never lost. Several wake-ups before one park count as the first.
-    #[inline]
     pub fn wake(&self, process: ProcessId, time: Nanos) {
         assert!(time >= self.now(), "time never goes back");
-        let agenda = &mut *self.agenda.borrow_mut();
-        let slot = &mut agenda.slots[process.index()];
+        let Agenda { calendar, slots } = &mut *self.agenda.borrow_mut();
+        let slot = &mut slots[process.index()];
         if slot.wake_at.is_some() {
             return;
         }
         slot.wake_at = Some(time);
-        if slot.parked.is_none() || slot.alarm.is_some_and(|alarm| alarm.time() <= time) {
-            return;
+        match calendar.due(process) {
+            _ if slot.parked.is_none() => return,
+            Some(deadline) if deadline <= time => return,
+            Some(_) => calendar.cancel(process),
+            None => {}
         }
-        agenda.cancelled.extend(slot.alarm.take().map(Reverse));
-        let event = agenda.event(time, process);
-        agenda.queue.push(Reverse(event));
+        calendar.add(process, time);
+        self.clear_until.set(self.clear_until.get().min(time));
     }
 
     /// Ends the run once the current process yields, whatever the others are doing.
     pub fn stop(&self) {
         self.stopped.set(true);
+        self.clear_until.set(Nanos::ZERO);
     }
 
     /// How many events have gone through the queue.
     pub fn events(&self) -> u64 {
-        self.agenda.borrow().arrivals
+        self.agenda.borrow().calendar.arrivals()
     }
 
+    #[inline]
     pub(crate) fn is_stopped(&self) -> bool {
         self.stopped.get()
     }
 
+    /// For a process that is new, or is about to yield.
     pub(crate) fn schedule(&self, process: ProcessId, time: Nanos) {
-        let agenda = &mut *self.agenda.borrow_mut();
-        let event = agenda.event(time, process);
-        agenda.queue.push(Reverse(event));
+        self.agenda.borrow_mut().calendar.add(process, time);
     }
 
     /// Moves global time to the earliest event, and says whose it is.
     #[inline]
     pub(crate) fn next(&self) -> Option<ProcessId> {
-        let agenda = &mut *self.agenda.borrow_mut();
-        loop {
-            let event = agenda.pop()?;
-            if agenda.cancelled.peek() == Some(&Reverse(event)) {
-                agenda.cancelled.pop();
-                continue;
-            }
-            debug_assert!(event.time() >= self.now(), "time never goes back");
-            self.now.set(event.time());
-            return Some(event.process());
-        }
+        let calendar = &mut self.agenda.borrow_mut().calendar;
+        let (process, time) = calendar.take_first()?;
+        debug_assert!(time >= self.now(), "time never goes back");
+        self.now.set(time);
+        // A process that is alone yields now and then, so that the executor can notice a stall.
+        let next = if calendar.is_empty() { time + ALONE_FOR } else { calendar.first_time() };
+        self.clear_until.set(next);
+        Some(process)
     }
 
     pub(crate) fn name(&self, process: ProcessId) -> String {
@@ -187,8 +138,8 @@ impl Sim {
 
     /// What `process` is parked for, if neither a wake-up nor a deadline is on its way.
     pub(crate) fn endless_wait(&self, process: ProcessId) -> Option<Wait> {
-        let slot = &self.agenda.borrow().slots[process.index()];
-        slot.parked.filter(|_| slot.wake_at.is_none() && slot.alarm.is_none())
+        let agenda = self.agenda.borrow();
+        agenda.slots[process.index()].parked.filter(|_| agenda.calendar.due(process).is_none())
     }
 }
 
@@ -232,30 +183,31 @@ impl<'s> Process<'s> {
     #[inline]
     pub fn sync(&self) -> impl Future<Output = ()> {
         let mut yielded = false;
-        poll_fn(move |_| {
-            if yielded || !self.must_yield() {
-                return Poll::Ready(());
-            }
-            yielded = true;
-            Poll::Pending
-        })
+        poll_fn(
+            #[inline(always)]
+            move |_| self.poll_sync(&mut yielded),
+        )
     }
 
-    #[inline]
-    fn must_yield(&self) -> bool {
-        let agenda = &mut *self.sim.agenda.borrow_mut();
-        let now = self.now();
-        // A process that is alone yields after a sleep, so that the executor can notice a stall.
-        let is_due = match agenda.queue.peek() {
-            Some(first) => first.0.time() <= now,
-            None => self.lead() >= Nanos::from_millis(1),
-        };
-        if is_due || self.sim.is_stopped() {
-            agenda.yielded = Some(agenda.event(now, self.id));
-            return true;
+    /// [`sync`](Self::sync), for a future that is written by hand. `yielded` starts as false.
+    #[inline(always)]
+    pub fn poll_sync(&self, yielded: &mut bool) -> Poll<()> {
+        if *yielded || self.try_sync() {
+            return Poll::Ready(());
         }
-        self.sim.now.set(now);
-        false
+        self.sim.schedule(self.id, self.now());
+        *yielded = true;
+        Poll::Pending
+    }
+
+    /// Syncs if that means no waiting.
+    #[inline(always)]
+    pub fn try_sync(&self) -> bool {
+        let is_first = self.now() < self.sim.clear_until.get();
+        if is_first {
+            self.sim.now.set(self.now());
+        }
+        is_first
     }
 
     /// Sleeps until another process [wakes](Sim::wake) this one. The caller has just synced.
@@ -281,22 +233,21 @@ impl<'s> Process<'s> {
 
     fn begin_park(&self, wait: Wait, deadline: Nanos) {
         debug_assert_eq!(self.lead(), Nanos::ZERO, "a process syncs before it parks");
-        let agenda = &mut *self.sim.agenda.borrow_mut();
-        let slot = &mut agenda.slots[self.id.index()];
+        let Agenda { calendar, slots } = &mut *self.sim.agenda.borrow_mut();
+        let slot = &mut slots[self.id.index()];
         slot.parked = Some(wait);
         let end = slot.wake_at.map_or(deadline, |time| time.min(deadline));
         if end < Nanos::NEVER {
-            let event = agenda.event(end.max(self.now()), self.id);
-            agenda.slots[self.id.index()].alarm = Some(event);
-            agenda.yielded = Some(event);
+            calendar.add(self.id, end.max(self.now()));
         }
     }
 
+    #[inline]
     fn unpark(&self) -> Woken {
         let now = self.sim.now();
         self.clock.set(now);
         let slot = &mut self.sim.agenda.borrow_mut().slots[self.id.index()];
-        (slot.parked, slot.alarm) = (None, None);
+        slot.parked = None;
         match slot.wake_at.take_if(|time| *time <= now) {
             Some(_) => Woken::ByAnother,
             None => Woken::ByDeadline,
