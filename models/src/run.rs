@@ -182,7 +182,9 @@ impl Start {
         let mut machine = machine(&sim, scenario, true);
         machine.recorder = recorder;
         let os_cache_is_warm = options.cache_start != CacheStart::Cold;
-        let server = Server::new(&machine, self.database, features, connections, os_cache_is_warm);
+        let mut server =
+            Server::new(&machine, self.database, features, connections, os_cache_is_warm);
+        server.lwlocks.tune(&scenario.parameters.locks);
         let reporter = Reporter(RefCell::new(progress));
         let report = |phase, fraction| reporter.report(phase, fraction);
         // One for each load's backends, and the last for every other process.

@@ -33,6 +33,7 @@ mod histogram;
 mod process;
 mod queues;
 mod random;
+mod soon;
 mod time;
 
 pub use executor::{Executor, Stalled, Stuck};
@@ -40,4 +41,5 @@ pub use histogram::Histogram;
 pub use process::{Process, ProcessId, Sim, Wait, Woken};
 pub use queues::{Semaphore, Station};
 pub use random::{Seed, Stream};
+pub use soon::Soon;
 pub use time::Nanos;

@@ -24,6 +24,14 @@ impl Nanos {
         Self((seconds * 1e9 + 0.5) as u64).min(Self::NEVER)
     }
 
+    /// Rounds a number of nanoseconds from zero up to 52 days, faster than a cast can.
+    #[inline]
+    pub fn rounded(nanos: f64) -> Self {
+        // From here on a float's last bit is worth one.
+        const WHOLE: f64 = (1_u64 << 52) as f64;
+        Self((nanos + WHOLE).to_bits() - WHOLE.to_bits())
+    }
+
     pub fn seconds(self) -> f64 {
         self.0 as f64 / 1e9
     }

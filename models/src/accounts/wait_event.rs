@@ -91,6 +91,11 @@ impl Tranche {
     pub fn name(self, release: Release) -> &'static str {
         name_in(self.names(), release).trim_start_matches("LWLock:")
     }
+
+    /// Its name in each release.
+    pub fn all_names(self) -> impl Iterator<Item = &'static str> {
+        self.names().iter().map(|(_, name)| name.trim_start_matches("LWLock:"))
+    }
 }
 
 impl WaitEvent {

@@ -23,7 +23,6 @@ const LOOKS_PER_EXPIRY: u64 = 6;
 
 pub struct Files {
     cache: RefCell<PageCache>,
-    capacity: u64,
     dirty: RefCell<BTreeSet<FilePage>>,
     /// When the oldest dirty page became so.
     dirty_since: Cell<Nanos>,
@@ -40,7 +39,6 @@ impl Files {
         let share = |ratio: f64| (capacity_pages as f64 * ratio) as usize;
         Self {
             cache: RefCell::new(PageCache::new(capacity_pages)),
-            capacity: capacity_pages,
             dirty: RefCell::default(),
             dirty_since: Cell::default(),
             cursor: Cell::default(),
@@ -52,14 +50,7 @@ impl Files {
 
     /// Fills the cache as writing files of these lengths, one after another, would have.
     pub fn warm(&self, lengths: Vec<u32>) {
-        let total: u64 = lengths.iter().copied().map(u64::from).sum();
-        let pages = (0..)
-            .zip(lengths)
-            .flat_map(|(file, length)| (0..length).map(move |page| FilePage { file, page }));
-        let mut cache = self.cache.borrow_mut();
-        for page in pages.skip(total.saturating_sub(self.capacity) as usize) {
-            cache.touch(page);
-        }
+        self.cache.borrow_mut().warm(&lengths);
     }
 
     /// Starts reading a page of a file that is `length` pages long, and returns when it will be there.

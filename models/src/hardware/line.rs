@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 
-use pgsim_core::Nanos;
+use pgsim_core::{Nanos, Soon};
 
 use super::{Place, Task};
 use crate::accounts::{Overhead, WaitEvent};
@@ -26,20 +26,19 @@ pub struct Line {
     heat: Cell<Nanos>,
 }
 
-impl Task<'_> {
-    #[inline]
-    fn burst(&self) -> Nanos {
-        self.machine.topology.far_transfer * (QUIET_ONE_IN * BURST)
-    }
+pub(super) fn burst(transfer: Nanos) -> Nanos {
+    transfer * (QUIET_ONE_IN * BURST)
+}
 
+impl Task<'_> {
     /// Makes `line` this core's, and returns what the transfer takes.
-    #[inline]
+    #[inline(always)]
     fn claim(&self, line: &Line) -> Nanos {
         self.trace(Event::Claims(line, line.owner.get(), line.free_at.get()));
         let transfer = self.machine.transfer(line.owner.replace(self.place()), self.place());
         let now = self.machine.sim.now();
-        line.heat
-            .set((line.heat.get().max(now) + transfer * QUIET_ONE_IN).min(now + self.burst() * 2));
+        let heat = line.heat.get().max(now) + transfer * QUIET_ONE_IN;
+        line.heat.set(heat.min(now + self.machine.burst * 2));
         transfer
     }
 
@@ -47,35 +46,60 @@ impl Task<'_> {
     #[inline]
     pub fn write_line(&self, line: &Line) -> bool {
         let queue = line.free_at.get().since(self.now());
-        self.stall(Overhead::LineTransfer, queue + self.claim(line));
+        if queue > Nanos::ZERO || line.owner.get() != self.place() {
+            self.stall_for_line(line, queue);
+        }
         line.free_at.set(self.now());
         queue > Nanos::ZERO
     }
 
+    /// The queue for a line is others' doing, so no `lock.NAME.hold` shortens it.
+    #[inline(never)]
+    fn stall_for_line(&self, line: &Line, queue: Nanos) {
+        let transfer = self.claim(line);
+        if queue > Nanos::ZERO {
+            self.spend(&self.ledger.overheads[Overhead::LineTransfer as usize], queue);
+        }
+        self.stall(Overhead::LineTransfer, transfer);
+    }
+
+    #[inline(always)]
+    fn is_contended(&self, line: &Line) -> bool {
+        line.heat.get() > self.machine.sim.now() + self.machine.burst
+    }
+
     /// Whether this task may write `line` without catching up with the others first.
-    #[inline]
+    #[inline(always)]
     pub fn may_run_ahead(&self, line: &Line) -> bool {
-        self.process.lead() < self.machine.timing.quantum
-            && line.heat.get() <= self.machine.sim.now() + self.burst()
+        self.process.lead() < self.machine.timing.quantum && !self.is_contended(line)
     }
 
     /// An atomic operation where [`may_run_ahead`](Self::may_run_ahead): it pays for the
     /// transfer, and neither queues nor makes others queue.
-    #[inline]
+    #[inline(always)]
     pub fn write_line_ahead(&self, line: &Line) {
-        self.stall(Overhead::LineTransfer, self.claim(line));
+        if line.owner.get() != self.place() {
+            self.stall_for_line(line, Nanos::ZERO);
+        }
     }
 
     /// An atomic operation whose result decides nothing, such as counting a pin.
-    #[inline]
-    pub async fn count_on(&self, line: &Line) {
-        if !self.clock_on() {
-        } else if self.may_run_ahead(line) {
-            self.write_line_ahead(line);
-        } else {
+    #[inline(always)]
+    pub fn count_on(&self, line: &Line) -> impl Future<Output = ()> {
+        Soon::unless(self.count_ahead(line), move || async move {
             self.sync().await;
             self.write_line(line);
+        })
+    }
+
+    /// [`count_on`](Self::count_on), if that needs no catching up.
+    #[inline]
+    pub fn count_ahead(&self, line: &Line) -> bool {
+        let may = self.clock_on() && self.may_run_ahead(line);
+        if may {
+            self.write_line_ahead(line);
         }
+        may || !self.clock_on()
     }
 
     /// One round of a compare-and-swap loop, by a task that has just synced. It can fail only when
@@ -89,11 +113,11 @@ impl Task<'_> {
     /// Reads `line` among others whose addresses are known ahead, and leaves it its owner.
     #[inline]
     pub fn read_line(&self, line: &Line) {
-        let transfer = self.machine.transfer(line.owner.get(), self.place());
-        self.stall(
-            Overhead::LineTransfer,
-            transfer.scaled(1.0 / self.machine.profile.miss_overlap),
-        );
+        if line.owner.get() != self.place() {
+            let transfer = self.machine.transfer(line.owner.get(), self.place());
+            let nanos = transfer.0 as i64 as f64 / self.machine.profile.miss_overlap;
+            self.stall(Overhead::LineTransfer, Nanos::rounded(nanos));
+        }
     }
 
     /// Reads lines that another socket may have written since this one last read them.
@@ -170,6 +194,16 @@ impl SpinLock {
     #[inline]
     pub fn unlock(&self, me: &Task<'_>) {
         self.free_at.set(me.now());
+    }
+
+    /// Holds the lock for a few instructions. On a contended line somebody looks at the word
+    /// meanwhile, and the unlock has to fetch it back.
+    pub async fn pass(&self, me: &Task<'_>, line: &Line) {
+        self.lock(me, line).await;
+        if me.is_contended(line) {
+            me.stall(Overhead::LineTransfer, me.machine.topology.far_transfer);
+        }
+        self.unlock(me);
     }
 }
 

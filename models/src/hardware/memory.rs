@@ -96,22 +96,27 @@ impl Memory {
         regions[index].lines = size.as_f64() / LINE_BYTES;
     }
 
-    /// The nanoseconds that `cycles` of measured work take here, with the stalls on its own code
+    /// The nanoseconds that a cycle of measured work takes here, with the stalls on its own code
     /// and private data.
     #[inline]
-    pub(super) fn execute(&self, cycles: f64) -> f64 {
-        add(&self.cycles, cycles);
+    pub(super) fn nanos_per_cycle(&self) -> f64 {
         if self.cycles.get() > self.solve_at.get() {
             self.solve();
         }
-        cycles * self.nanos_per_cycle.get()
+        self.nanos_per_cycle.get()
     }
 
     #[inline]
-    pub(super) fn touch(&self, region: Region, lines: u32) -> Nanos {
+    pub(super) fn count_cycles(&self, cycles: f64) {
+        add(&self.cycles, cycles);
+    }
+
+    /// Returns the stall in nanoseconds.
+    #[inline]
+    pub(super) fn touch(&self, region: Region, lines: u32) -> f64 {
         let usage = &mut self.regions.borrow_mut()[region.0 as usize];
         usage.touches += f64::from(lines);
-        Nanos((usage.latency_ns * f64::from(lines)) as i64 as u64)
+        usage.latency_ns * f64::from(lines)
     }
 
     /// The stall for each line, in nanoseconds, of a pass over `bytes` of a process's own memory.

@@ -14,6 +14,7 @@ mod task;
 #[cfg(test)]
 pub mod testing;
 mod topology;
+mod work;
 
 use std::cell::{Cell, RefCell};
 
@@ -55,6 +56,8 @@ pub struct Machine<'s> {
     pub data_disk: Disk,
     /// Set it before the first task is made.
     pub recorder: Option<&'s Recorder>,
+    /// How far a line's heat may be ahead of the clock before the line counts as contended.
+    burst: Nanos,
     costs: Costs,
     scheduler: Scheduler,
     sleepers: RefCell<Vec<task::Sleeper>>,
@@ -73,10 +76,12 @@ impl<'s> Machine<'s> {
         timing: Timing,
         seed: Seed,
     ) -> Self {
+        let topology = Topology::new(profile);
         Self {
             sim,
+            burst: line::burst(topology.far_transfer),
             profile: profile.clone(),
-            topology: Topology::new(profile),
+            topology,
             timing,
             memory: Memory::new(profile, footprint, backends),
             wal_disk: Disk::for_wal(profile, seed),

@@ -1,11 +1,14 @@
 //! One thread of the operating system: it works, sleeps, is woken, and queues for a CPU.
 
 use std::cell::Cell;
+use std::future::poll_fn;
+use std::task::{Poll, ready};
 
-use pgsim_core::{Nanos, Process, ProcessId, Wait, Woken};
+use pgsim_core::{Nanos, Process, ProcessId, Soon, Wait, Woken};
 
-use super::{Machine, Pattern, Place, Region};
-use crate::accounts::{Ledger, Op, Overhead, Reading, WaitEvent, add};
+use super::work::Pace;
+use super::{Machine, Place};
+use crate::accounts::{Ledger, Overhead, Reading, WaitEvent, add};
 use crate::trace::{Event, Recorder};
 
 /// The part of a task that other tasks act on.
@@ -21,14 +24,13 @@ pub(super) struct Sleeper {
 pub struct Task<'m> {
     pub machine: &'m Machine<'m>,
     pub(super) process: Process<'m>,
-    ledger: &'m Ledger,
+    pub(super) ledger: &'m Ledger,
+    pub(super) pace: Pace,
     recorder: Option<&'m Recorder>,
     place: Cell<Place>,
     on_cpu_since: Cell<Nanos>,
     /// What it is off its CPU for.
     waiting: Cell<Option<WaitEvent>>,
-    /// How often this statement has been charged for each operation that has a [`Op::looped`] form.
-    cold_charges: [Cell<u8>; Op::LOOPED],
     clock_on: bool,
     measure_from: Nanos,
 }
@@ -48,7 +50,7 @@ impl<'m> Task<'m> {
             place: Cell::new(machine.scheduler.birthplace(nth)),
             on_cpu_since: Cell::default(),
             waiting: Cell::new(Some(WaitEvent::Idle)),
-            cold_charges: Default::default(),
+            pace: Pace::new(&machine.timing),
             clock_on: machine.timing.clock_on,
             measure_from: machine.timing.measure_from,
         }
@@ -106,9 +108,19 @@ impl<'m> Task<'m> {
     }
 
     /// Catches up with global time; see [`Process::sync`].
-    #[inline]
+    #[inline(always)]
     pub fn sync(&self) -> impl Future<Output = ()> {
-        self.process.sync()
+        let mut yielded = false;
+        poll_fn(
+            #[inline(always)]
+            move |_| {
+                ready!(self.process.poll_sync(&mut yielded));
+                if yielded {
+                    self.find_pace();
+                }
+                Poll::Ready(())
+            },
+        )
     }
 
     /// Books the time from `start` until now, less any part in the warm-up.
@@ -125,92 +137,10 @@ impl<'m> Task<'m> {
     }
 
     #[inline]
-    fn spend(&self, account: &Cell<Nanos>, duration: Nanos) {
+    pub(super) fn spend(&self, account: &Cell<Nanos>, duration: Nanos) {
         let start = self.now();
         self.process.advance(duration);
         self.book(account, start);
-    }
-
-    #[inline]
-    pub fn work(&self, op: Op) {
-        self.work_times(op, 1);
-    }
-
-    #[inline]
-    pub fn work_times(&self, op: Op, count: u64) {
-        if self.clock_on {
-            self.compute(self.as_repeated(op), count as f64, count);
-        }
-    }
-
-    /// Does an `amount` of an operation that need not be whole, and counts `completed` of them.
-    #[inline]
-    pub fn work_part(&self, op: Op, amount: f64, completed: u64) {
-        if self.clock_on && amount > 0.0 {
-            self.compute(self.as_repeated(op), amount, completed);
-        }
-    }
-
-    /// A new statement finds its code out of the CPU's nearest caches and predictors.
-    #[inline]
-    pub fn leave_loops(&self) {
-        self.cold_charges.iter().for_each(|charges| charges.set(0));
-    }
-
-    /// `op`, or its cheaper form once the statement has done it more often than one row needs.
-    #[inline]
-    fn as_repeated(&self, op: Op) -> Op {
-        let Some((looped, slot, cold_charges)) = op.looped() else { return op };
-        let charges = &self.cold_charges[slot];
-        if charges.get() == cold_charges {
-            return looped;
-        }
-        add(charges, 1);
-        op
-    }
-
-    #[inline]
-    fn compute(&self, op: Op, amount: f64, count: u64) {
-        let machine = self.machine;
-        let slowdown = machine.scheduler.slowdown(self.place());
-        let nanos = machine.memory.execute(machine.costs[op as usize] * amount) * slowdown;
-        if self.is_measured() {
-            add(&self.ledger.operation_counts[op as usize], count);
-        }
-        self.spend(&self.ledger.operations[op as usize], Nanos((nanos + 0.5) as i64 as u64));
-    }
-
-    #[inline]
-    pub fn stall(&self, cause: Overhead, duration: Nanos) {
-        if self.clock_on {
-            self.spend(&self.ledger.overheads[cause as usize], duration);
-        }
-    }
-
-    /// Reads or writes `lines` cache lines of `region`, each found by way of the one before.
-    #[inline]
-    pub fn touch(&self, region: Region, lines: u32) {
-        if self.clock_on {
-            self.stall(Overhead::MemoryStall, self.machine.memory.touch(region, lines));
-        }
-    }
-
-    /// As [`touch`](Self::touch), for lines whose addresses are known ahead.
-    #[inline]
-    pub fn stream(&self, region: Region, lines: u32) {
-        if self.clock_on {
-            let latency = self.machine.memory.touch(region, lines);
-            self.stall(
-                Overhead::MemoryStall,
-                latency.scaled(1.0 / self.machine.profile.miss_overlap),
-            );
-        }
-    }
-
-    /// Visits `lines` cache lines of `bytes` of memory that only this task uses.
-    pub fn pass_over(&self, bytes: u64, lines: f64, pattern: Pattern) {
-        let nanos = self.machine.memory.pass(bytes, pattern) * lines;
-        self.stall(Overhead::MemoryStall, Nanos(nanos as u64));
     }
 
     /// Gets onto a CPU for the first time.
@@ -229,7 +159,6 @@ impl<'m> Task<'m> {
     }
 
     /// Wakes `sleeper`. If it is not asleep yet, its next sleep ends at once.
-    #[inline]
     pub fn wake(&self, sleeper: ProcessId) {
         self.trace(Event::Wakes(sleeper));
         let profile = &self.machine.profile;
@@ -300,6 +229,7 @@ impl<'m> Task<'m> {
     pub async fn share_cpu(&self) {
         self.sync().await;
         self.on_cpu_since.set(self.now());
+        self.find_pace();
         if self.machine.scheduler.has_queue() {
             self.leave_cpu(WaitEvent::Runnable);
             self.take_cpu().await;
@@ -321,30 +251,45 @@ impl<'m> Task<'m> {
         }
     }
 
-    async fn take_cpu(&self) {
-        self.trace(Event::SeeksCpu);
-        let (profile, start) = (&self.machine.profile, self.now());
-        if let Some((place, idle)) = self.machine.scheduler.enter(self.id(), self.place(), start) {
-            self.place.set(place);
-            if idle > profile.deep_idle_after {
-                self.process.advance(profile.deep_idle_exit);
-            }
-        } else {
+    #[inline(always)]
+    fn take_cpu(&self) -> impl Future<Output = ()> {
+        let start = self.now();
+        Soon::unless(self.take_free_cpu(), move || async move {
             self.waiting.set(Some(WaitEvent::Runnable));
             self.process.park(Wait { what: "a CPU", holder: None }).await;
-            self.place.set(self.with_sleeper(|me| me.handed));
+            self.switch_in(self.with_sleeper(|me| me.handed), start);
+        })
+    }
+
+    /// Returns false if it had to join a run queue.
+    fn take_free_cpu(&self) -> bool {
+        self.trace(Event::SeeksCpu);
+        let (profile, start) = (&self.machine.profile, self.now());
+        let entered = self.machine.scheduler.enter(self.id(), self.place(), start);
+        let Some((place, idle)) = entered else { return false };
+        if idle > profile.deep_idle_after {
+            self.process.advance(profile.deep_idle_exit);
         }
-        self.book(&self.ledger.waits[WaitEvent::Runnable as usize], start);
+        self.switch_in(place, start);
+        true
+    }
+
+    #[inline]
+    fn switch_in(&self, place: Place, runnable_since: Nanos) {
+        self.place.set(place);
+        self.book(&self.ledger.waits[WaitEvent::Runnable as usize], runnable_since);
         self.on_cpu_since.set(self.now());
         self.waiting.set(None);
         self.trace(Event::Runs);
-        self.stall(Overhead::ContextSwitch, profile.context_switch);
+        self.find_pace();
+        self.stall(Overhead::ContextSwitch, self.machine.profile.context_switch);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::accounts::Op;
     use crate::hardware::testing::{bare_profile, run_tasks};
 
     /// How long `tasks` take to do 100 ms of work each, on one socket of two cores.

@@ -5,6 +5,7 @@
 
 mod group;
 mod load;
+mod locks;
 mod options;
 mod presets;
 mod quantity;
@@ -23,6 +24,7 @@ pub use quantity::{Bytes, Millis, Quantity, Seconds};
 use crate::accounts::Op;
 use crate::hardware::{Costs, Footprint, Profile};
 use crate::postgres::Features;
+use crate::postgres::lwlock::Tunings;
 
 #[derive(Clone, Debug)]
 pub struct Parameters {
@@ -33,6 +35,7 @@ pub struct Parameters {
     pub footprint: Footprint,
     pub features: Features,
     pub costs: Costs,
+    pub locks: Tunings,
     pub settings: Settings,
     /// `var.NAME`, each once.
     pub variables: Vec<(String, String)>,
@@ -75,6 +78,7 @@ impl Parameters {
             |name: &str| name == "postgres" || name == "hardware" || load::is_extra(name);
         parameters.lay_over(own_figures.iter().map(|figure| &figure.assignment))?;
         parameters.lay_over(assignments.iter().copied().filter(|it| !is_apart(&it.name)))?;
+        parameters.locks.move_keyed_splits(&mut parameters.features);
         Ok(parameters)
     }
 
@@ -98,6 +102,7 @@ impl Parameters {
             footprint: Footprint::default(),
             features: Features::default(),
             costs: [0.0; Op::COUNT],
+            locks: Tunings::default(),
             settings: Settings::defaults(release),
             variables: Vec::new(),
         }
@@ -124,6 +129,8 @@ impl Parameters {
             Op::ALL.iter().find(|op| name.strip_prefix("cost.") == Some(op.name()))
         {
             parse_within(value, Some(("0", "1e10"))).map(|cycles| self.costs[*op as usize] = cycles)
+        } else if let Some(result) = locks::set(&mut self.locks, name, value) {
+            result
         } else if let Some(result) =
             self.groups().into_iter().find_map(|group| group.set(name, value))
         {
@@ -208,6 +215,9 @@ pub fn parameters() -> Vec<Parameter> {
     }
     all.extend(
         Op::ALL.iter().map(|op| entry(&format!("cost.{}", op.name()), "cycles", "", op.meaning())),
+    );
+    all.extend(
+        locks::parameters(release).map(|(name, meaning)| entry(&name, "factor", "1", &meaning)),
     );
     let settings = Settings::defaults(release);
     let is_listed = |name| crate::postgres::config::MODELLED.contains(&name);

@@ -7,13 +7,13 @@
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::ops::Deref;
 
-use pgsim_core::{Nanos, Stream};
+use pgsim_core::{Nanos, Soon, Stream};
 use pgsim_workload::Settings;
 
 use super::background::Throttle;
 use super::buffer::Pin;
 use super::datum::SqlError;
-use super::expr::{CostClass, Operators};
+use super::expr::Operators;
 use super::ids::{Block, RelationId, Xid};
 use super::locks::statement_timeout;
 use super::lwlock::Locker;
@@ -178,8 +178,12 @@ impl<'m> Backend<'m> {
     }
 
     /// Pays what is owed, in the order it was run up.
-    #[inline]
-    pub async fn settle(&self) {
+    #[inline(always)]
+    pub fn settle(&self) -> impl Future<Output = ()> {
+        Soon::unless(self.debts.borrow().owed.is_empty(), || self.pay_debts())
+    }
+
+    async fn pay_debts(&self) {
         let mut paid = 0;
         while let Some(debt) = self.debt(paid) {
             paid += 1;
@@ -196,9 +200,7 @@ impl<'m> Backend<'m> {
                 }
             }
         }
-        if paid > 0 {
-            self.debts.borrow_mut().owed.clear();
-        }
+        self.debts.borrow_mut().owed.clear();
     }
 
     #[inline]
@@ -209,25 +211,26 @@ impl<'m> Backend<'m> {
     /// Charges for one evaluation of an expression.
     #[inline]
     pub fn work_operators(&self, operators: Operators) {
-        if operators != Operators::default() {
-            CostClass::ALL
-                .into_iter()
-                .for_each(|class| self.work_times(class.operation(), operators.of(class).into()));
-        }
+        operators.for_each(|class, count| self.work_times(class.operation(), count.into()));
     }
 
     /// A [pause point](Self::pause_point) at which a statement can also time out.
-    #[inline]
-    pub async fn check_for_interrupts(&self) -> Result<(), SqlError> {
-        self.pause_point().await;
-        if self.now() >= self.statement_deadline() { Err(statement_timeout()) } else { Ok(()) }
+    #[inline(always)]
+    pub fn check_for_interrupts(&self) -> impl Future<Output = Result<(), SqlError>> {
+        let check = || {
+            if self.now() >= self.statement_deadline() { Err(statement_timeout()) } else { Ok(()) }
+        };
+        Soon::or((!self.is_overdue()).then(check), || {
+            Box::pin(async move {
+                self.share_cpu().await;
+                check()
+            })
+        })
     }
 
     /// Lets a queuing process have the CPU if this one's time slice is over. Long loops call it.
-    #[inline]
-    pub async fn pause_point(&self) {
-        if self.is_overdue() {
-            Box::pin(self.share_cpu()).await;
-        }
+    #[inline(always)]
+    pub fn pause_point(&self) -> impl Future<Output = ()> {
+        Soon::unless(!self.is_overdue(), || Box::pin(self.share_cpu()))
     }
 }

@@ -77,6 +77,8 @@ group! {
         pgxact_padding: bool = "feature.pgxact_padding",
         /// Snapshots scan a dense array without xmins, and are reused while no transaction ends.
         snapshot_scalability: bool = "feature.snapshot_scalability",
+        /// A buffer is pinned by compare-and-swap on its content lock's line, not under a spinlock.
+        buffer_pin_cas: bool = "feature.buffer_pin_cas",
         /// A backend walks an LWLock's wait list to take itself off it.
         lwlock_dequeue_walks: bool = "feature.lwlock_dequeue_walks",
         /// WAL insertion locks (NUM_XLOGINSERT_LOCKS).

@@ -4,6 +4,7 @@
 //! one is to wait for its holder's transaction. The first waiter takes the heavyweight lock on the
 //! tuple before it does, and the others queue for that.
 
+use pgsim_core::Soon;
 use pgsim_workload::sql::{LockStrength, LockWait};
 
 use crate::accounts::Op;
@@ -117,11 +118,15 @@ impl<'m> Backend<'m> {
         })
     }
 
-    #[inline]
-    pub(super) async fn leave_queue(&self, place: QueuePlace) {
-        if let Some((tag, mode)) = place.0 {
-            Box::pin(self.release_lock(tag, mode)).await;
-        }
+    #[inline(always)]
+    pub(super) fn leave_queue(&self, place: QueuePlace) -> impl Future<Output = ()> {
+        Soon::unless(place.0.is_none(), move || {
+            Box::pin(async move {
+                if let Some((tag, mode)) = place.0 {
+                    self.release_lock(tag, mode).await;
+                }
+            })
+        })
     }
 
     /// Follows `compute_new_xmax_infomask`: makes `claims` the tuple's `xmax`.

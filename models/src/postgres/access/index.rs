@@ -7,6 +7,8 @@
 //! An insertion holds its leaf exclusively throughout. The tree makes all of its changes in one
 //! step, and the other pages of a split are paid for afterwards.
 
+use pgsim_core::Soon;
+
 use super::Fetcher;
 use crate::accounts::Op;
 use crate::postgres::backend::Debts;
@@ -73,29 +75,35 @@ impl IndexScan {
             let leaf = self.next_leaf?;
             me.pause_point().await;
             let pin = me.pin(index.id, leaf.block).await;
-            let held = me.lock_shared(pin).await;
-            self.next_leaf = me.db().relation(index.id).tree().read_leaf(
-                leaf,
-                range,
-                direction,
-                &mut self.matches,
-            );
-            (self.leaf, self.returned) =
-                ((index.id, leaf.block, me.db().buffers.get(pin.buffer).lsn), 0);
-            me.work(Op::BtreeLevel);
-            me.work_times(Op::BtreeNext, self.matches.tids.len().saturating_sub(1) as u64);
-            if index.shape.collated && range.compares_order() {
-                me.work_times(Op::CollatedCompare, self.matches.tids.len() as u64);
-            }
-            if me.features().warm {
-                me.work_times(Op::WarmKeyCopy, self.matches.tids.len() as u64);
-            }
-            me.read_lines(pin, false, LINES_PER_SEARCH);
-            me.unlock(held).await;
+            me.with_shared(pin, || self.read_leaf(me, index, (pin, leaf), range, direction)).await;
             me.unpin(pin).await;
         }
         self.returned += 1;
         Some(self.matches.tids[self.returned - 1])
+    }
+
+    fn read_leaf(
+        &mut self,
+        me: &Backend<'_>,
+        index: &Index,
+        (pin, leaf): (Pin, Cursor),
+        range: &KeyRange<'_>,
+        direction: Direction,
+    ) {
+        let db = me.db();
+        self.next_leaf =
+            db.relation(index.id).tree().read_leaf(leaf, range, direction, &mut self.matches);
+        (self.leaf, self.returned) = ((index.id, leaf.block, db.buffers.get(pin.buffer).lsn), 0);
+        let found = self.matches.tids.len() as u64;
+        me.work(Op::BtreeLevel);
+        me.work_times(Op::BtreeNext, found.saturating_sub(1));
+        if index.shape.collated && range.compares_order() {
+            me.work_times(Op::CollatedCompare, found);
+        }
+        if me.features().warm {
+            me.work_times(Op::WarmKeyCopy, found);
+        }
+        me.read_lines(pin, false, LINES_PER_SEARCH);
     }
 
     /// The values of the entry that was returned last.
@@ -136,11 +144,10 @@ impl IndexScan {
     }
 
     /// Follows `_bt_killitems`.
-    #[inline]
-    async fn kill_dead_entries(&mut self, me: &Backend<'_>) {
-        if !(self.killed.is_empty() && self.hinted.is_empty()) {
-            Box::pin(self.hint_unless_changed(me)).await;
-        }
+    #[inline(always)]
+    fn kill_dead_entries(&mut self, me: &Backend<'_>) -> impl Future<Output = ()> {
+        let has_none = self.killed.is_empty() && self.hinted.is_empty();
+        Soon::unless(has_none, || Box::pin(self.hint_unless_changed(me)))
     }
 
     async fn hint_unless_changed(&mut self, me: &Backend<'_>) {
@@ -199,10 +206,11 @@ impl<'m> Backend<'m> {
         }
         for block in inner {
             let pin = self.pin(index, *block).await;
-            let held = self.lock_shared(pin).await;
-            self.work(Op::BtreeLevel);
-            self.read_lines(pin, true, LINES_PER_SEARCH);
-            self.unlock(held).await;
+            self.with_shared(pin, || {
+                self.work(Op::BtreeLevel);
+                self.read_lines(pin, true, LINES_PER_SEARCH);
+            })
+            .await;
             self.unpin(pin).await;
         }
         Some(*leaf)

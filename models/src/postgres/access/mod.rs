@@ -17,6 +17,7 @@ pub use bulk::BulkInsert;
 pub use claim::Attempt;
 pub use index::{IndexScan, Uniqueness};
 pub use modify::{NewVersion, Reach};
+use pgsim_core::Soon;
 pub use scan::{Fetcher, SeqScan};
 
 use super::Backend;
@@ -55,17 +56,21 @@ impl Backend<'_> {
     }
 
     /// Follows `heap_page_prune_opt`, which every scan calls on a page that it has just pinned.
-    #[inline]
-    async fn prune_if_useful(&self, table: &Table, pin: Pin) {
+    #[inline(always)]
+    fn prune_if_useful(&self, table: &Table, pin: Pin) -> impl Future<Output = ()> {
+        Soon::unless(!self.wants_pruning(table, pin), move || {
+            Box::pin(self.try_pruning(table, pin))
+        })
+    }
+
+    fn wants_pruning(&self, table: &Table, pin: Pin) -> bool {
         let horizon = self.xact.borrow().horizon;
-        let wanted = || {
-            self.db().relation(table.id).heap().wants_pruning(pin.block, table.fillfactor, horizon)
-        };
-        if !wanted() {
-            return;
-        }
+        self.db().relation(table.id).heap().wants_pruning(pin.block, table.fillfactor, horizon)
+    }
+
+    async fn try_pruning(&self, table: &Table, pin: Pin) {
         let Some(held) = self.try_lock_for_cleanup(pin).await else { return };
-        if wanted() {
+        if self.wants_pruning(table, pin) {
             let features = self.features();
             let (pruned, line_pointers, image) = self.on_page(pin, |heap, viewer| {
                 let line_pointers = heap.with_page(pin.block, |page| page.line_pointers);

@@ -65,10 +65,8 @@ impl SeqScan {
     }
 
     /// Gives up the current page, for a scan that stops early.
-    pub async fn finish(&mut self, me: &Backend<'_>) {
-        if let Some(pin) = self.pin.take() {
-            me.unpin(pin).await;
-        }
+    pub fn finish(&mut self, me: &Backend<'_>) -> impl Future<Output = ()> {
+        me.unpin_any(self.pin.take())
     }
 
     async fn read(&mut self, me: &Backend<'_>, block: Block) {
@@ -154,10 +152,8 @@ impl Fetcher {
     }
 
     #[inline]
-    pub async fn finish(&mut self, me: &Backend<'_>) {
-        if let Some(pin) = self.pin.take() {
-            me.unpin(pin).await;
-        }
+    pub fn finish(&mut self, me: &Backend<'_>) -> impl Future<Output = ()> {
+        me.unpin_any(self.pin.take())
     }
 }
 

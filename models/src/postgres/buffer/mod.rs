@@ -7,13 +7,14 @@
 //! 4. A miss takes a victim from the [clock sweep](pool). A dirty victim is written first, and the
 //!    WAL that covers it is flushed before that.
 //!
-//! A buffer's pin count and content lock share a cache line, as they do from 9.6.
+//! With `feature.buffer_pin_cas` (from 9.6) a buffer's pin count shares a cache line with its content
+//! lock. Without it, the count has a line and a spinlock of its own.
 
 mod pool;
 
 use std::cell::{Cell, OnceCell};
 
-use pgsim_core::Nanos;
+use pgsim_core::{Nanos, Soon};
 pub use pool::{BufferId, BufferPool, Ring};
 
 use super::background::PageUse;
@@ -24,7 +25,8 @@ use super::server::{BUFFER_TABLE, region};
 use super::wal::record::{Kind, Record};
 use super::{Backend, Database, Features};
 use crate::accounts::{Op, Tranche, WaitEvent};
-use crate::hardware::{Copies, FilePage, Files, Line, Machine};
+use crate::hardware::{Copies, FilePage, Files, Line, Machine, SpinLock};
+use crate::trace::Event;
 
 /// Buffers whose locks are made together, when the first of them is used.
 const CHUNK: usize = 256;
@@ -44,12 +46,32 @@ struct Header {
     copies: Cell<Copies>,
     /// When the read that fills the buffer ends.
     ready_at: Cell<Nanos>,
+    spinlock: OnceCell<Box<(SpinLock, Line)>>,
+}
+
+impl Header {
+    fn chunk() -> Box<[Self; CHUNK]> {
+        Box::new(std::array::from_fn(|_| Self {
+            content: LwLock::new(Tranche::BufferContent),
+            copies: Cell::default(),
+            ready_at: Cell::default(),
+            spinlock: OnceCell::new(),
+        }))
+    }
+
+    #[inline(always)]
+    fn pin_line(&self, features: &Features) -> &Line {
+        match features.buffer_pin_cas {
+            true => &self.content.line,
+            false => &self.spinlock.get_or_init(Box::default).1,
+        }
+    }
 }
 
 /// The locks and shared lines of the buffer manager, and the OS cache below it.
 pub struct BufferLocks {
     mapping: Vec<LwLock>,
-    headers: Vec<OnceCell<Box<[Header]>>>,
+    headers: Vec<OnceCell<Box<[Header; CHUNK]>>>,
     clock_hand: Line,
     pub files: Files,
 }
@@ -82,15 +104,9 @@ impl BufferLocks {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn header(&self, buffer: BufferId) -> &Header {
-        let header = |_| Header {
-            content: LwLock::new(Tranche::BufferContent),
-            copies: Cell::default(),
-            ready_at: Cell::default(),
-        };
-        &self.headers[buffer.index() / CHUNK].get_or_init(|| (0..CHUNK).map(header).collect())
-            [buffer.index() % CHUNK]
+        &self.headers[buffer.index() / CHUNK].get_or_init(Header::chunk)[buffer.index() % CHUNK]
     }
 
     #[inline]
@@ -108,14 +124,48 @@ fn file_page((relation, page): (RelationId, Block)) -> FilePage {
 
 impl<'m> Backend<'m> {
     /// Follows `ReadBuffer`.
-    #[inline]
+    #[inline(always)]
     pub fn pin(&self, relation: RelationId, block: Block) -> impl Future<Output = Pin> {
         self.pin_through(relation, block, None)
     }
 
     /// Follows `ReadBufferExtended`.
-    #[inline]
-    pub async fn pin_through(
+    #[inline(always)]
+    pub fn pin_through(
+        &self,
+        relation: RelationId,
+        block: Block,
+        ring: Option<&mut Ring>,
+    ) -> impl Future<Output = Pin> {
+        Soon::or(self.pin_at_once(relation, block, ring.is_some()), move || {
+            Box::pin(self.pin_in_turn(relation, block, ring))
+        })
+    }
+
+    /// Pins a page that is in a buffer, if no line or lock on the way is contended.
+    fn pin_at_once(&self, relation: RelationId, block: Block, through_ring: bool) -> Option<Pin> {
+        let pin = Pin { relation, block, buffer: self.db().buffer_of(relation, block)? };
+        if self.clock_on() {
+            let header = self.server.buffers.header(pin.buffer);
+            let line = header.pin_line(self.features());
+            if header.ready_at.get() > self.now() || !self.may_run_ahead(line) {
+                return None;
+            }
+            self.server.buffers.partition(relation, block).share_at_once(self.locker(), || {
+                self.work(Op::BufferLookup);
+                if self.take_pin(pin, through_ring) {
+                    self.find_header(pin, line);
+                    self.write_line_ahead(line);
+                }
+            })?;
+        } else {
+            self.take_pin(pin, through_ring);
+        }
+        self.count_hit(relation);
+        Some(pin)
+    }
+
+    async fn pin_in_turn(
         &self,
         relation: RelationId,
         block: Block,
@@ -123,31 +173,46 @@ impl<'m> Backend<'m> {
     ) -> Pin {
         let locks = &self.server.buffers;
         let held = locks.partition(relation, block).share_ahead(self.locker()).await;
-        let found = self.db().buffer_of(relation, block);
         let found =
-            found.map(|buffer| self.take_pin(Pin { relation, block, buffer }, ring.is_some()));
+            self.db().buffer_of(relation, block).map(|buffer| Pin { relation, block, buffer });
         self.work(Op::BufferLookup);
-        if let Some((pin, true)) = found
-            && self.clock_on()
-        {
-            self.touch(BUFFER_TABLE, 2);
-            let line = &locks.header(pin.buffer).content.line;
-            self.trace(crate::trace::Event::Pins(line, relation, block));
-            self.count_on(line).await;
+        if let Some(pin) = found.filter(|pin| self.take_pin(*pin, ring.is_some())) {
+            let header = locks.header(pin.buffer);
+            self.find_header(pin, header.pin_line(self.features()));
+            self.count_pin(header).await;
         }
         held.release(self.locker()).await;
-        let Some((pin, _)) = found else {
+        let Some(pin) = found else {
             return Box::pin(self.read_in(relation, block, ring, true)).await;
         };
-        self.db_mut().relation_mut(relation).counters.blks_hit += 1;
-        self.throttle.count(PageUse::Hit, 1);
-        if self.clock_on() && locks.header(pin.buffer).ready_at.get() > self.now() {
-            Box::pin(
-                self.block_until(WaitEvent::BufferIo, locks.header(pin.buffer).ready_at.get()),
-            )
-            .await;
+        self.count_hit(relation);
+        let ready_at = locks.header(pin.buffer).ready_at.get();
+        if ready_at > self.now() {
+            Box::pin(self.block_until(WaitEvent::BufferIo, ready_at)).await;
         }
         pin
+    }
+
+    #[inline(always)]
+    fn find_header(&self, pin: Pin, line: &Line) {
+        self.touch(BUFFER_TABLE, 2);
+        self.trace(Event::Pins(line, pin.relation, pin.block));
+    }
+
+    #[inline(always)]
+    fn count_hit(&self, relation: RelationId) {
+        self.db_mut().relation_mut(relation).counters.blks_hit += 1;
+        self.throttle.count(PageUse::Hit, 1);
+    }
+
+    /// Changes the count of pins in a buffer's header.
+    async fn count_pin(&self, header: &Header) {
+        let line = header.pin_line(self.features());
+        match header.spinlock.get() {
+            None => self.count_on(line).await,
+            Some(_) if self.count_ahead(line) => {}
+            Some(spinlock) => Box::pin(spinlock.0.pass(self, line)).await,
+        }
     }
 
     /// Pins a page that the relation's contents have just gained, with nothing to read.
@@ -175,9 +240,9 @@ impl<'m> Backend<'m> {
         }
     }
 
-    /// Also returns whether this is the backend's first pin on the buffer: others are private.
-    #[inline]
-    fn take_pin(&self, pin: Pin, through_ring: bool) -> (Pin, bool) {
+    /// Returns whether this is the backend's first pin on the buffer: others are private.
+    #[inline(always)]
+    fn take_pin(&self, pin: Pin, through_ring: bool) -> bool {
         let mut pins = self.pins.borrow_mut();
         let is_first = !pins.iter().any(|held| held.buffer == pin.buffer);
         pins.push(pin);
@@ -186,34 +251,47 @@ impl<'m> Backend<'m> {
             buffers.get_mut(pin.buffer).pins += 1;
             buffers.count_use(pin.buffer, through_ring);
         }
-        (pin, is_first)
+        is_first
     }
 
     /// Follows `ReleaseBuffer`.
-    #[inline]
-    pub async fn unpin(&self, pin: Pin) {
-        if self.drop_pin(pin) && self.clock_on() {
-            self.count_on(&self.server.buffers.header(pin.buffer).content.line).await;
+    #[inline(always)]
+    pub fn unpin(&self, pin: Pin) -> impl Future<Output = ()> {
+        self.unpin_any(Some(pin))
+    }
+
+    #[inline(always)]
+    pub fn unpin_any(&self, pin: Option<Pin>) -> impl Future<Output = ()> {
+        match pin.and_then(|pin| self.drop_pin(pin.buffer)) {
+            None => Soon::Done { result: Some(()) },
+            Some(header) => Soon::Later { future: self.count_pin(header) },
         }
     }
 
-    #[inline]
-    fn drop_pin(&self, pin: Pin) -> bool {
+    /// Returns the buffer's header if its count has yet to be changed, which must wait its turn.
+    fn drop_pin(&self, buffer: BufferId) -> Option<&'m Header> {
         let mut pins = self.pins.borrow_mut();
-        let position =
-            pins.iter().rposition(|held| *held == pin).expect("only a pinned page is unpinned");
+        let is_it = |held: &Pin| held.buffer == buffer;
+        let position = pins.iter().rposition(is_it).expect("only a pinned page is unpinned");
         pins.swap_remove(position);
-        let was_last = !pins.iter().any(|held| held.buffer == pin.buffer);
-        self.db_mut().buffers.get_mut(pin.buffer).pins -= u16::from(was_last);
-        was_last
+        if pins[..position].iter().any(is_it) {
+            return None;
+        }
+        self.db_mut().buffers.get_mut(buffer).pins -= 1;
+        let header = self.clock_on().then(|| self.server.buffers.header(buffer));
+        header.filter(|header| !self.count_ahead(header.pin_line(self.features())))
     }
 
     /// Gives up the pins of scans that were left unfinished, or that an error cut short.
-    #[inline]
-    pub async fn unpin_all(&self) {
-        while let Some(pin) = self.last_pin() {
-            self.unpin(pin).await;
-        }
+    #[inline(always)]
+    pub fn unpin_all(&self) -> impl Future<Output = ()> {
+        Soon::unless(self.last_pin().is_none(), || {
+            Box::pin(async {
+                while let Some(pin) = self.last_pin() {
+                    self.unpin(pin).await;
+                }
+            })
+        })
     }
 
     fn last_pin(&self) -> Option<Pin> {
@@ -236,14 +314,17 @@ impl<'m> Backend<'m> {
             let descriptor = *db.buffers.get(victim);
             if let Some(buffer) = db.buffer_of(relation, block) {
                 drop(db); // Somebody else read it in meanwhile.
-                return self.take_pin(Pin { relation, block, buffer }, ring.is_some()).0;
+                let pin = Pin { relation, block, buffer };
+                self.take_pin(pin, ring.is_some());
+                return pin;
             } else if descriptor.pins == 0 && !descriptor.dirty {
                 db.assign_buffer(victim, relation, block);
                 db.relation_mut(relation).counters.blks_read += u64::from(exists);
                 break (victim, descriptor.page);
             }
         };
-        let pin = self.take_pin(Pin { relation, block, buffer }, true).0;
+        let pin = Pin { relation, block, buffer };
+        self.take_pin(pin, true);
         if !self.clock_on() {
             return pin;
         }
@@ -332,7 +413,13 @@ impl<'m> Backend<'m> {
         if self.clock_on() { &locks.header(pin.buffer).content } else { &locks.mapping[0] }
     }
 
-    #[inline]
+    /// Shares the page's content lock for `step`, which does not wait.
+    #[inline(always)]
+    pub fn with_shared<T>(&self, pin: Pin, step: impl FnMut() -> T) -> impl Future<Output = T> {
+        self.content_lock(pin).share_for(self.locker(), step)
+    }
+
+    #[inline(always)]
     pub fn lock_shared(&self, pin: Pin) -> impl Future<Output = Held<'m>> {
         self.content_lock(pin).share_ahead(self.locker())
     }
@@ -355,14 +442,13 @@ impl<'m> Backend<'m> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unlock(&self, held: Held<'m>) -> impl Future<Output = ()> {
         held.release(self.locker())
     }
 
     /// Charges for reading `lines` of a page, each found by way of the one before. `inner` says
     /// that it is a B-tree page above the leaves.
-    #[inline]
     pub fn read_lines(&self, pin: Pin, inner: bool, lines: u32) {
         if self.clock_on() {
             self.touch(region(pin.relation, inner), lines);

@@ -14,6 +14,15 @@ impl Operators {
         self.0[class as usize]
     }
 
+    /// Visits the classes that it has any of.
+    #[inline]
+    pub fn for_each(self, mut visit: impl FnMut(CostClass, u32)) {
+        if self.0.iter().fold(0, |any, count| any | count) != 0 {
+            let counts = CostClass::ALL.into_iter().zip(self.0);
+            counts.filter(|(_, count)| *count > 0).for_each(|(class, count)| visit(class, count));
+        }
+    }
+
     /// What the planner multiplies by `cpu_operator_cost`.
     pub fn total(self) -> u32 {
         // A conversion through text is two calls: an output function and an input function.

@@ -175,7 +175,7 @@ impl Heap {
             let position = page.position(*offset).expect("a stub has an item");
             assert_eq!(page.items[position].pointer, Pointer::Dead, "only vacuum frees a stub");
             page.items[position].pointer = Pointer::Unused;
-            page.has_unused = true;
+            page.note_unused(position);
         }
         keep.into_iter().for_each(|keep| page.truncate_line_pointers(keep));
     }

@@ -236,7 +236,7 @@ impl Heap {
     }
 
     /// The page as it is before any change. Its bits in the visibility map stand for its hints.
-    #[inline]
+    #[inline(never)]
     fn pristine_page(&self, block: Block) -> Page {
         let Some(recipe) = self.recipe.as_ref().filter(|_| block < self.recipe_pages) else {
             return Page::default();
@@ -264,10 +264,15 @@ impl Heap {
     #[inline]
     pub fn page_mut(&mut self, block: Block) -> &mut Page {
         if self.directory[block as usize] == 0 {
-            self.changed.push(self.pristine_page(block));
-            self.directory[block as usize] = self.changed.len() as u32;
+            self.materialise(block);
         }
         &mut self.changed[self.directory[block as usize] as usize - 1]
+    }
+
+    #[inline(never)]
+    fn materialise(&mut self, block: Block) {
+        self.changed.push(self.pristine_page(block));
+        self.directory[block as usize] = self.changed.len() as u32;
     }
 
     /// The page with an item for every line pointer, the recipe's too.
@@ -290,14 +295,18 @@ impl Heap {
     /// `None` if the page has no such line pointer.
     #[inline]
     pub fn item(&self, tid: Tid) -> Option<Item> {
-        self.with_page(tid.block, |page| match page.position(tid.offset) {
-            Ok(position) => Some(page.items[position]),
-            Err(_) if tid.offset > page.line_pointers => None,
-            Err(_) => {
-                let recipe = self.recipe.as_ref()?;
-                let length = recipe.packing.length(recipe.ordinal(tid)) as u16;
-                Some(Item { offset: tid.offset, length, ..self.recipe_item(page)? })
-            }
+        let page = self.changed_page(tid.block);
+        let stored = page.and_then(|page| Some(page.items[page.position(tid.offset).ok()?]));
+        stored.or_else(|| self.item_as_loaded(tid))
+    }
+
+    #[inline(never)]
+    fn item_as_loaded(&self, tid: Tid) -> Option<Item> {
+        let recipe = self.recipe.as_ref()?;
+        self.with_page(tid.block, |page| {
+            let header = self.recipe_item(page).filter(|_| tid.offset <= page.line_pointers)?;
+            let length = recipe.packing.length(recipe.ordinal(tid)) as u16;
+            Some(Item { offset: tid.offset, length, ..header })
         })
     }
 

@@ -113,6 +113,13 @@ impl Item {
         self.has(flags::HOT_UPDATED) && !self.has(flags::XMAX_INVALID | flags::XMIN_ABORTED)
     }
 
+    /// Whether it has a tuple whose hints do not show that it is live.
+    #[inline]
+    pub fn is_in_doubt(&self) -> bool {
+        const LIVE: u16 = flags::XMIN_COMMITTED | flags::XMAX_INVALID;
+        (self.pointer == Pointer::Normal) & (self.flags & LIVE != LIVE)
+    }
+
     /// What its tuple takes on the page.
     pub fn space(&self) -> u16 {
         if self.pointer == Pointer::Normal { max_align(self.length.into()) as u16 } else { 0 }
@@ -133,7 +140,8 @@ pub struct Page {
     pub prune_xid: Xid,
     /// `PD_PAGE_FULL`: an update found no room.
     pub is_full: bool,
-    pub has_unused: bool,
+    /// A place in `items` before which none is unused, or `None` if none at all is.
+    pub unused_from: Option<u16>,
 }
 
 impl Page {
@@ -161,8 +169,15 @@ impl Page {
     }
 
     fn first_unused(&self) -> Option<usize> {
-        self.has_unused
-            .then(|| self.items.iter().position(|item| item.pointer == Pointer::Unused))?
+        let from = usize::from(self.unused_from?);
+        let rest = self.items.get(from..)?;
+        Some(from + rest.iter().position(|item| item.pointer == Pointer::Unused)?)
+    }
+
+    /// Takes note that the item at `position` has become unused.
+    #[inline]
+    pub fn note_unused(&mut self, position: usize) {
+        self.unused_from = Some(self.unused_from.unwrap_or(u16::MAX).min(position as u16));
     }
 
     /// Follows `PageAddItem`: takes the first unused line pointer, or a new one.
@@ -171,8 +186,9 @@ impl Page {
         if let Some(position) = self.first_unused() {
             item.offset = self.items[position].offset;
             self.items[position] = item;
+            self.unused_from = Some(position as u16 + 1);
         } else {
-            self.has_unused = false;
+            self.unused_from = None;
             self.line_pointers += 1;
             item.offset = self.line_pointers;
             self.items.push(item);

@@ -10,7 +10,7 @@
 
 use smallvec::SmallVec;
 
-use super::page::{Item, Page, Pointer, flags};
+use super::page::{Item, MAX_LINE_POINTERS, Page, Pointer, flags};
 use super::visibility::{Fate, Viewer};
 use super::{Heap, reserved_space};
 use crate::postgres::Features;
@@ -83,11 +83,16 @@ impl Heap {
         self.judge_recipe_rows(block, viewer);
         let index = self.directory[block as usize] as usize - 1;
         let page = &mut self.changed[index];
-        let fate = |item: &mut Item| (item.pointer == Pointer::Normal).then(|| viewer.fate(item));
-        let fates = page.items.iter_mut().map(fate).collect();
         let header_before = (page.prune_xid, page.is_full);
         (page.prune_xid, page.is_full) = (Xid::INVALID, false);
-        let mut pruner = Pruner { page, rows: &mut self.rows, fates, pruned: Pruned::default() };
+        let mut pruner = Pruner {
+            page,
+            rows: &mut self.rows,
+            doomed: SmallVec::new(),
+            by_offset: [0; _],
+            pruned: Pruned::default(),
+        };
+        pruner.judge(viewer);
         pruner.prune_chains(viewer);
         let Pruner { page, mut pruned, .. } = pruner;
         pruned.header_changed = (page.prune_xid, page.is_full) != header_before;
@@ -142,31 +147,57 @@ impl Heap {
 struct Pruner<'a> {
     page: &'a mut Page,
     rows: &'a mut super::Rows,
-    /// For each of the page's items that has a tuple and has not been dealt with.
-    fates: SmallVec<[Option<Fate>; 64]>,
+    /// The position and the fate of each tuple that is not simply live. They are usually few.
+    doomed: SmallVec<[(usize, Fate); 32]>,
+    /// For each offset, one more than its tuple's place in `doomed`, or 0.
+    by_offset: [u16; MAX_LINE_POINTERS as usize + 1],
     pruned: Pruned,
 }
 
 impl Pruner<'_> {
-    fn prune_chains(&mut self, viewer: &Viewer<'_>) {
-        for root in 0..self.page.items.len() {
-            let item = &self.page.items[root];
-            let is_plainly_live = self.fates[root] == Some(Fate::Live);
-            let is_root = item.pointer == Pointer::Redirect
-                || item.pointer == Pointer::Normal && !item.has(flags::HEAP_ONLY);
-            if is_root && !is_plainly_live {
-                self.prune_chain(root, viewer);
+    fn judge(&mut self, viewer: &mut Viewer<'_>) {
+        let mut next = 0;
+        while let Some(skipped) = self.page.items[next..].iter().position(Item::is_in_doubt) {
+            let item = &mut self.page.items[next + skipped];
+            let fate = viewer.fate(item);
+            if fate != Fate::Live {
+                self.doomed.push((next + skipped, fate));
+                self.by_offset[usize::from(item.offset)] = self.doomed.len() as u16;
             }
+            next += skipped + 1;
         }
-        for position in 0..self.fates.len() {
-            match self.fates[position] {
+    }
+
+    /// `None` if the line pointer has no tuple, or no longer has.
+    #[inline]
+    fn fate(&self, position: usize) -> Option<Fate> {
+        let item = &self.page.items[position];
+        let place = self.by_offset[usize::from(item.offset)].checked_sub(1);
+        (item.pointer == Pointer::Normal)
+            .then(|| place.map_or(Fate::Live, |place| self.doomed[usize::from(place)].1))
+    }
+
+    fn prune_chains(&mut self, viewer: &Viewer<'_>) {
+        let mut next = 0;
+        while let Some(skipped) = self.page.items[next..].iter().position(|item| {
+            let is_redirect = item.pointer == Pointer::Redirect;
+            let first = if is_redirect { item.next_offset } else { item.offset };
+            self.by_offset[usize::from(first)] != 0
+                && (is_redirect || item.pointer == Pointer::Normal && !item.has(flags::HEAP_ONLY))
+        }) {
+            self.prune_chain(next + skipped, viewer);
+            next += skipped + 1;
+        }
+        for place in 0..self.doomed.len() {
+            let (position, fate) = self.doomed[place];
+            let item = &self.page.items[position];
+            match fate {
+                _ if item.pointer != Pointer::Normal => {}
                 // No chain leads to it: an update that was rolled back left it.
-                Some(Fate::Dead(_)) if self.page.items[position].has(flags::HEAP_ONLY) => {
+                Fate::Dead(_) if item.has(flags::HEAP_ONLY) => {
                     self.clear(position, Pointer::Unused)
                 }
-                Some(Fate::RecentlyDead(xid) | Fate::BeingDeleted(xid)) => {
-                    self.page.set_prunable(xid)
-                }
+                Fate::RecentlyDead(xid) | Fate::BeingDeleted(xid) => self.page.set_prunable(xid),
                 _ => {}
             }
         }
@@ -183,7 +214,7 @@ impl Pruner<'_> {
             Some(root)
         };
         while let Some((position, fate)) =
-            next.and_then(|position| Some((position, self.fates[position]?)))
+            next.and_then(|position| Some((position, self.fate(position)?)))
         {
             versions.push(position);
             match fate {
@@ -211,15 +242,17 @@ impl Pruner<'_> {
 
     /// Turns a line pointer into one without a tuple.
     fn clear(&mut self, position: usize, pointer: Pointer) {
-        let item = &mut self.page.items[position];
-        if let Some(fate) = self.fates[position].take() {
+        let (fate, item) = (self.fate(position), &mut self.page.items[position]);
+        if let Some(fate) = fate {
             self.pruned.removed += 1;
             self.pruned.has_conflict |= fate != Fate::Dead(None);
             self.page.tuple_bytes -= item.space();
             self.rows.free(item.row);
         }
         (item.pointer, item.flags) = (pointer, 0);
-        self.page.has_unused |= pointer == Pointer::Unused;
+        if pointer == Pointer::Unused {
+            self.page.note_unused(position);
+        }
         *match pointer {
             Pointer::Redirect => &mut self.pruned.redirected,
             Pointer::Dead => &mut self.pruned.dead,

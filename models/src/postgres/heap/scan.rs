@@ -136,11 +136,10 @@ impl Heap {
                     item.row == RowId::FROM_RECIPE || test.holds(&rows.get(item.row)[test.column])
                 })
             };
-            for item in self.changed[index as usize]
-                .items
-                .iter_mut()
-                .filter(|item| item.pointer == Pointer::Normal)
-            {
+            for item in &mut self.changed[index as usize].items {
+                if item.pointer != Pointer::Normal {
+                    continue;
+                }
                 versions += 1;
                 let is_seen = all_visible
                     || item

@@ -20,27 +20,24 @@
 mod stats;
 #[cfg(test)]
 mod tests;
+mod tuning;
+mod waiting;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell};
 
-use pgsim_core::{Nanos, ProcessId};
+use pgsim_core::{Nanos, ProcessId, Soon};
 pub use stats::Stats;
+pub use tuning::{Tuning, Tunings};
+use waiting::WaitList;
 
-use crate::accounts::{Op, Overhead, Tranche, add};
-use crate::hardware::{Copies, Line, SpinLock, Task};
+use crate::accounts::{Op, Tranche, add};
+use crate::hardware::{Line, Task};
 use crate::trace::Event;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Shared,
     Exclusive,
-}
-
-struct Waiter {
-    process: ProcessId,
-    /// `None` waits only to hear that the lock is free (`LW_WAIT_UNTIL_FREE`).
-    mode: Option<Mode>,
-    node: Copies,
 }
 
 pub struct LwLock {
@@ -52,8 +49,15 @@ pub struct LwLock {
     /// By mode: until when a hold that has been released ahead of time still lasts.
     booked: [Cell<Nanos>; 2],
     release_ok: Cell<bool>,
-    list_lock: SpinLock,
-    waiters: RefCell<Vec<Waiter>>,
+    /// Most locks, the buffers' above all, never need this.
+    extras: OnceCell<Box<Extras>>,
+}
+
+#[derive(Default)]
+struct Extras {
+    list: WaitList,
+    /// The other locks that `lock.NAME.partitions` has split this one into.
+    parts: OnceCell<Vec<LwLock>>,
 }
 
 /// Proof of holding a lock. It is not released on drop, because waking waiters takes time.
@@ -73,11 +77,13 @@ pub struct LwLocks {
     pub stats: [Stats; Tranche::COUNT],
     /// Whether a process finds itself on a wait list by walking it, or by a flag of its own.
     dequeue_walks: bool,
+    /// `None` while every lock is as PostgreSQL has it.
+    tunings: Option<Box<Tunings>>,
 }
 
 impl LwLocks {
     pub fn new(dequeue_walks: bool) -> Self {
-        Self { stats: std::array::from_fn(|_| Stats::default()), dequeue_walks }
+        Self { stats: std::array::from_fn(|_| Stats::default()), dequeue_walks, tunings: None }
     }
 }
 
@@ -97,46 +103,94 @@ impl LwLock {
             writer: Cell::new(None),
             booked: Default::default(),
             release_ok: Cell::new(true),
-            list_lock: SpinLock::default(),
-            waiters: RefCell::default(),
+            extras: OnceCell::new(),
         }
     }
 
     /// Follows `LWLockAcquire`.
-    #[inline]
     pub async fn acquire(&self, me: Locker<'_, '_>, mode: Mode) -> Held<'_> {
         if !me.task.clock_on() {
-            return self.held(me, mode, true);
+            return self.held_untimed(mode);
         }
-        self.count_acquire(me, mode);
-        if self.attempt(me, mode).await {
-            return self.held(me, mode, true);
+        let lock = self.part(me, mode);
+        lock.count_acquire(me, mode);
+        // `attempt`, spelled out to spare the most travelled path a level of futures.
+        let immediate = loop {
+            me.task.sync().await;
+            if let Some(is_taken) = lock.swap(me, mode) {
+                break is_taken;
+            }
+        };
+        if !immediate {
+            Box::pin(lock.wait_for(me, mode)).await;
         }
-        Box::pin(self.wait_for(me, mode)).await;
-        self.held(me, mode, false)
+        lock.held(me, mode, immediate)
     }
 
     /// Takes the lock shared, without catching up with global time if it sees no contention.
-    #[inline]
-    pub async fn share_ahead(&self, me: Locker<'_, '_>) -> Held<'_> {
+    #[inline(always)]
+    pub fn share_ahead<'l>(&'l self, me: Locker<'_, '_>) -> impl Future<Output = Held<'l>> {
+        Soon::or(self.try_share_ahead(me), move || self.acquire(me, Mode::Shared))
+    }
+
+    fn try_share_ahead(&self, me: Locker<'_, '_>) -> Option<Held<'_>> {
         if !me.task.clock_on() {
-            return self.held(me, Mode::Shared, true);
-        } else if self.admits(Mode::Shared)
-            && self.booked_against(Mode::Shared) <= me.task.now()
-            && self.is_quiet(me)
-        {
-            self.count_acquire(me, Mode::Shared);
-            me.task.write_line_ahead(&self.line);
-            add(&self.readers, 1);
-            return Held { ahead: true, ..self.held(me, Mode::Shared, true) };
+            return Some(self.held_untimed(Mode::Shared));
         }
-        self.acquire(me, Mode::Shared).await
+        let lock = self.open_to_readers(me)?;
+        add(&lock.readers, 1);
+        Some(lock.enter_ahead(me))
+    }
+
+    /// Holds the lock shared for `step`, if that needs no catching up. Nobody else runs
+    /// meanwhile, so the hold need not be written down.
+    #[inline(always)]
+    pub fn share_at_once<T>(&self, me: Locker<'_, '_>, step: impl FnOnce() -> T) -> Option<T> {
+        if !me.task.clock_on() {
+            return Some(step());
+        }
+        let held = self.open_to_readers(me)?.enter_ahead(me);
+        let result = step();
+        held.end_scaling(me);
+        held.count(me);
+        Some(result)
+    }
+
+    /// Holds the lock shared for `step`, which does not wait.
+    #[inline(always)]
+    pub fn share_for<T>(
+        &self,
+        me: Locker<'_, '_>,
+        mut step: impl FnMut() -> T,
+    ) -> impl Future<Output = T> {
+        Soon::or(self.share_at_once(me, &mut step), move || async move {
+            let held = self.acquire(me, Mode::Shared).await;
+            let result = step();
+            held.release(me).await;
+            result
+        })
+    }
+
+    #[inline(always)]
+    fn open_to_readers(&self, me: Locker<'_, '_>) -> Option<&Self> {
+        let lock = self.part(me, Mode::Shared);
+        (lock.is_free(Mode::Shared, me.task.now()) && lock.is_quiet(me)).then_some(lock)
+    }
+
+    #[inline(always)]
+    fn enter_ahead(&self, me: Locker<'_, '_>) -> Held<'_> {
+        self.count_acquire(me, Mode::Shared);
+        me.task.write_line_ahead(&self.line);
+        Held { ahead: true, ..self.held(me, Mode::Shared, true) }
     }
 
     /// Follows `LWLockConditionalAcquire`, which `LWLOCK_STATS` does not count.
     pub async fn try_exclusive(&self, me: Locker<'_, '_>) -> Option<Held<'_>> {
-        let taken = !me.task.clock_on() || self.attempt(me, Mode::Exclusive).await;
-        taken.then(|| self.held(me, Mode::Exclusive, true))
+        if !me.task.clock_on() {
+            return Some(self.held_untimed(Mode::Exclusive));
+        }
+        let lock = self.part(me, Mode::Exclusive);
+        lock.attempt(me, Mode::Exclusive).await.then(|| lock.held(me, Mode::Exclusive, true))
     }
 
     /// Follows `LWLockAcquireOrWait`: takes the lock if it is free, and otherwise only waits until
@@ -145,218 +199,136 @@ impl LwLock {
         if let Some(held) = self.try_exclusive(me).await {
             return Some(held);
         }
-        let taken = self.queue_and_retry(me, Mode::Exclusive, None).await;
-        taken.then(|| self.held(me, Mode::Exclusive, false))
+        let lock = self.part(me, Mode::Exclusive);
+        let taken = lock.queue_and_retry(me, Mode::Exclusive, None).await;
+        taken.then(|| lock.held(me, Mode::Exclusive, false))
     }
 
-    #[inline]
+    #[inline(always)]
     fn admits(&self, mode: Mode) -> bool {
         self.writer.get().is_none() && (mode == Mode::Shared || self.readers.get() == 0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn booked_against(&self, mode: Mode) -> Nanos {
-        self.booked[Mode::Exclusive as usize].get().max(match mode {
-            Mode::Shared => Nanos::ZERO,
-            Mode::Exclusive => self.booked[Mode::Shared as usize].get(),
-        })
+        let by_writer = self.booked[Mode::Exclusive as usize].get();
+        match mode {
+            Mode::Shared => by_writer,
+            Mode::Exclusive => by_writer.max(self.booked[Mode::Shared as usize].get()),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn is_free(&self, mode: Mode, now: Nanos) -> bool {
+        self.admits(mode) && self.booked_against(mode) <= now
+    }
+
+    #[inline(always)]
+    fn has_waiters(&self) -> bool {
+        self.extras.get().is_some_and(|extras| !extras.list.is_empty())
+    }
+
+    #[inline(always)]
     fn is_quiet(&self, me: Locker<'_, '_>) -> bool {
-        me.task.may_run_ahead(&self.line) && self.waiters.borrow().is_empty()
+        me.task.may_run_ahead(&self.line) && !self.has_waiters()
     }
 
-    #[inline]
+    #[inline(always)]
     fn stats<'a>(&self, me: Locker<'a, '_>) -> &'a Stats {
         &me.shared.stats[self.tranche as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn count_acquire(&self, me: Locker<'_, '_>, mode: Mode) {
         add(&self.stats(me).acquires[mode as usize], u64::from(me.task.is_measured()));
     }
 
-    #[inline]
+    #[inline(always)]
+    fn held_untimed(&self, mode: Mode) -> Held<'_> {
+        Held { lock: self, mode, since: Nanos::ZERO, ahead: false, immediate: true }
+    }
+
+    #[inline(always)]
     fn held(&self, me: Locker<'_, '_>, mode: Mode, immediate: bool) -> Held<'_> {
-        let since = me.task.now();
+        let held = Held { lock: self, mode, since: me.task.now(), ahead: false, immediate };
+        held.begin_scaling(me);
         me.task.work(Op::LwLock);
-        Held { lock: self, mode, since, ahead: false, immediate }
+        held
     }
 
     /// Follows `LWLockAttemptLock`, which swaps the word even when the lock is not free.
-    #[inline]
     async fn attempt(&self, me: Locker<'_, '_>, mode: Mode) -> bool {
         loop {
             me.task.sync().await;
-            if me.task.compare_and_swap(&self.line) {
-                break;
+            if let Some(is_taken) = self.swap(me, mode) {
+                return is_taken;
             }
         }
-        let is_free = self.admits(mode) && self.booked_against(mode) <= me.task.now();
+    }
+
+    /// One round of an attempt: whether it took the lock, or `None` if it must be made again.
+    #[inline(always)]
+    fn swap(&self, me: Locker<'_, '_>, mode: Mode) -> Option<bool> {
+        if !me.task.compare_and_swap(&self.line) {
+            return None;
+        }
+        let is_free = self.is_free(mode, me.task.now());
         match mode {
             _ if !is_free => {}
             Mode::Shared => add(&self.readers, 1),
             Mode::Exclusive => self.writer.set(Some(me.task.id())),
         }
-        is_free
-    }
-
-    async fn wait_for(&self, me: Locker<'_, '_>, mode: Mode) {
-        while !self.queue_and_retry(me, mode, Some(mode)).await {
-            me.task.sync().await;
-            me.task.write_line(&self.line);
-            self.release_ok.set(true);
-            if self.attempt(me, mode).await {
-                return;
-            }
-        }
-    }
-
-    /// Rule 4. Returns whether the second try took the lock; if not, the caller has slept.
-    async fn queue_and_retry(
-        &self,
-        me: Locker<'_, '_>,
-        mode: Mode,
-        waits_as: Option<Mode>,
-    ) -> bool {
-        self.lock_list(me).await;
-        let waiter = Waiter {
-            process: me.task.id(),
-            mode: waits_as,
-            node: Copies::written_at(me.task.place()),
-        };
-        self.enqueue(me, waiter);
-        self.unlock_list(me);
-        if self.attempt(me, mode).await {
-            self.dequeue_self(me).await;
-            return true;
-        }
-        add(&self.stats(me).blocked, u64::from(me.task.is_measured()));
-        me.task.trace(Event::Queues(&self.line, self.tranche, mode));
-        let own = self.waiters.borrow().iter().rposition(|waiter| waiter.process == me.task.id());
-        if let Some(position) = own.filter(|_| self.admits(mode)) {
-            self.waiters.borrow_mut().remove(position);
-            let profile = &me.task.machine.profile;
-            let woken = self.booked_against(mode) + profile.wake_call + profile.wake_latency;
-            me.task.block_until(self.tranche.event(), woken).await;
-        } else {
-            me.task.sleep(self.tranche.event(), self.writer.get()).await;
-        }
-        false
-    }
-
-    fn enqueue(&self, me: Locker<'_, '_>, waiter: Waiter) {
-        let mut waiters = self.waiters.borrow_mut();
-        // Linking in changes the neighbour's node too.
-        let (neighbour, position) = match waiter.mode {
-            Some(_) => (waiters.len().checked_sub(1), waiters.len()),
-            None => (Some(0), 0),
-        };
-        if let Some(neighbour) = neighbour.and_then(|index| waiters.get_mut(index)) {
-            visit(me.task, neighbour);
-            neighbour.node = waiter.node;
-        }
-        waiters.insert(position, waiter);
-    }
-
-    /// Follows `LWLockDequeueSelf`.
-    async fn dequeue_self(&self, me: Locker<'_, '_>) {
-        add(&self.stats(me).dequeued_self, u64::from(me.task.is_measured()));
-        self.lock_list(me).await;
-        let position = self.waiters.borrow_mut().iter_mut().position(|waiter| {
-            if me.shared.dequeue_walks {
-                visit(me.task, waiter);
-            }
-            waiter.process == me.task.id()
-        });
-        if let Some(position) = position {
-            self.waiters.borrow_mut().remove(position);
-        }
-        self.unlock_list(me);
-        if position.is_none() {
-            // A release has already chosen us, and its wake-up must be absorbed.
-            self.release_ok.set(true);
-            me.task.sleep(self.tranche.event(), None).await;
-        }
-    }
-
-    /// Follows `LWLockWakeup`: rules 2 and 3.
-    async fn wake_waiters(&self, me: Locker<'_, '_>) {
-        self.lock_list(me).await;
-        let mut woken = Vec::new();
-        let (mut will_retry, mut done) = (false, false);
-        self.waiters.borrow_mut().retain_mut(|waiter| {
-            if done {
-                return true;
-            }
-            visit(me.task, waiter);
-            let is_writer = waiter.mode == Some(Mode::Exclusive);
-            if will_retry && is_writer {
-                return true;
-            }
-            woken.push(waiter.process);
-            will_retry |= waiter.mode.is_some();
-            done = is_writer;
-            false
-        });
-        self.release_ok.set(!will_retry);
-        self.unlock_list(me);
-        woken.into_iter().for_each(|process| me.task.wake(process));
-    }
-
-    async fn lock_list(&self, me: Locker<'_, '_>) {
-        let delays = self.list_lock.lock(me.task, &self.line).await;
-        add(&self.stats(me).spin_delays, u64::from(delays) * u64::from(me.task.is_measured()));
-    }
-
-    fn unlock_list(&self, me: Locker<'_, '_>) {
-        self.list_lock.unlock(me.task);
-    }
-}
-
-/// Rule 5: reads one waiter's node, from this socket's L3 if it has been here since it changed.
-fn visit(me: &Task<'_>, waiter: &mut Waiter) {
-    if waiter.process != me.id() {
-        let profile = &me.machine.profile;
-        let is_near = waiter.node.has(me.place());
-        me.stall(
-            Overhead::LineTransfer,
-            if is_near { profile.l3_latency } else { me.machine.topology.far_transfer },
-        );
-        waiter.node = waiter.node.with(me.place());
+        Some(is_free)
     }
 }
 
 impl Held<'_> {
     /// Follows `LWLockRelease`.
-    #[inline]
-    pub async fn release(self, me: Locker<'_, '_>) {
-        let lock = self.lock;
-        if !me.task.clock_on() {
-            return;
-        }
-        if lock.is_quiet(me) {
-            me.task.write_line_ahead(&lock.line);
-            if !self.ahead {
-                let booked = &lock.booked[self.mode as usize];
-                booked.set(booked.get().max(me.task.now()));
-            }
-        } else {
+    #[inline(always)]
+    pub fn release(self, me: Locker<'_, '_>) -> impl Future<Output = ()> {
+        let is_done = !me.task.clock_on() || self.release_ahead(me);
+        Soon::unless(is_done, move || async move {
+            let lock = self.lock;
             me.task.sync().await;
             me.task.write_line(&lock.line);
+            self.let_go(me);
+            if lock.readers.get() == 0 && lock.release_ok.get() && lock.has_waiters() {
+                Box::pin(lock.wake_waiters(me)).await;
+            }
+        })
+    }
+
+    /// Books the release, if the lock is quiet.
+    fn release_ahead(&self, me: Locker<'_, '_>) -> bool {
+        self.end_scaling(me);
+        if !self.lock.is_quiet(me) {
+            return false;
         }
-        me.task.trace(Event::Releases(&lock.line, lock.tranche, self.mode, self.since));
+        me.task.write_line_ahead(&self.lock.line);
+        if !self.ahead {
+            let booked = &self.lock.booked[self.mode as usize];
+            booked.set(booked.get().max(me.task.now()));
+        }
+        self.let_go(me);
+        true
+    }
+
+    #[inline(always)]
+    fn let_go(&self, me: Locker<'_, '_>) {
         match self.mode {
-            Mode::Shared => lock.readers.set(lock.readers.get() - 1),
-            Mode::Exclusive => lock.writer.set(None),
+            Mode::Shared => self.lock.readers.set(self.lock.readers.get() - 1),
+            Mode::Exclusive => self.lock.writer.set(None),
         }
+        self.count(me);
+    }
+
+    #[inline(always)]
+    fn count(&self, me: Locker<'_, '_>) {
+        let Self { lock, mode, since, .. } = *self;
+        me.task.trace(Event::Releases(&lock.line, lock.tranche, mode, since));
         if me.task.is_measured() {
-            add(&lock.stats(me).holds[self.mode as usize], 1);
-            add(&lock.stats(me).held_for[self.mode as usize], me.task.now() - self.since);
-        }
-        if lock.readers.get() == 0 && lock.release_ok.get() && !lock.waiters.borrow().is_empty() {
-            Box::pin(lock.wake_waiters(me)).await;
+            add(&lock.stats(me).holds[mode as usize], 1);
+            add(&lock.stats(me).held_for[mode as usize], me.task.now() - since);
         }
     }
 }

@@ -1,3 +1,5 @@
+use std::cell::RefCell;
+
 use super::*;
 use crate::hardware::Profile;
 use crate::hardware::testing::{bare_profile, run_tasks};

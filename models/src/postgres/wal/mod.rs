@@ -319,7 +319,7 @@ impl Backend<'_> {
         wal.written.set(wal.written.get().max(end));
         if flushes {
             let state = &mut self.db_mut().wal;
-            state.flushed = end;
+            state.flushed = state.flushed.max(end);
             state.flushes += 1;
         }
     }

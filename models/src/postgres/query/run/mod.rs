@@ -15,6 +15,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use pgsim_core::Soon;
 use rows::Rows;
 use toasted::Toasted;
 
@@ -70,7 +71,7 @@ impl<'a, 'm> Run<'a, 'm> {
         let plan = self.plan;
         let reply = self.statement(&plan.root, keep).await?;
         for (position, _) in plan.ctes.iter().rev().filter(|(_, cte)| cte.change.is_some()) {
-            self.cte(*position).await?;
+            Box::pin(self.cte(*position)).await?;
         }
         Ok(reply)
     }
@@ -136,22 +137,32 @@ impl<'a, 'm> Run<'a, 'm> {
         Context::new(self.me, self.parameters)
     }
 
+    /// Whether working `term` out can mean no waiting.
     #[inline]
-    async fn value(&mut self, term: &Term) -> Result<Value, SqlError> {
+    fn is_plain(&self, term: &Term) -> bool {
+        term.steps.is_empty() && !term.is_volatile && self.toasted.is_empty()
+    }
+
+    fn plain_value(&self, term: &Term) -> Result<Value, SqlError> {
+        self.me.work_operators(term.operators);
+        term.expr.eval(&self.frame, &mut self.context())
+    }
+
+    #[inline(always)]
+    fn value(&mut self, term: &Term) -> impl Future<Output = Result<Value, SqlError>> {
+        let value = self.is_plain(term).then(|| self.plain_value(term));
+        Soon::or(value, || Box::pin(self.any_value(term)))
+    }
+
+    async fn any_value(&mut self, term: &Term) -> Result<Value, SqlError> {
         self.me.work_operators(term.operators);
         if !self.toasted.is_empty() {
             Box::pin(self.detoast_for(&term.expr, false)).await?;
         }
-        if term.steps.is_empty() && !term.is_volatile {
-            return term.expr.eval(&self.frame, &mut self.context());
-        }
-        Box::pin(async {
-            self.fill(&term.steps).await?;
-            let value = term.expr.eval(&self.frame, &mut self.context());
-            self.me.settle().await;
-            value
-        })
-        .await
+        self.fill(&term.steps).await?;
+        let value = term.expr.eval(&self.frame, &mut self.context());
+        self.me.settle().await;
+        value
     }
 
     async fn values(
@@ -186,22 +197,53 @@ impl<'a, 'm> Run<'a, 'm> {
         Ok(values)
     }
 
-    #[inline]
-    async fn holds(&mut self, conditions: &[Term]) -> Result<bool, SqlError> {
-        for condition in conditions {
-            if self.value(condition).await?.as_bool() != Some(true) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+    #[inline(always)]
+    fn holds(&mut self, conditions: &[Term]) -> impl Future<Output = Result<bool, SqlError>> {
+        let answer = match conditions {
+            [] => Some(Ok(true)),
+            _ => self.holds_plainly(conditions),
+        };
+        Soon::or(answer, || {
+            Box::pin(async move {
+                for condition in conditions {
+                    if self.value(condition).await?.as_bool() != Some(true) {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            })
+        })
     }
 
-    #[inline]
-    async fn project(&mut self, outputs: &Projection) -> Result<(), SqlError> {
-        for (slot, target) in (outputs.slots.start..).zip(&outputs.targets) {
-            self.frame[slot] = self.value(target).await?;
-        }
-        Ok(())
+    fn holds_plainly(&self, conditions: &[Term]) -> Option<Result<bool, SqlError>> {
+        conditions.iter().all(|term| self.is_plain(term)).then(|| {
+            let mut answers = conditions.iter().map(|term| {
+                self.me.work_operators(term.operators);
+                term.expr.is_true(&self.frame, &mut self.context())
+            });
+            answers.find(|answer| !matches!(answer, Ok(true))).unwrap_or(Ok(true))
+        })
+    }
+
+    #[inline(always)]
+    fn project(&mut self, outputs: &Projection) -> impl Future<Output = Result<(), SqlError>> {
+        Soon::or(self.project_plainly(outputs), || {
+            Box::pin(async move {
+                for (slot, target) in (outputs.slots.start..).zip(&outputs.targets) {
+                    self.frame[slot] = self.value(target).await?;
+                }
+                Ok(())
+            })
+        })
+    }
+
+    fn project_plainly(&mut self, outputs: &Projection) -> Option<Result<(), SqlError>> {
+        outputs.targets.iter().all(|term| self.is_plain(term)).then(|| {
+            for (slot, target) in (outputs.slots.start..).zip(&outputs.targets) {
+                self.frame[slot] = self.plain_value(target)?;
+            }
+            Ok(())
+        })
     }
 
     fn copy(&mut self, from: Range<Slot>, to: Slot) {
