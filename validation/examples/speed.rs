@@ -6,7 +6,6 @@
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::sync::Arc;
 use std::time::Instant;
 
 use clap::Parser;
@@ -203,8 +202,6 @@ fn long_runs(pgsim: &Path, sizes: &Sizes) -> Result<[Finding; 4]> {
 
 /// Returns whether every target was met.
 fn run(options: &Options) -> Result<bool> {
-    // Ctrl-C ends our children. Outliving it lets their failure unwind and remove the cluster.
-    signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::default())?;
     let sizes = if options.smoke { &SMOKE } else { &FULL };
     let megabytes = peak_megabytes(&options.pgsim, sizes)?;
     let long_runs = long_runs(&options.pgsim, sizes)?;

@@ -3,20 +3,29 @@
 //! It lives in a new temporary folder and listens only on a socket there. Its programs inherit no
 //! `PG*` variable, so they cannot stray to a server that already exists. Dropping a [`Server`]
 //! stops it and dropping the [`Cluster`] removes its folder, so an error leaves nothing behind.
+//! Nor does Ctrl-C, which is an error for as long as a cluster exists.
+
+mod connection;
+mod installation;
+pub(crate) mod interrupt;
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use connection::{Connection, Rows};
+pub use installation::Installation;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, User, chown, geteuid};
 use tempfile::TempDir;
 
 const PORT: &str = "5432";
 const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// How often a program that we wait for is looked at.
+const POLL: Duration = Duration::from_millis(20);
 
 /// A data folder, and the installation that made it.
 #[derive(Debug)]
@@ -25,12 +34,20 @@ pub struct Cluster {
     home: TempDir,
     /// Who runs the server when we are root, which PostgreSQL refuses to run as.
     owner: Option<User>,
+    /// Last, so that the folder is gone before a signal takes effect.
+    _signals: interrupt::Deferral,
 }
 
 impl Cluster {
     /// Runs `bindir`'s `initdb`, and appends `conf` to the `postgresql.conf` that it writes.
     pub fn create(bindir: &Path, conf: &str) -> io::Result<Self> {
+        Self::create_with(bindir, conf, &[])
+    }
+
+    /// As [`create`](Self::create), with further flags for `initdb`.
+    pub fn create_with(bindir: &Path, conf: &str, initdb_flags: &[&str]) -> io::Result<Self> {
         let cluster = Self {
+            _signals: interrupt::Deferral::begin()?,
             bindir: std::path::absolute(bindir)?,
             home: TempDir::with_prefix("pgsim-")?,
             owner: server_owner()?,
@@ -39,7 +56,7 @@ impl Cluster {
             chown(cluster.home(), Some(owner.uid), Some(owner.gid))?;
         }
         let flags = ["--locale=C", "-E", "UTF8", "-U", "postgres", "-A", "trust", "-N"];
-        output(cluster.as_owner("initdb").args(flags))?;
+        output(cluster.as_owner("initdb").args(flags).args(initdb_flags))?;
         let conf_path = cluster.data().join("postgresql.conf");
         writeln!(File::options().append(true).open(conf_path)?, "{conf}")?;
         Ok(cluster)
@@ -62,17 +79,20 @@ impl Cluster {
 
         let mut server = Server { cluster: self, postmaster };
         let started = Instant::now();
-        while !self.command("pg_isready").arg("-q").status()?.success() {
+        while let Err(error) = server.connect() {
+            interrupt::check()?;
             if server.postmaster.try_wait()?.is_some() || started.elapsed() > START_TIMEOUT {
                 let log = fs::read_to_string(&log_path)?;
-                return Err(io::Error::other(format!("the server did not start: {}", log.trim())));
+                let why = if log.is_empty() { error.to_string() } else { log };
+                return Err(io::Error::other(format!("the server did not start: {}", why.trim())));
             }
-            std::thread::sleep(Duration::from_millis(50));
+            std::thread::sleep(POLL);
         }
         Ok(server)
     }
 
-    fn data(&self) -> PathBuf {
+    /// The data folder.
+    pub fn data(&self) -> PathBuf {
         self.home().join("data")
     }
 
@@ -113,9 +133,21 @@ impl Server<'_> {
         self.cluster.command(program)
     }
 
-    /// Runs `statement` and returns its rows as `psql -At` prints them.
+    pub fn cluster(&self) -> &Cluster {
+        self.cluster
+    }
+
+    pub fn postmaster(&self) -> Pid {
+        pid(&self.postmaster)
+    }
+
+    pub fn connect(&self) -> io::Result<Connection> {
+        Connection::open(&self.cluster.home().join(format!(".s.PGSQL.{PORT}")))
+    }
+
+    /// Runs `statement` on a connection of its own, and returns the first value of its result.
     pub fn sql(&self, statement: &str) -> io::Result<String> {
-        output(self.client("psql").args(["-XqAt", "-v", "ON_ERROR_STOP=1", "-c", statement]))
+        self.connect()?.value(statement)
     }
 
     /// Shuts down with a checkpoint, so that the cluster can start again without recovery.
@@ -126,7 +158,7 @@ impl Server<'_> {
     fn end(&mut self, signal: Signal) -> io::Result<()> {
         // Once it has been waited for, its process id may be another's.
         if self.postmaster.try_wait()?.is_none() {
-            kill(Pid::from_raw(self.postmaster.id().cast_signed()), signal)?;
+            kill(self.postmaster(), signal)?;
             self.postmaster.wait()?;
         }
         Ok(())
@@ -140,16 +172,65 @@ impl Drop for Server<'_> {
     }
 }
 
+fn pid(child: &Child) -> Pid {
+    Pid::from_raw(child.id().cast_signed())
+}
+
 /// Runs `command` to its end and returns what it printed. A failure carries its error output.
 pub fn output(command: &mut Command) -> io::Result<String> {
-    let program = command.get_program().display().to_string();
-    let done = (command.output())
-        .map_err(|error| io::Error::new(error.kind(), format!("cannot run {program}: {error}")))?;
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
-    if done.status.success() {
-        Ok(text(&done.stdout))
-    } else {
-        Err(io::Error::other(format!("{program} failed ({}): {}", done.status, text(&done.stderr))))
+    Ok(Running::start(command)?.finish(|| Ok(()))?.0)
+}
+
+/// A program whose output is being kept. Dropping this ends it.
+#[derive(Debug)]
+pub struct Running {
+    program: String,
+    child: Child,
+    streams: [File; 2],
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> io::Result<Self> {
+        let program = command.get_program().display().to_string();
+        let streams = [tempfile::tempfile()?, tempfile::tempfile()?];
+        let child = command.stdout(streams[0].try_clone()?).stderr(streams[1].try_clone()?).spawn();
+        let child = child
+            .map_err(|error| io::Error::new(error.kind(), format!("cannot run {program}: {error}")))?;
+        Ok(Self { program, child, streams })
+    }
+
+    /// Waits for the end, calling `meanwhile` every so often. Returns stdout and stderr.
+    pub fn finish(
+        mut self,
+        mut meanwhile: impl FnMut() -> io::Result<()>,
+    ) -> io::Result<(String, String)> {
+        let status = loop {
+            std::thread::sleep(POLL);
+            interrupt::check()?;
+            match self.child.try_wait()? {
+                Some(status) => break status,
+                None => meanwhile()?,
+            }
+        };
+        let text = |mut stream: &File| {
+            let mut bytes = Vec::new();
+            stream.rewind().and_then(|()| stream.read_to_end(&mut bytes))?;
+            io::Result::Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
+        };
+        let (out, errors) = (text(&self.streams[0])?, text(&self.streams[1])?);
+        match status.success() {
+            true => Ok((out, errors)),
+            false => Err(io::Error::other(format!("{} failed ({status}): {errors}", self.program))),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // On SIGTERM, initdb waits for the server that it has started.
+        if matches!(self.child.try_wait(), Ok(None)) && kill(pid(&self.child), Signal::SIGTERM).is_ok() {
+            let _ = self.child.wait();
+        }
     }
 }
 
