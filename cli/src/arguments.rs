@@ -47,6 +47,10 @@ pub enum Command {
     },
     /// Set simulated beside measured, for every reference case and published claim
     Validate(ValidateArgs),
+    /// Run a bench command line on a throwaway real server, beside the simulation
+    Measure { args: Vec<String> },
+    /// Write a profile of this machine, from small benchmarks and a real server
+    Calibrate(CalibrateArgs),
     /// List the bundled experiments and machines
     List,
     /// List every parameter with its unit, default and meaning
@@ -116,6 +120,25 @@ pub struct ValidateArgs {
     pub jobs: Option<NonZeroUsize>,
 }
 
+#[derive(Args)]
+pub struct CalibrateArgs {
+    /// The folder of PostgreSQL's programs [default: by pg_config, PATH or the usual places]
+    #[arg(long, value_name = "DIR")]
+    pub bindir: Option<PathBuf>,
+    /// The profile to write, for --hardware
+    #[arg(long, value_name = "FILE")]
+    pub out: PathBuf,
+    /// Measure for a fifth of the time, for a rougher profile
+    #[arg(long)]
+    pub quick: bool,
+    /// Also write the raw measurements, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub keep: Option<PathBuf>,
+    /// Measure nothing, and fit the profile to what --keep wrote
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["bindir", "quick", "keep"])]
+    pub recorded: Option<String>,
+}
+
 /// Reads the program's name and its arguments.
 pub fn read(args: impl Iterator<Item = OsString>) -> Result<Command, Refusal> {
     let not_text = |arg: OsString| {
@@ -127,6 +150,12 @@ pub fn read(args: impl Iterator<Item = OsString>) -> Result<Command, Refusal> {
         [_, command, rest @ ..] if command == "bench" => Ok(Command::Bench { args: rest.to_vec() }),
         [_, help, command] if help == "help" && command == "bench" => {
             Ok(Command::Bench { args: vec!["--help".to_owned()] })
+        }
+        [_, command, rest @ ..] if command == "measure" => {
+            Ok(Command::Measure { args: rest.to_vec() })
+        }
+        [_, help, command] if help == "help" && command == "measure" => {
+            Ok(Command::Measure { args: vec!["--help".to_owned()] })
         }
         _ => match Arguments::try_parse_from(&args) {
             Ok(arguments) => Ok(arguments.command),

@@ -35,6 +35,8 @@ fn run() -> Result<(), Failure> {
         Command::Merge { dirs, out } => command::merge(&dirs, &out),
         Command::Plot { dir } => command::plot(&dir),
         Command::Validate(args) => command::validate(&args),
+        Command::Measure { args } => command::measure(&args),
+        Command::Calibrate(args) => command::calibrate(&args),
         Command::List => command::list(),
         Command::Params { word } => command::params(word.as_deref()),
         Command::New { name, file } => command::new(&name, file),

@@ -1,8 +1,12 @@
 //! The text report of one run: pgbench's own, then where the time and the bytes went.
 
 mod breakdown;
+#[cfg(unix)]
+mod comparison;
 mod pgbench;
 
+#[cfg(unix)]
+pub use comparison::comparison;
 pub use pgbench::progress;
 use pgsim_models::Outcome;
 use pgsim_workload::ReportOptions;

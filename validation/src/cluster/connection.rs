@@ -36,7 +36,8 @@ impl Read for Patient {
         loop {
             interrupt::check()?;
             match self.0.read(buffer) {
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
                 Ok(0) => return Err(io::Error::other("the server closed the connection")),
                 done => return done,
             }
@@ -86,7 +87,9 @@ impl Connection {
             match kind {
                 b'Z' => return error.map_or(Ok(result), Err),
                 b'E' => error = Some(io::Error::other(error_text(&body))),
-                b'T' => result = Rows { columns: columns(&body).ok_or_else(garbled)?, rows: vec![] },
+                b'T' => {
+                    result = Rows { columns: columns(&body).ok_or_else(garbled)?, rows: vec![] }
+                }
                 b'D' => result.rows.push(row(&body).ok_or_else(garbled)?),
                 b'G' => {
                     for chunk in copy_data.chunks(COPY_CHUNK) {
@@ -128,7 +131,8 @@ fn text(bytes: &[u8]) -> String {
 
 /// The severity and the message, among fields that each begin with a letter.
 fn error_text(body: &[u8]) -> String {
-    let field = |letter: u8| body.split(|byte| *byte == 0).find_map(|it| it.strip_prefix(&[letter]));
+    let field =
+        |letter: u8| body.split(|byte| *byte == 0).find_map(|it| it.strip_prefix(&[letter]));
     [b'S', b'M'].map(|letter| text(field(letter).unwrap_or_default())).join(": ")
 }
 
@@ -145,7 +149,8 @@ fn columns(mut body: &[u8]) -> Option<Vec<String>> {
 
 fn row(mut body: &[u8]) -> Option<Vec<Option<String>>> {
     let count = u16::from_be_bytes(body.split_off(..2)?.try_into().ok()?);
-    let value = |_| match usize::try_from(i32::from_be_bytes(body.split_off(..4)?.try_into().ok()?)) {
+    let value = |_| match usize::try_from(i32::from_be_bytes(body.split_off(..4)?.try_into().ok()?))
+    {
         Ok(length) => body.split_off(..length).map(|bytes| Some(text(bytes))),
         Err(_) => Some(None),
     };

@@ -34,9 +34,12 @@ impl Installation {
         if let Some(bindir) = bindir {
             let position = Position::new("--bindir", 0);
             let found = Self::at(bindir).map_err(|refusal| refusal.at(&position))?;
-            let message = format!("this is PostgreSQL {}, and the run is for {name}", found.version);
+            let message =
+                format!("this is PostgreSQL {}, and the run is for {name}", found.version);
             let remedy = "leave out --postgres: the programs say which release is simulated";
-            return Some(found).filter(is_wanted).ok_or(Refusal::new(message, remedy).at(&position));
+            return Some(found)
+                .filter(is_wanted)
+                .ok_or(Refusal::new(message, remedy).at(&position));
         }
         let usable = |folder: PathBuf| Self::at(&folder).ok().filter(is_wanted);
         let configured = ask(Command::new("pg_config").arg("--bindir")).ok().map(PathBuf::from);
@@ -44,8 +47,12 @@ impl Installation {
         (configured.into_iter().chain(std::env::split_paths(&path)).find_map(usable))
             .or_else(|| usual_places().filter_map(usable).max_by_key(|found| found.release))
             .ok_or_else(|| {
-                let message = format!("found no {name}: not by pg_config, on PATH or in the usual places");
-                Refusal::new(message, "give --bindir the folder that holds initdb, postgres and pgbench")
+                let message =
+                    format!("found no {name}: not by pg_config, on PATH or in the usual places");
+                Refusal::new(
+                    message,
+                    "give --bindir the folder that holds initdb, postgres and pgbench",
+                )
             })
     }
 
@@ -55,9 +62,13 @@ impl Installation {
             return Err(Refusal::new(format!("\"{}\" has no {missing}", bindir.display()), remedy));
         }
         let bindir = std::path::absolute(bindir).unwrap_or_else(|_| bindir.to_owned());
-        let banner = ask(Command::new(bindir.join("postgres")).arg("--version")).map_err(|why| {
-            Refusal::new(format!("cannot run postgres in \"{}\": {why}", bindir.display()), remedy)
-        })?;
+        let banner =
+            ask(Command::new(bindir.join("postgres")).arg("--version")).map_err(|why| {
+                Refusal::new(
+                    format!("cannot run postgres in \"{}\": {why}", bindir.display()),
+                    remedy,
+                )
+            })?;
         let (version, release) = read_banner(&banner)?;
         Ok(Self { bindir, version, release })
     }
@@ -92,7 +103,8 @@ mod tests {
 
     #[test]
     fn the_release_comes_from_the_banner() {
-        let release = |version| read_banner(&format!("postgres (PostgreSQL) {version}")).map(|it| it.1);
+        let release =
+            |version| read_banner(&format!("postgres (PostgreSQL) {version}")).map(|it| it.1);
         assert_eq!(release("9.5.25"), Ok(Release::V9_5));
         assert_eq!(release("14.2 (Debian 14.2-1.pgdg110+1)"), Ok(Release::V14));
         assert_eq!(release("18beta1"), Ok(Release::V18));

@@ -194,8 +194,9 @@ impl Running {
         let program = command.get_program().display().to_string();
         let streams = [tempfile::tempfile()?, tempfile::tempfile()?];
         let child = command.stdout(streams[0].try_clone()?).stderr(streams[1].try_clone()?).spawn();
-        let child = child
-            .map_err(|error| io::Error::new(error.kind(), format!("cannot run {program}: {error}")))?;
+        let child = child.map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot run {program}: {error}"))
+        })?;
         Ok(Self { program, child, streams })
     }
 
@@ -228,7 +229,9 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         // On SIGTERM, initdb waits for the server that it has started.
-        if matches!(self.child.try_wait(), Ok(None)) && kill(pid(&self.child), Signal::SIGTERM).is_ok() {
+        if matches!(self.child.try_wait(), Ok(None))
+            && kill(pid(&self.child), Signal::SIGTERM).is_ok()
+        {
             let _ = self.child.wait();
         }
     }

@@ -78,7 +78,8 @@ impl Reading {
 
     pub fn relations_since(&self, before: &Self) -> Value {
         let describe = |(name, now): (&String, &Counts)| {
-            let earlier = |key: &str| before.relations.get(name).and_then(|it| it.get(key).copied());
+            let earlier =
+                |key: &str| before.relations.get(name).and_then(|it| it.get(key).copied());
             let change = |key: &str| {
                 let start = earlier(key).filter(|_| !LEVELS.contains(&key)).unwrap_or(0);
                 now.get(key).map_or(0, |count| count.saturating_sub(start))
@@ -90,7 +91,14 @@ impl Reading {
                 "hot_percent": 100.0 * change("n_tup_hot_upd") as f64 / change("n_tup_upd").max(1) as f64,
             });
             // An index has these as zeros, as in the simulation's answer.
-            let of_tables = ["n_tup_ins", "n_tup_upd", "n_tup_hot_upd", "n_tup_warm_upd", "n_tup_del", "autovacuum_count"];
+            let of_tables = [
+                "n_tup_ins",
+                "n_tup_upd",
+                "n_tup_hot_upd",
+                "n_tup_warm_upd",
+                "n_tup_del",
+                "autovacuum_count",
+            ];
             for key in now.keys().map(String::as_str).chain(of_tables) {
                 relation[key] = json!(change(key));
             }

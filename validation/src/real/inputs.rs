@@ -39,7 +39,8 @@ impl Inputs {
     pub fn read(args: &[String], files: &dyn Files) -> Result<Self, Refusal> {
         let files = Remembered { files, seen: RefCell::default() };
         let workload = Workload::read(args, &files)?;
-        let load = |script: &Script| Ok((script.name.clone(), SourceFile::load(&script.name, &files)?));
+        let load =
+            |script: &Script| Ok((script.name.clone(), SourceFile::load(&script.name, &files)?));
         let scripts = workload.scripts.iter().filter(|script| !script.is_builtin).map(load);
         Ok(Self { scripts: scripts.collect::<Result<_, Refusal>>()?, workload })
     }
@@ -47,7 +48,9 @@ impl Inputs {
     /// The release that the command line asks for, if it does.
     pub fn release(&self) -> Result<Option<Release>, Refusal> {
         let given = self.workload.assignments.iter().rfind(|it| it.name == "postgres");
-        given.map(|it| it.value.parse().map_err(|refusal: Refusal| refusal.at(&it.position))).transpose()
+        given
+            .map(|it| it.value.parse().map_err(|refusal: Refusal| refusal.at(&it.position)))
+            .transpose()
     }
 
     /// `None` for a built-in script.

@@ -52,6 +52,10 @@ impl Bench {
             let remedy = "leave it out, or simulate it with `pgsim bench`";
             return Err(Refusal::new(message, remedy).at(&found.position));
         }
+        if inputs.workload.report.trace.is_some() {
+            let remedy = "give --trace, --deadlocks and --explain to `pgsim bench`";
+            return Err(Refusal::new("a real run has no trace", remedy));
+        }
         let bench = Self { inputs, scenario, installation: installation.clone() };
         bench.check_flags()?;
         Ok(bench)
@@ -146,7 +150,10 @@ impl Bench {
         let patches = workload.assignments.iter().map(|it| it.name.as_str()).filter(is_patch);
         let lists = [
             ("only the simulation has", patches.collect::<Vec<_>>()),
-            ("kept from the real server, since they reach outside it", settings::withheld(settings)),
+            (
+                "kept from the real server, since they reach outside it",
+                settings::withheld(settings),
+            ),
         ];
         let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
         lists.map(|(what, names)| format!("{what}: {}", names.join(", "))).collect()

@@ -46,7 +46,8 @@ impl Bench {
             let message = format!("the pgbench of PostgreSQL {release} has no weights");
             return Err(Refusal::new(message, "repeat -f in their place, or use 9.6 or later"));
         }
-        let flags = [self.flags(Length::Seconds(1)), self.init_flags().unwrap_or_default()].concat();
+        let flags =
+            [self.flags(Length::Seconds(1)), self.init_flags().unwrap_or_default()].concat();
         let is_missing = |(flag, since): &&(&str, Release)| {
             release < *since && flags.iter().any(|given| given.starts_with(flag))
         };
@@ -68,7 +69,8 @@ impl Bench {
             format!("--fillfactor={}", options.init_fillfactor),
         ];
         // Old releases have no --init-steps, but two of its effects have flags of their own.
-        let (vacuums, refers) = (phases.contains(&Phase::Vacuum), phases.contains(&Phase::ForeignKeys));
+        let (vacuums, refers) =
+            (phases.contains(&Phase::Vacuum), phases.contains(&Phase::ForeignKeys));
         let usual = Init::default().phases.into_iter().filter(|it| vacuums || *it != Phase::Vacuum);
         if usual.chain(refers.then_some(Phase::ForeignKeys)).eq(phases.iter().copied()) {
             flags.extend((!vacuums).then(|| "--no-vacuum".to_owned()));
@@ -100,7 +102,9 @@ impl Bench {
             match length {
                 Length::Seconds(seconds) => format!("--time={seconds}"),
                 Length::EachClient(count) => format!("--transactions={count}"),
-                Length::Ageing(all) => format!("--transactions={}", all.div_ceil(options.clients.into())),
+                Length::Ageing(all) => {
+                    format!("--transactions={}", all.div_ceil(options.clients.into()))
+                }
             },
         ];
         let optional = [
@@ -116,7 +120,8 @@ impl Bench {
         flags.extend(defined.map(|(name, value)| format!("--define={name}={value}")));
         let scripts = &self.workload().scripts;
         flags.extend(scripts.iter().enumerate().filter_map(|(number, script)| {
-            let weight = if script.weight == 1 { String::new() } else { format!("@{}", script.weight) };
+            let weight =
+                if script.weight == 1 { String::new() } else { format!("@{}", script.weight) };
             match (script.is_builtin.then(|| builtin(script)), scripts.len()) {
                 (Some((_, short)), 1) => short.map(str::to_owned),
                 (Some((name, _)), _) => Some(format!("--builtin={name}{weight}")),
@@ -142,7 +147,8 @@ impl Bench {
 
     /// Runs the scripts before the measured part, and with keys of their own.
     pub(super) fn run(&self, server: &Server<'_>, length: Length) -> io::Result<()> {
-        let (mut command, options) = (self.pgbench(server, length)?, &self.scenario.parameters().options);
+        let (mut command, options) =
+            (self.pgbench(server, length)?, &self.scenario.parameters().options);
         if self.installation.release >= Release::V11 {
             let purpose = if matches!(length, Length::Ageing(_)) { "ageing" } else { "warm-up" };
             let seed = pgsim_core::Seed(options.seed).stream(purpose, 0).bits() >> 32;
@@ -151,13 +157,18 @@ impl Bench {
         Report::read(Running::start(&mut command)?.finish(|| Ok(()))?, options.connect).map(drop)
     }
 
-    pub(super) fn measured_pgbench(&self, server: &Server<'_>, simulated: &Outcome) -> io::Result<Command> {
+    pub(super) fn measured_pgbench(
+        &self,
+        server: &Server<'_>,
+        simulated: &Outcome,
+    ) -> io::Result<Command> {
         let options = &self.scenario.parameters().options;
         let length = match options.time.0.seconds() as u64 {
             0 => Length::EachClient(options.transactions),
             seconds => Length::Seconds(seconds),
         };
-        let (mut command, logged) = (self.pgbench(server, length)?, MOST_LOGGED / simulated.transactions as f64);
+        let (mut command, logged) =
+            (self.pgbench(server, length)?, MOST_LOGGED / simulated.transactions as f64);
         let interval = options.progress.0.seconds();
         let optional = [
             (true, "--log".to_owned()),
@@ -223,7 +234,10 @@ mod tests {
     fn an_old_pgbench_gets_only_flags_that_it_has() {
         let old = bench(Release::V9_5, "--init='-s 2 -n --foreign-keys' -b simple-update").unwrap();
         assert_eq!(old.init_flags().unwrap()[3..], ["--no-vacuum", "--foreign-keys"]);
-        assert_eq!(old.flags(Length::EachClient(5))[4..], ["--transactions=5", "--skip-some-updates"]);
+        assert_eq!(
+            old.flags(Length::EachClient(5))[4..],
+            ["--transactions=5", "--skip-some-updates"]
+        );
         for (line, words) in [
             ("-S -N", "--builtin"),
             ("--init='-I dtG'", "--init-steps"),

@@ -89,7 +89,8 @@ mod tests {
         ] {
             settings.set(name, value).unwrap();
         }
-        let expected = "search_path = 'it''s\\nport = 1'\nwork_mem = '8MB'\nmax_connections = 102\n";
+        let expected =
+            "search_path = 'it''s\\nport = 1'\nwork_mem = '8MB'\nmax_connections = 102\n";
         assert_eq!(conf(&settings, 100), expected);
         assert_eq!(withheld(&settings).len(), 4);
         assert_eq!(initdb_flags(&settings), ["--data-checksums"]);

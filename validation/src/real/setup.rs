@@ -75,7 +75,8 @@ fn copy_statement(CopyFrom { table, columns, freeze, .. }: &CopyFrom) -> String 
     let quoted = |name: &String| format!("\"{}\"", name.replace('"', "\"\""));
     let table: Vec<String> = table.schema.iter().chain([&table.name]).map(quoted).collect();
     let columns: Vec<String> = columns.iter().map(quoted).collect();
-    let columns = if columns.is_empty() { String::new() } else { format!("({})", columns.join(", ")) };
+    let columns =
+        if columns.is_empty() { String::new() } else { format!("({})", columns.join(", ")) };
     format!("COPY {} {columns} FROM STDIN (FREEZE {freeze})", table.join("."))
 }
 
@@ -129,8 +130,12 @@ mod tests {
 
     #[test]
     fn copied_rows_reach_the_server_as_they_were_read() {
-        let rows = [["a\tb\\N", "\\.\r\n"].map(|it| Some(it.to_owned())).to_vec(), vec![None, Some(String::new())]];
-        let (data, format, position) = (copy_data(&rows), CopyFormat::text(), Position::new("data", 1));
+        let rows = [
+            ["a\tb\\N", "\\.\r\n"].map(|it| Some(it.to_owned())).to_vec(),
+            vec![None, Some(String::new())],
+        ];
+        let (data, format, position) =
+            (copy_data(&rows), CopyFormat::text(), Position::new("data", 1));
         let read: Result<Vec<_>, _> = decode_copy(&data, &format, &position).collect();
         assert_eq!(read.unwrap(), rows);
     }

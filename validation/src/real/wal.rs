@@ -102,8 +102,9 @@ pub fn between(
         Ok(types) => return Ok(Some(Tally::ByType(types))),
         Err(error) => interrupt::check().map(|()| error)?,
     };
-    let totals = (before.wal.zip(after.wal))
-        .map(|(before, after)| Tally::Totals([0, 1, 2].map(|at| after[at].saturating_sub(before[at]))));
+    let totals = (before.wal.zip(after.wal)).map(|(before, after)| {
+        Tally::Totals([0, 1, 2].map(|at| after[at].saturating_sub(before[at])))
+    });
     let outcome = match totals {
         Some(_) => "the real WAL is pg_stat_wal's, with the catalogs' records and no types",
         None => "the real WAL is not counted",
@@ -112,7 +113,12 @@ pub fn between(
     Ok(totals)
 }
 
-fn dump(server: &Server<'_>, names: &Names, start: &str, end: &str) -> io::Result<BTreeMap<String, WalRecords>> {
+fn dump(
+    server: &Server<'_>,
+    names: &Names,
+    start: &str,
+    end: &str,
+) -> io::Result<BTreeMap<String, WalRecords>> {
     if start == end {
         return Ok(BTreeMap::new());
     }
@@ -120,24 +126,34 @@ fn dump(server: &Server<'_>, names: &Names, start: &str, end: &str) -> io::Resul
     let catalogs = connection.query(CATALOG_FILES)?.rows.into_iter().flatten().flatten().collect();
     connection.query(names.switch)?; // Writes everything out.
     let mut command = server.client(names.dump);
-    command.args(["-b", "-s", start, "-e", end, "-p"]).arg(server.cluster().data().join(names.folder));
+    command
+        .args(["-b", "-s", start, "-e", end, "-p"])
+        .arg(server.cluster().data().join(names.folder));
     let spawned = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-    let mut child = spawned.map_err(|error| io::Error::other(format!("cannot run {}: {error}", names.dump)))?;
+    let mut child =
+        spawned.map_err(|error| io::Error::other(format!("cannot run {}: {error}", names.dump)))?;
     // If this fails it closes the pipe, which ends the program.
     let types = tally(BufReader::new(child.stdout.take().expect("it is piped")), &catalogs);
     match child.wait()?.success() {
         true => types,
-        false => Err(io::Error::other(format!("{} could not read it all, as after a checkpoint", names.dump))),
+        false => Err(io::Error::other(format!(
+            "{} could not read it all, as after a checkpoint",
+            names.dump
+        ))),
     }
 }
 
-fn tally(dump: impl BufRead, catalogs: &BTreeSet<String>) -> io::Result<BTreeMap<String, WalRecords>> {
+fn tally(
+    dump: impl BufRead,
+    catalogs: &BTreeSet<String>,
+) -> io::Result<BTreeMap<String, WalRecords>> {
     let mut types = BTreeMap::<String, WalRecords>::new();
     let mut count = |text: &str| {
         let Some(record) = Record::read(text) else { return };
         let is_catalog = record.file.is_some_and(|file| catalogs.contains(file));
         if !is_catalog && record.name != "Standby/RUNNING_XACTS" {
-            let (sum, image_bytes) = (types.entry(record.name).or_default(), record.images.iter().sum());
+            let (sum, image_bytes) =
+                (types.entry(record.name).or_default(), record.images.iter().sum());
             sum.count += 1;
             sum.record_bytes += record.length.saturating_sub(image_bytes);
             sum.fpi += record.images.len() as u64;

@@ -1,0 +1,1 @@
+SELECT device, reading, tag FROM events ORDER BY device, reading;
