@@ -106,6 +106,8 @@ impl Fetcher {
         root: Tid,
         row: &mut [Value],
     ) -> Chain {
+        let is_prefetched = me.machine.profile.prefetches_rows
+            && self.pin.is_some_and(|pin| (pin.relation, pin.block) == (table.id, root.block));
         let pin = self.turn_to(me, table, root.block).await;
         let held = me.lock_shared(pin).await;
         let snapshot = me.snapshot();
@@ -115,7 +117,10 @@ impl Fetcher {
             chain
         });
         me.work_times(Op::HeapFetch, chain.versions.max(1).into());
-        me.read_lines(pin, false, 1 + chain.versions);
+        match is_prefetched {
+            true => me.read_page(pin, chain.versions),
+            false => me.read_lines(pin, false, 1 + chain.versions),
+        }
         me.settle().await;
         me.unlock(held).await;
         chain
