@@ -46,15 +46,21 @@ costs *args:
     done
     python3 validation/costs/measure_costs.py "${bindirs[@]}" "$@"
 
+# Calibrate on real PostgreSQL 18, then hold predicted throughput to real runs (8 minutes on an idle machine)
+accuracy *args: release
+    bindir=$(validation/postgres-bindir 18) && cargo run --quiet --package pgsim-validation --example accuracy -- --pgsim {{ pgsim }} --bindir "$bindir" "$@"
+
 # Try everything that needs a real PostgreSQL, briefly and with no speed target
 smoke:
     #!/usr/bin/env bash
     set -euo pipefail
     PGSIM_POSTGRES_18=$(validation/postgres-bindir 18)
-    export PGSIM_POSTGRES_18
+    PGSIM_POSTGRES_9_5=$(validation/postgres-bindir 9.5)
+    export PGSIM_POSTGRES_18 PGSIM_POSTGRES_9_5
     cargo build --workspace --bins --examples
     target/debug/examples/speed --pgsim target/debug/pgsim --bindir "$PGSIM_POSTGRES_18" --smoke
     cargo test --workspace --test cluster -- --ignored
+    cargo test --workspace --test program -- --ignored real::
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     cp -r validation/cases/tpcb-like-18 "$scratch"

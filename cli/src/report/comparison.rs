@@ -132,8 +132,9 @@ fn waits(real: &Value, outcome: &Outcome) -> Option<String> {
     let mut shares: Vec<_> =
         seconds.into_iter().map(share).filter(|(_, [a, b])| a.max(*b) >= LEAST_PERCENT).collect();
     shares.sort_by(|a, b| b.1[0].total_cmp(&a.1[0]));
-    let line =
-        |(event, [real, simulated]): (String, [f64; 2])| vec![event, format!("{real:.0}%"), format!("{simulated:.0}%")];
+    let line = |(event, [real, simulated]): (String, [f64; 2])| {
+        vec![event, format!("{real:.0}%"), format!("{simulated:.0}%")]
+    };
     let rows: Vec<_> = shares.into_iter().map(line).collect();
     Some(columns::table(&["wait event", "real, sampled", "simulated"], &rows, 1))
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod experiments;
+mod real;
 mod validate;
 
 use std::path::PathBuf;

@@ -28,7 +28,8 @@ fn check_profile(desk: &Desk) -> String {
         assert!(["measured", "fitted", "assumed"].iter().any(has), "{line}");
     }
     desk.write("no-costs.toml", profile.split("[cost]").next().unwrap());
-    let tps = |file| json(&desk.run(&format!("bench --json -S -t 200 --hardware {file}")))["tps"].clone();
+    let tps =
+        |file| json(&desk.run(&format!("bench --json -S -t 200 --hardware {file}")))["tps"].clone();
     assert_ne!(tps("mine.toml"), tps("no-costs.toml"));
     profile
 }
@@ -71,7 +72,10 @@ fn real_desk(files: &[(&str, &str)]) -> Desk {
 fn on_server(desk: &Desk, release: &str, line: &str) -> Command {
     let variable = format!("PGSIM_POSTGRES_{}", release.replace('.', "_"));
     let mut pgsim = Command::new(env!("CARGO_BIN_EXE_pgsim"));
-    pgsim.args(split_words(line).unwrap()).arg("--bindir").arg(std::env::var_os(&variable).expect(&variable));
+    pgsim
+        .args(split_words(line).unwrap())
+        .arg("--bindir")
+        .arg(std::env::var_os(&variable).expect(&variable));
     pgsim.current_dir(desk.path(".")).env("TMPDIR", desk.path("tmp"));
     pgsim
 }
@@ -110,9 +114,19 @@ fn real_counts_agree_with_the_simulation_on_the_oldest_release_and_the_newest() 
         let both = json(&out);
         assert_eq!(both["simulated"]["run"]["postgres"], release);
         assert!(both["real"]["latency_ms"]["p99"].as_f64() > Some(0.0));
-        for path in ["/transactions", "/wal/records", "/wal/bytes", "/relations/t/n_tup_hot_upd", "/relations/t/pages_before"] {
-            let [real, simulated] = ["real", "simulated"].map(|side| both[side].pointer(path).unwrap().as_f64().unwrap());
-            assert!((simulated / real - 1.0).abs() < 0.05, "{release} {path}: {simulated} against {real}");
+        for path in [
+            "/transactions",
+            "/wal/records",
+            "/wal/bytes",
+            "/relations/t/n_tup_hot_upd",
+            "/relations/t/pages_before",
+        ] {
+            let [real, simulated] = ["real", "simulated"]
+                .map(|side| both[side].pointer(path).unwrap().as_f64().unwrap());
+            assert!(
+                (simulated / real - 1.0).abs() < 0.05,
+                "{release} {path}: {simulated} against {real}"
+            );
         }
     }
 }
@@ -120,8 +134,12 @@ fn real_counts_agree_with_the_simulation_on_the_oldest_release_and_the_newest() 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_failure_or_a_signal_leaves_no_server_and_no_folder() {
-    let desk = real_desk(&[("setup.sql", "CREATE TABLE t (a int);\nALTER TABLE t OWNER TO nobody;"), ("s.sql", "SELECT 1;")]);
-    let [_, error] = finish(&desk, 1, &mut on_server(&desk, "18", "measure --setup setup.sql -f s.sql"));
+    let desk = real_desk(&[
+        ("setup.sql", "CREATE TABLE t (a int);\nALTER TABLE t OWNER TO nobody;"),
+        ("s.sql", "SELECT 1;"),
+    ]);
+    let [_, error] =
+        finish(&desk, 1, &mut on_server(&desk, "18", "measure --setup setup.sql -f s.sql"));
     assert!(error.contains("setup.sql:2: on the real server"), "{error}");
     finish(&desk, 2, &mut on_server(&desk, "18", "measure --postgres 14"));
 
@@ -136,7 +154,10 @@ fn a_failure_or_a_signal_leaves_no_server_and_no_folder() {
                 break fs::read_to_string(home.join("data/postmaster.pid")).unwrap();
             }
         };
-        Command::new("sh").args(["-c", &format!("kill -{signal} {}", pgsim.id())]).status().unwrap();
+        Command::new("sh")
+            .args(["-c", &format!("kill -{signal} {}", pgsim.id())])
+            .status()
+            .unwrap();
         assert_eq!(pgsim.wait().unwrap().signal(), Some(number));
         assert_eq!(fs::read_dir(desk.path("tmp")).unwrap().count(), 0);
         assert!(!fs::exists(format!("/proc/{}", postmaster.lines().next().unwrap())).unwrap());
@@ -152,6 +173,7 @@ fn a_quick_calibration_describes_this_machine() {
     for name in ["cores_per_socket", "ghz", "dram_latency", "wake_call", "wal_disk.flush"] {
         assert!(profile.contains(&format!("\n{name} = ")), "{name}: {profile}");
     }
-    let [report, _] = finish(&desk, 0, &mut on_server(&desk, "18", "measure --hardware mine.toml -S -T 1"));
+    let [report, _] =
+        finish(&desk, 0, &mut on_server(&desk, "18", "measure --hardware mine.toml -S -T 1"));
     assert!(report.lines().any(|line| line.starts_with("tps ") && line.ends_with('%')), "{report}");
 }

@@ -270,7 +270,7 @@ impl Fit<'_> {
         }
         if aims.is_empty() {
             self.notes.push(format!(
-                "{} is from its small benchmark alone, since other programs disturbed its probes",
+                "{} is not fitted, since other programs disturbed its probes",
                 knob.name
             ));
             return Ok(());
@@ -279,7 +279,8 @@ impl Fit<'_> {
         figure.spread = (!spreads.is_empty()).then(|| median(spreads));
         let at =
             self.figures.iter().position(|it| it.name == knob.name).unwrap_or(self.figures.len());
-        if let Some(benchmark) = self.figures.get(at) {
+        if let Some(benchmark) = self.figures.get(at).filter(|it| it.source.starts_with("measured"))
+        {
             figure.source += &format!("; its small benchmark gives {}", benchmark.text());
         }
         self.figures.splice(at..self.figures.len().min(at + 1), [figure]);

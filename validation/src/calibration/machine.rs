@@ -15,7 +15,7 @@ pub struct Figure {
     /// Its dotted name.
     pub name: String,
     pub value: f64,
-    /// `ns`, `kB`, or nothing.
+    /// `ns`, `kB`, [`SWITCH`](Self::SWITCH), or nothing.
     pub unit: &'static str,
     pub source: String,
     /// That of the measurements behind it.
@@ -23,6 +23,8 @@ pub struct Figure {
 }
 
 impl Figure {
+    const SWITCH: &str = "on|off";
+
     pub fn new(name: &str, value: f64, unit: &'static str, source: impl Into<String>) -> Self {
         Self { name: name.to_owned(), value, unit, source: source.into(), spread: None }
     }
@@ -30,6 +32,8 @@ impl Figure {
     /// As `--set` takes it.
     pub fn text(&self) -> String {
         let (value, unit) = match (self.value, self.unit) {
+            (value, Self::SWITCH) => return if value > 0.0 { "on" } else { "off" }.to_owned(),
+            (value @ 1e6.., "ns") => (value / 1e6, "ms"),
             (value @ 1000.0.., "ns") => (value / 1000.0, "us"),
             (value, "kB") if value >= 102_400.0 || value % 1024.0 == 0.0 => (value / 1024.0, "MB"),
             other => other,
@@ -42,6 +46,10 @@ impl Figure {
 pub fn figures(recording: &Recording) -> Vec<Figure> {
     let mut figures = layout(recording);
     figures.extend(Timed(&recording.timings).figures());
+    if !recording.timings.contains_key("far_hop") {
+        let source = "assumed: no wake-up of an idle core could be timed";
+        figures.push(Figure::new("hardware.deep_idle_exit", IDLE_AFTER_NANOS, "ns", source));
+    }
     figures
 }
 
@@ -72,6 +80,12 @@ fn layout(recording: &Recording) -> Vec<Figure> {
         figures.push(told(name, *size as f64 * copies as f64, "kB"));
     }
     figures.extend([
+        Figure::new(
+            "hardware.prefetches_rows",
+            1.0,
+            Figure::SWITCH,
+            "assumed: every current core prefetches within a page",
+        ),
         Figure::new(
             "hardware.work_per_cycle",
             1.0,

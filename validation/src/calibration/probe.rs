@@ -111,10 +111,12 @@ impl Probe {
         let Self { protocol, flags, way, .. } = self;
         let line = format!(
             "--postgres {release} --setup setup.sql -n -f probe.sql -M {protocol} -c {} -j {} \
-             --set conf.fsync={} {SETTINGS} {flags}",
+             --set conf.fsync={} --set cache.start={} {SETTINGS} {flags}",
             way.clients(),
             way.clients().min(2),
             *way == Way::Durable,
+            // Tables that are only read have been through the earlier runs.
+            if self.writes() { "setup" } else { "warm" },
         );
         split_words(&line)
             .and_then(|args| Inputs::read(&args, &files))

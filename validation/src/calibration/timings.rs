@@ -23,6 +23,8 @@ use crate::cluster::interrupt;
 
 const EACH: Duration = Duration::from_millis(40);
 const EACH_ON_DISK: Duration = Duration::from_millis(150);
+/// A wake-up that takes longer has waited for another program's time slice.
+const LONGEST_WAKE_NANOS: f64 = 2e5;
 const PAGE: usize = 8192;
 const FILE_BYTES: usize = 16 << 20;
 /// The words of a cache line.
@@ -78,7 +80,8 @@ impl Benchmarks {
         timings.insert("message", on(&[home], message)?);
         timings.insert("hop", hop(home, home)?);
         if let [_, other] = self.seats.cores(2)[..] {
-            timings.insert("far_hop", hop(home, other)?);
+            let time = hop(home, other)?;
+            timings.extend((time < LONGEST_WAKE_NANOS).then_some(("far_hop", time)));
         }
         self.disk(&mut timings)?;
         Ok(timings)
@@ -205,10 +208,9 @@ fn line_transfer(here: usize, there: usize) -> io::Result<Option<f64>> {
     Ok((time < LONGEST_NANOS).then_some(time))
 }
 
-const MESSAGES: u32 = 20;
-
 /// Writing a byte to a socket and reading it, with nobody to wake.
 fn message() -> io::Result<f64> {
+    const MESSAGES: u32 = 20;
     let (mut near, mut far) = UnixStream::pair()?;
     quick(MESSAGES, || {
         (0..MESSAGES).try_for_each(|_| near.write_all(&[0]).and_then(|()| far.read_exact(&mut [0])))
@@ -227,12 +229,9 @@ fn hop(here: usize, there: usize) -> io::Result<f64> {
                 Ok(())
             })
         });
-        let rally = move || {
-            (0..MESSAGES)
-                .try_for_each(|_| near.write_all(&[0]).and_then(|()| near.read_exact(&mut [0])))
-        };
+        let rally = move || near.write_all(&[0]).and_then(|()| near.read_exact(&mut [0]));
         // The socket closes with `rally`, which ends the partner.
-        let time = on(&[here], || quick(2 * MESSAGES, rally));
+        let time = on(&[here], || quick(2, rally));
         partner.join().expect("it does not panic").and(time)
     })
 }
