@@ -11,7 +11,7 @@ use crate::Progress;
 use crate::params::{Load, Parameters};
 use crate::pgbench::Program;
 use crate::postgres::config::MODELLED;
-use crate::postgres::xact::SERIALIZABLE_NOTE;
+use crate::postgres::xact::{self, SERIALIZABLE_NOTE};
 use crate::timeline::MAX_INTERVALS;
 
 /// In all groups together. Each may take three of the simulation's million processes.
@@ -27,12 +27,14 @@ const TIMED_ONLY: &[&str] = &[
     "feature.buffer_partitions",
     "feature.buffer_pin_cas",
     "feature.clog_group_update",
+    "feature.fast_path_",
     "feature.generation_blocks_grow",
     "feature.lock_partitions",
     "feature.lwlock_",
+    "feature.partitioned_freelists",
     "feature.pgxact_padding",
     "feature.procarray_group_clear",
-    "feature.snapshot_scalability",
+    "feature.snapshot_",
     "feature.sort_",
     "feature.wal_crc_bytewise",
     "feature.wal_insert_locks",
@@ -106,6 +108,7 @@ impl Scenario {
 
     fn check(&self) -> Result<(), Refusal> {
         let Parameters { options, settings, profile, features, .. } = &self.parameters;
+        xact::check_buffers(features, settings)?;
         let buffer_bytes = settings.bytes("shared_buffers").unwrap_or(0);
         let (message, remedy) = if buffer_bytes > profile.ram.0 {
             let (wanted, ram) = (buffer_bytes >> 20, profile.ram.0 >> 20);
@@ -114,11 +117,6 @@ impl Scenario {
                     "shared_buffers ({wanted} MB) is larger than the machine's memory ({ram} MB)"
                 ),
                 "lower conf.shared_buffers or raise hardware.ram",
-            )
-        } else if (1..4).contains(&features.clog_buffers) {
-            (
-                "feature.clog_buffers: the commit log needs at least 4 buffers".into(),
-                "give 4 or more, or 0 to size them from shared_buffers",
             )
         } else if options.max_tries == 0
             && options.time.0 == Nanos::ZERO

@@ -187,7 +187,7 @@ impl SpinLock {
                 return delays;
             }
             delays += 1;
-            Box::pin(back_off(me, limit)).await;
+            Box::pin(back_off(me, limit, delays)).await;
         }
     }
 
@@ -207,9 +207,11 @@ impl SpinLock {
     }
 }
 
-async fn back_off(me: &Task<'_>, spun: Nanos) {
+async fn back_off(me: &Task<'_>, spun: Nanos, delays: u32) {
     me.stall(Overhead::Spin, spun);
-    me.block_until(WaitEvent::SpinDelay, me.now() + SPIN_DELAY).await;
+    // Each sleep is on average half as long again as the last, and beyond a second they start over.
+    let delay = (0..(delays - 1) % 18).fold(SPIN_DELAY, |delay, _| delay + delay / 2);
+    me.block_until(WaitEvent::SpinDelay, me.now() + delay).await;
 }
 
 #[cfg(test)]

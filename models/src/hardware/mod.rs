@@ -50,6 +50,8 @@ pub struct Machine<'s> {
     pub sim: &'s Sim,
     pub profile: Profile,
     pub topology: Topology,
+    /// The connections that are not idle.
+    pub backends: u32,
     pub timing: Timing,
     pub memory: Memory,
     wal_disk: Disk,
@@ -82,6 +84,7 @@ impl<'s> Machine<'s> {
             burst: line::burst(topology.far_transfer),
             profile: profile.clone(),
             topology,
+            backends,
             timing,
             memory: Memory::new(profile, footprint, backends),
             wal_disk: Disk::for_wal(profile, seed),

@@ -229,6 +229,7 @@ pub fn costs(release: Release) -> Vec<Figure> {
             include_str!("../../data/costs.toml"),
             include_str!("../../data/loops.toml"),
             include_str!("../../data/operators.toml"),
+            include_str!("../../data/slru.toml"),
             include_str!("../../data/warm.toml"),
         ];
         toml::from_str(&files.concat()).expect("the data is valid")

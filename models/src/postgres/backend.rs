@@ -31,7 +31,11 @@ pub enum Debt {
     /// A transaction's status was read from the commit log.
     Clog(Xid),
     /// The proc array was searched for a transaction.
-    ProcArray,
+    ProcArray(Xid),
+    /// An overflowed snapshot with this xmin had to find a transaction's top-level one.
+    Subtrans { xid: Xid, xmin: Xid },
+    /// A multixact's members were read.
+    MultiXact(Xid),
     /// A hint was set on a page, whose image would be this long.
     Hint { pin: Pin, image: u32 },
     /// Values were taken from a sequence, which perhaps had to log the fact.
@@ -189,7 +193,11 @@ impl<'m> Backend<'m> {
             paid += 1;
             match debt {
                 Debt::Clog(xid) => self.server.clog.look_up(self, xid).await,
-                Debt::ProcArray => self.server.proc_array.look_up(self).await,
+                Debt::ProcArray(xid) => self.server.proc_array.look_up(self, xid).await,
+                Debt::Subtrans { xid, xmin } => {
+                    Box::pin(self.server.subtrans.climb(self, xid, xmin)).await
+                }
+                Debt::MultiXact(multi) => Box::pin(self.read_multixact(multi)).await,
                 Debt::Hint { pin, image } => self.dirty_by_hint(pin, image).await,
                 Debt::Sequence { sequence, logs } => {
                     Box::pin(self.pay_for_sequence(sequence, logs)).await

@@ -9,16 +9,18 @@ use super::btree::BTree;
 use super::buffer::{BufferId, BufferPool};
 use super::catalog::{Catalog, Table};
 use super::heap::Heap;
-use super::ids::{Block, RelationId};
+use super::ids::{Block, DATABASE_OID, RelationId};
 use super::sequence::Sequence;
 use super::statistics::{KnownSize, Statistics};
 use super::wal::WalState;
 use super::wal::images::ImageSamples;
-use super::xact::{ClogBuffers, Transactions};
+use super::xact::{SlruBuffers, Transactions};
 use super::{Config, Features};
 
 /// 2026-12-01, in microseconds from 2000: what `now()` says when a simulation begins.
 const FIRST_MOMENT: i64 = 9831 * 86_400_000_000;
+/// The first in a new cluster, after the one that `createdb` takes.
+const FIRST_OID: u32 = DATABASE_OID + 1;
 
 #[derive(Clone)]
 pub struct Database {
@@ -32,7 +34,9 @@ pub struct Database {
     pub relations: Vec<Relation>,
     pub buffers: BufferPool,
     pub transactions: Transactions,
-    pub clog: ClogBuffers,
+    pub slrus: SlruBuffers,
+    /// Only relations and row types are counted, not constraints, defaults or functions.
+    pub next_oid: u32,
     pub wal: WalState,
     /// The timestamp of simulated time zero. With the clock off, each statement nudges it forward.
     pub epoch_micros: i64,
@@ -47,6 +51,8 @@ pub struct Database {
 pub struct Relation {
     /// What the report calls it; empty for one that it leaves out.
     pub name: String,
+    /// It decides which lock partition, and which group of fast-path slots, its locks go to.
+    pub oid: u32,
     pub logged: bool,
     pub contents: Contents,
     /// One for each page of the main fork.
@@ -107,8 +113,6 @@ impl Counters {
 impl Database {
     pub fn new(settings: &Settings, features: &Features) -> Self {
         let config = Config::new(settings, features);
-        let transaction_buffers =
-            settings.integer("transaction_buffers").filter(|count| *count > 0);
         Self {
             settings: settings.clone(),
             configured: settings.clone(),
@@ -117,11 +121,8 @@ impl Database {
             relations: Vec::new(),
             buffers: BufferPool::new(config.shared_buffers),
             transactions: Transactions::default(),
-            clog: ClogBuffers::new(
-                features,
-                config.shared_buffers,
-                transaction_buffers.map(|count| count as u32),
-            ),
+            slrus: SlruBuffers::new(features, settings, config.shared_buffers),
+            next_oid: FIRST_OID,
             wal: WalState::default(),
             epoch_micros: FIRST_MOMENT,
             toasted_values: 0,
@@ -151,6 +152,7 @@ impl Database {
         let counters = Counters::default();
         self.relations.push(Relation {
             name,
+            oid: self.next_oid,
             logged,
             contents: Contents::Nothing,
             pages: Vec::new(),
@@ -162,6 +164,7 @@ impl Database {
             toast: None,
             image_samples: ImageSamples::default(),
         });
+        self.next_oid += 1;
         self.replace_contents(id, contents);
         id
     }
@@ -198,7 +201,7 @@ impl Database {
         self.wal.begin_checkpoint();
         self.wal.flushed = self.wal.inserted;
         self.buffers.clean_all();
-        self.clog.clean();
+        self.slrus.clean();
     }
 
     pub fn note(&mut self, note: impl Into<String>) {

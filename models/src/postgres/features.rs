@@ -69,7 +69,15 @@ group! {
         clog_buffers: u32 = "feature.clog_buffers" in "0"..="131072",
         /// The most buffers that sizing from shared_buffers gives the commit log.
         clog_buffers_max: u32 = "feature.clog_buffers_max" in "4"..="131072",
-        /// The commit log has a lock for each bank of 16 buffers.
+        /// Buffers for the parents of subtransactions; 0 leaves it to the release and its settings.
+        subtrans_buffers: u32 = "feature.subtrans_buffers" in "0"..="131072",
+        /// Buffers for where multixacts begin; 0 leaves it to the release and its settings.
+        multixact_offset_buffers: u32 = "feature.multixact_offset_buffers" in "0"..="131072",
+        /// Buffers for the members of multixacts; 0 leaves it to the release and its settings.
+        multixact_member_buffers: u32 = "feature.multixact_member_buffers" in "0"..="131072",
+        /// Subtransactions that a backend shows in the proc array (PGPROC_MAX_CACHED_SUBXIDS).
+        cached_subxids: u32 = "feature.cached_subxids" in "0"..="1000000",
+        /// The commit log and its kin have a lock for each bank of 16 buffers, and grow with shared_buffers.
         slru_banks: bool = "feature.slru_banks",
         /// A backend that finds ProcArrayLock taken at commit joins a group that one leader serves.
         procarray_group_clear: bool = "feature.procarray_group_clear",
@@ -79,6 +87,8 @@ group! {
         snapshot_scalability: bool = "feature.snapshot_scalability",
         /// A buffer is pinned by compare-and-swap on its content lock's line, not under a spinlock.
         buffer_pin_cas: bool = "feature.buffer_pin_cas",
+        /// With snapshot_scalability, a snapshot is reused; off, only the dense array is left.
+        snapshot_reuse: bool = "feature.snapshot_reuse",
         /// A backend walks an LWLock's wait list to take itself off it.
         lwlock_dequeue_walks: bool = "feature.lwlock_dequeue_walks",
         /// WAL insertion locks (NUM_XLOGINSERT_LOCKS).
@@ -87,7 +97,13 @@ group! {
         buffer_partitions: u32 = "feature.buffer_partitions" in "1"..="65536",
         /// Partitions of the shared lock table (NUM_LOCK_PARTITIONS).
         lock_partitions: u32 = "feature.lock_partitions" in "1"..="65536",
-        /// Weak relation locks that a backend can hold without the shared lock table.
+        /// The shared lock table has many lists of free entries, not one behind a single spinlock.
+        partitioned_freelists: bool = "feature.partitioned_freelists",
+        /// Fast-path slots come in groups of 16, and grow with max_locks_per_transaction from its 64.
+        fast_path_groups: bool = "feature.fast_path_groups",
+        /// A TOAST table has a row type, whose OID shifts later relations' lock partitions.
+        toast_row_types: bool = "feature.toast_row_types",
+        /// Relations that a backend can lock weakly without the shared lock table.
         fast_path_slots: u32 = "feature.fast_path_slots" in "0"..="65536",
         /// How many pages are added at once when backends queue to extend a relation.
         bulk_extension: BulkExtension = "feature.bulk_extension",

@@ -7,6 +7,9 @@ pub const PAGE_HEADER: u32 = 24;
 /// Bytes in a line pointer.
 pub const LINE_POINTER: u32 = 4;
 
+/// The first database that is made in a new cluster.
+pub const DATABASE_OID: u32 = 16_384;
+
 /// Rounds a length up to the 8 bytes that tuples and WAL records are aligned to.
 pub const fn max_align(bytes: u32) -> u32 {
     (bytes + 7) & !7

@@ -16,6 +16,7 @@ pub mod database;
 pub mod datum;
 pub mod expr;
 pub mod features;
+mod hash;
 pub mod heap;
 pub mod ids;
 pub mod locks;

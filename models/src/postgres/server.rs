@@ -10,7 +10,7 @@ use super::locks::LockManager;
 use super::lwlock::LwLocks;
 use super::query::KeyQueries;
 use super::wal::Wal;
-use super::xact::{Clog, ProcArray};
+use super::xact::{Clog, MultiXacts, ProcArray, Subtrans};
 use super::{Config, Database, Features};
 use crate::Failure;
 use crate::hardware::{Machine, Region};
@@ -39,6 +39,8 @@ pub struct Server<'m> {
     pub(super) buffers: BufferLocks,
     pub(super) wal: Wal,
     pub(super) clog: Clog,
+    pub(super) subtrans: Subtrans,
+    pub(super) multixacts: MultiXacts,
     pub(super) proc_array: ProcArray,
     pub(super) locks: LockManager,
     pub(super) key_queries: KeyQueries,
@@ -68,9 +70,11 @@ impl<'m> Server<'m> {
             buffers: BufferLocks::new(&database, features, machine, os_cache_is_warm),
             background: Background::new(&database.settings, features),
             wal: Wal::new(features),
-            clog: Clog::new(&database.clog),
-            proc_array: ProcArray::new(features, &machine.profile, connections),
-            locks: LockManager::new(features),
+            clog: Clog::new(&database.slrus),
+            subtrans: Subtrans::new(&database.slrus),
+            multixacts: MultiXacts::new(&database.slrus),
+            proc_array: ProcArray::new(features, machine, connections),
+            locks: LockManager::new(features, &database.settings),
             key_queries: KeyQueries::default(),
             database: RefCell::new(database),
             failure: RefCell::default(),

@@ -9,6 +9,7 @@ mod load;
 mod machines;
 mod parameters;
 mod row_by_row;
+mod scaling;
 mod warm;
 
 use pgsim_models::{Failure, Outcome, Scenario, simulate};

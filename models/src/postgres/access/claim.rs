@@ -13,7 +13,7 @@ use crate::postgres::buffer::Pin;
 use crate::postgres::catalog::Table;
 use crate::postgres::datum::SqlError;
 use crate::postgres::heap::{Claims, Item, Page, Standing, flags};
-use crate::postgres::ids::{Tid, Xid};
+use crate::postgres::ids::Tid;
 use crate::postgres::locks::{LockMode, Tag};
 use crate::postgres::lwlock::Held;
 use crate::postgres::wal::record::{Kind, Record};
@@ -144,29 +144,6 @@ impl<'m> Backend<'m> {
         if !claims.is_empty() && !claims.iter().any(|claim| claim.changes) {
             item.flags |= flags::XMAX_LOCK_ONLY;
         }
-    }
-
-    /// Follows `MultiXactIdCreateFromMembers`. Left out: the multixact SLRUs and their locks.
-    async fn multixact_of(&self, claims: &[Claim]) -> Xid {
-        let made_before = self
-            .xact
-            .borrow()
-            .multis
-            .iter()
-            .copied()
-            .find(|multi| self.db().transactions.members(*multi) == claims);
-        if let Some(multi) = made_before {
-            return multi;
-        }
-        let multi = self.db_mut().transactions.create_multi(claims);
-        {
-            const CACHED_MULTIXACTS: usize = 256;
-            let multis = &mut self.xact.borrow_mut().multis;
-            multis.truncate(CACHED_MULTIXACTS - 1);
-            multis.insert(0, multi);
-        }
-        self.log(None, &Record::new(Kind::MultiXactCreate, 12 + 8 * claims.len() as u32)).await;
-        multi
     }
 
     /// Adds our lock to a version whose page we hold exclusively, and logs it.

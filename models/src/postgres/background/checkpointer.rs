@@ -84,7 +84,7 @@ impl Checkpointer {
             me.log(None, &Record::new(Kind::CheckpointRedo, REDO_RECORD_BYTES)).await;
         }
         let (started, redo) = (me.now(), me.db().wal.inserted);
-        me.db_mut().clog.clean();
+        me.db_mut().slrus.clean();
         let mut dirty: Vec<_> =
             me.db().buffers.dirty().filter(|(_, page)| me.db().relation(page.0).logged).collect();
         if me.features().sorted_checkpoints {

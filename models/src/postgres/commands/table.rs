@@ -199,6 +199,10 @@ fn begin(
 
 fn finish(me: &Backend<'_>, table: Table) -> Result<RelationId, Fault> {
     let id = table.id;
+    // Its row type and the array of that take OIDs, and so do a TOAST table and its index.
+    let may_toast = table.types.iter().any(|ty| ty.width().is_none());
+    let for_toast = if may_toast { 2 + u32::from(me.features().toast_row_types) } else { 0 };
+    me.db_mut().next_oid += 2 + for_toast;
     maintenance::empty(me, &table)?;
     names::store(me, table);
     Ok(id)

@@ -100,9 +100,29 @@ impl Viewer<'_> {
     /// `TransactionIdIsInProgress`, which must search the proc array for a recent XID.
     fn is_running(&mut self, xid: Xid) -> bool {
         if xid >= self.horizon && xid != self.debts.last_looked_up {
-            self.debts.owed.push(Debt::ProcArray);
+            self.debts.owed.push(Debt::ProcArray(xid));
         }
         self.transactions.is_running(xid)
+    }
+
+    /// `XidInMVCCSnapshot`.
+    #[inline]
+    fn was_running(&mut self, xid: Xid, snapshot: Snapshot) -> bool {
+        if snapshot.needs_parent_of(xid) {
+            self.debts.owed.push(Debt::Subtrans { xid, xmin: snapshot.xmin });
+        }
+        self.transactions.was_running(xid, snapshot)
+    }
+
+    /// Runs up the cost of reading the version's multixact, if it has one that may still matter.
+    #[inline]
+    fn open_multixact(&mut self, item: &Item) {
+        if item.flags & (XMAX_IS_MULTI | XMAX_INVALID) == XMAX_IS_MULTI {
+            let matters = |claim: &Claim| claim.changes || claim.xid >= self.horizon;
+            if self.transactions.members(item.xmax).iter().any(matters) {
+                self.debts.owed.push(Debt::MultiXact(item.xmax));
+            }
+        }
     }
 
     /// `TransactionIdDidCommit`, for a transaction that has ended.
@@ -141,23 +161,24 @@ impl Viewer<'_> {
     #[inline]
     pub fn sees(&mut self, item: &mut Item, snapshot: Snapshot) -> bool {
         let is_inserted = if item.has(XMIN_COMMITTED) {
-            item.xmin < snapshot.xmin || !self.transactions.was_running(item.xmin, snapshot)
+            item.xmin < snapshot.xmin || !self.was_running(item.xmin, snapshot)
         } else if item.has(XMIN_ABORTED) {
             false
         } else if self.is_ours(item.xmin) {
             item.command < self.command || self.updater(item).is_some_and(|xid| self.is_ours(xid))
         } else {
-            !self.transactions.was_running(item.xmin, snapshot)
+            !self.was_running(item.xmin, snapshot)
                 && self.resolve(item, item.xmin, XMIN_COMMITTED, XMIN_ABORTED)
         };
         if !is_inserted {
             return false;
         }
         let Some(updater) = self.updater(item) else { return true };
+        self.open_multixact(item);
         if self.is_ours(updater) {
             return item.command >= self.command;
         }
-        self.transactions.was_running(updater, snapshot) || !self.updater_committed(item, updater)
+        self.was_running(updater, snapshot) || !self.updater_committed(item, updater)
     }
 
     /// Whether one of the version's transactions has ended, and left no hint on it yet.
@@ -183,6 +204,7 @@ impl Viewer<'_> {
                 return Fate::Dead(None);
             }
         }
+        self.open_multixact(item);
         let Some(updater) = self.updater(item) else {
             self.forget_finished_locker(item);
             return Fate::Live;
@@ -238,6 +260,7 @@ impl Viewer<'_> {
     /// Whether we can have a version, which we can see or have followed an update to, as strongly
     /// as `wanted`.
     pub fn standing(&mut self, item: &mut Item, wanted: LockStrength) -> Standing {
+        self.open_multixact(item);
         let mut in_force = Claims::new();
         let mut blocker = None;
         for claim in self.claims(item) {

@@ -1,68 +1,84 @@
 //! Heavyweight locks, after `lock.c` and `proc.c`.
 //!
 //! Unlike an LWLock, such a lock is handed to its waiters in order. A weak lock on a relation is
-//! only noted in one of the backend's own fast-path slots, unless somebody wants a strong one. A
-//! waiter looks for a deadlock once, after `deadlock_timeout`.
+//! only noted in one of the backend's own [fast-path slots](held), unless those are full or
+//! somebody wants a strong one. Every other lock goes through one of the shared table's partitions.
+//! A waiter looks for a deadlock once, after `deadlock_timeout`.
 
+mod held;
 mod table;
 mod traced;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 
+use held::{FastPath, HeldLock, HeldLocks, Record};
 use pgsim_core::{Nanos, ProcessId, Woken};
+use pgsim_workload::Settings;
 pub use pgsim_workload::sql::TableLockMode as LockMode;
+use smallvec::SmallVec;
 pub use table::Tag;
 use table::{LockTable, Verdict};
 
 use super::datum::{ErrorKind, SqlError};
-use super::ids::{RelationId, Xid};
+use super::ids::{DATABASE_OID, RelationId, Xid};
 use super::lwlock::{LwLock, Mode};
-use super::{Backend, Features};
-use crate::accounts::{Op, Tranche, WaitEvent};
+use super::{Backend, Features, hash};
+use crate::accounts::{Op, Overhead, Tranche, WaitEvent};
+use crate::hardware::{Line, Place};
 
-#[derive(Clone, Copy)]
-struct HeldLock {
-    tag: Tag,
-    mode: LockMode,
-    by_fast_path: bool,
-    /// It outlasts the transaction.
-    for_session: bool,
+/// Lines of the table that taking or giving up a lock changes: the lock's own counts and list, a
+/// bucket, and a neighbour in the list. The partition's last user wrote them.
+const LINES_CHANGED: u64 = 3;
+
+struct Partition {
+    lock: LwLock,
+    last_user: Cell<Place>,
 }
 
 pub struct LockManager {
-    partitions: Vec<LwLock>,
+    partitions: Vec<Partition>,
+    /// The table's list of free entries, where it has only one.
+    freelist: Option<Line>,
+    fast_path: FastPath,
     table: RefCell<LockTable>,
-    /// Each backend's locks, in the order it took them.
-    held: RefCell<Vec<Vec<HeldLock>>>,
+    /// By backend.
+    held: RefCell<Vec<HeldLocks>>,
 }
 
 impl LockManager {
-    pub fn new(features: &Features) -> Self {
-        let partitions =
-            (0..features.lock_partitions).map(|_| LwLock::new(Tranche::LockManager)).collect();
-        Self { partitions, table: RefCell::default(), held: RefCell::default() }
+    pub fn new(features: &Features, settings: &Settings) -> Self {
+        let partition =
+            |_| Partition { lock: LwLock::new(Tranche::LockManager), last_user: Cell::default() };
+        Self {
+            partitions: (0..features.lock_partitions).map(partition).collect(),
+            freelist: (!features.partitioned_freelists).then(Line::default),
+            fast_path: FastPath::new(features, settings),
+            table: RefCell::default(),
+            held: RefCell::default(),
+        }
     }
 
     pub(super) fn connect(&self, process: ProcessId) {
         let mut held = self.held.borrow_mut();
         let length = held.len().max(process.index() + 1);
-        held.resize(length, Vec::new());
-    }
-
-    fn partition(&self, tag: Tag) -> &LwLock {
-        &self.partitions
-            [rustc_hash::FxBuildHasher.hash_one(tag) as u16 as usize % self.partitions.len()]
+        held.resize(length, HeldLocks::default());
     }
 
     /// Follows `FastPathTransferRelationLocks`.
-    fn expose_fast_path_locks(&self, tag: Tag) {
-        for (process, locks) in (0..).map(ProcessId).zip(self.held.borrow_mut().iter_mut()) {
-            for lock in locks.iter_mut().filter(|lock| lock.tag == tag && lock.by_fast_path) {
-                lock.by_fast_path = false;
-                self.table.borrow_mut().adopt(tag, (process, lock.mode));
-            }
+    fn expose_weak_locks(&self, relation: RelationId) {
+        let table = &mut *self.table.borrow_mut();
+        for (process, held) in (0..).map(ProcessId).zip(self.held.borrow_mut().iter_mut()) {
+            held.expose(relation, |mode| table.adopt(Tag::Relation(relation), (process, mode)));
         }
+    }
+
+    /// Whether `mode` is a weak lock on a relation that nobody holds or wants a strong one on.
+    #[inline]
+    fn is_unopposed(&self, tag: Tag, mode: LockMode) -> bool {
+        matches!(tag, Tag::Relation(_))
+            && mode < LockMode::ShareUpdateExclusive
+            && !self.table.borrow().has_strong(tag)
     }
 }
 
@@ -80,7 +96,7 @@ impl Tag {
 
 impl Backend<'_> {
     #[inline]
-    fn with_held<T>(&self, action: impl FnOnce(&mut Vec<HeldLock>) -> T) -> T {
+    fn with_held<T>(&self, action: impl FnOnce(&mut HeldLocks) -> T) -> T {
         action(&mut self.server.locks.held.borrow_mut()[self.id().index()])
     }
 
@@ -91,40 +107,51 @@ impl Backend<'_> {
         relation: RelationId,
         mode: LockMode,
     ) -> Result<(), SqlError> {
-        if !self.clock_on() || self.try_fast_path(Tag::Relation(relation), mode) {
+        if !self.clock_on() || self.try_fast_path(relation, mode) {
             return Ok(());
         }
         Box::pin(self.lock(Tag::Relation(relation), mode, true)).await.map(drop)
     }
 
     #[inline]
-    fn try_fast_path(&self, tag: Tag, mode: LockMode) -> bool {
+    fn try_fast_path(&self, relation: RelationId, mode: LockMode) -> bool {
+        let locks = &self.server.locks;
         self.work(Op::RelationLock);
         self.with_held(|held| {
-            if held.iter().any(|lock| lock.tag == tag && lock.mode == mode) {
-                return true;
-            }
-            // A slot holds all of one relation's modes.
-            let has_slot = held.len() < self.features().fast_path_slots as usize || {
-                let mut slots: Vec<Tag> = Vec::new();
-                for lock in held.iter().filter(|lock| lock.by_fast_path && lock.tag != tag) {
-                    if !slots.contains(&lock.tag) {
-                        slots.push(lock.tag);
-                    }
-                }
-                slots.len() < self.features().fast_path_slots as usize
-            };
-            let is_fast = has_slot
-                && mode < LockMode::ShareUpdateExclusive
-                && !self.server.locks.table.borrow().has_strong(tag);
-            held.extend(is_fast.then_some(HeldLock {
-                tag,
-                mode,
-                by_fast_path: true,
-                for_session: false,
-            }));
-            is_fast
+            held.has(relation, mode)
+                || locks.is_unopposed(Tag::Relation(relation), mode)
+                    && held.take_slot(
+                        locks.fast_path,
+                        (relation, self.db().relation(relation).oid),
+                        mode,
+                    )
         })
+    }
+
+    /// A relation's partition is the real server's, since it matters which ones share one.
+    #[inline]
+    fn partition_of(&self, tag: Tag) -> usize {
+        let hash = match tag {
+            Tag::Relation(relation) => {
+                // A `LOCKTAG`: its last byte is the lock method.
+                let fields = [DATABASE_OID, self.db().relation(relation).oid, 0, 1 << 24];
+                hash::of_bytes(fields.map(u32::to_le_bytes).as_flattened(), 0)
+            }
+            _ => rustc_hash::FxBuildHasher.hash_one(tag),
+        };
+        hash as u16 as usize % self.server.locks.partitions.len()
+    }
+
+    /// Pays for making or removing an entry. The caller holds `partition`'s lock.
+    #[inline]
+    async fn change_table(&self, partition: &Partition, completed: u64) {
+        let last_user = partition.last_user.replace(self.place());
+        let fetching = self.machine.transfer(last_user, self.place()) * LINES_CHANGED;
+        self.stall(Overhead::LineTransfer, fetching);
+        if let Some(freelist) = &self.server.locks.freelist {
+            Box::pin(self.count_on(freelist)).await;
+        }
+        self.work_part(Op::HeavyLock, 0.5, completed);
     }
 
     /// Follows `LockAcquire`. Returns false if the lock is taken and `may_wait` is not set.
@@ -133,22 +160,27 @@ impl Backend<'_> {
             return Ok(true);
         }
         let locks = &self.server.locks;
-        let partition = locks.partition(tag).acquire(self.locker(), Mode::Exclusive).await;
-        if matches!(tag, Tag::Relation(_)) && mode >= LockMode::Share {
-            locks.expose_fast_path_locks(tag);
+        let partition = &locks.partitions[self.partition_of(tag)];
+        let latch = partition.lock.acquire(self.locker(), Mode::Exclusive).await;
+        self.change_table(partition, 1).await;
+        if locks.is_unopposed(tag, mode) {
+            self.with_held(|held| held.add(tag, mode, Record::Implied));
+            latch.release(self.locker()).await;
+            return Ok(true);
+        } else if let Tag::Relation(relation) = tag
+            && mode >= LockMode::Share
+        {
+            locks.expose_weak_locks(relation);
         }
         let granted = locks.table.borrow_mut().request(tag, (self.id(), mode), may_wait);
         self.trace_lock(tag);
-        self.work_part(Op::HeavyLock, 0.5, 1);
-        partition.release(self.locker()).await;
+        latch.release(self.locker()).await;
         match granted {
             Ok(()) => {}
             Err(holder) if may_wait => Box::pin(self.wait_for_grant(tag, mode, holder)).await?,
             Err(_) => return Ok(false),
         }
-        self.with_held(|held| {
-            held.push(HeldLock { tag, mode, by_fast_path: false, for_session: false })
-        });
+        self.with_held(|held| held.add(tag, mode, Record::Entered));
         Ok(true)
     }
 
@@ -197,59 +229,73 @@ impl Backend<'_> {
     /// Follows `LockRelease`. Returns whether the lock was held.
     pub async fn release_lock(&self, tag: Tag, mode: LockMode) -> bool {
         let is_it = |lock: &HeldLock| lock.tag == tag && lock.mode == mode;
-        let lock = self
-            .with_held(|held| held.iter().rposition(is_it).map(|position| held.remove(position)));
-        if let Some(lock) = lock {
-            self.give_up(lock).await;
+        let lock = self.with_held(|held| Some(held.remove(held.all().iter().rposition(is_it)?)));
+        if let Some(lock) = lock.filter(|lock| lock.record != Record::Slot) {
+            self.give_up(&[(self.partition_of(tag), lock)]).await;
         }
         lock.is_some() || !self.clock_on()
     }
 
-    async fn give_up(&self, lock: HeldLock) {
-        if lock.by_fast_path {
-            return;
-        }
+    /// Takes locks out of the shared table, under one hold of the partition that they are all in.
+    async fn give_up(&self, due: &[(usize, HeldLock)]) {
         let locks = &self.server.locks;
-        let partition = locks.partition(lock.tag).acquire(self.locker(), Mode::Exclusive).await;
-        self.work_part(Op::HeavyLock, 0.5, 0);
-        let granted = locks.table.borrow_mut().withdraw(lock.tag, (self.id(), lock.mode));
-        self.trace_lock(lock.tag);
-        granted.into_iter().for_each(|process| self.wake(process));
-        partition.release(self.locker()).await;
+        let partition = &locks.partitions[due[0].0];
+        let latch = partition.lock.acquire(self.locker(), Mode::Exclusive).await;
+        for (_, lock) in due {
+            self.change_table(partition, 0).await;
+            if lock.record == Record::Entered {
+                let granted = locks.table.borrow_mut().withdraw(lock.tag, (self.id(), lock.mode));
+                self.trace_lock(lock.tag);
+                granted.into_iter().for_each(|process| self.wake(process));
+            }
+        }
+        latch.release(self.locker()).await;
+    }
+
+    /// Follows `LockReleaseAll`, for the locks after the first `keep` that are due.
+    #[inline]
+    async fn release_all(&self, keep: usize, is_due: impl Fn(&HeldLock) -> bool) {
+        let mut due = SmallVec::<[(usize, HeldLock); 2]>::new();
+        self.with_held(|held| {
+            for position in (keep..held.all().len()).rev() {
+                if is_due(&held.all()[position]) {
+                    let lock = held.remove(position);
+                    if lock.record != Record::Slot {
+                        due.push((self.partition_of(lock.tag), lock));
+                    }
+                }
+            }
+        });
+        due.sort_by_key(|(partition, _)| *partition);
+        let mut rest = &due[..];
+        while let Some((partition, _)) = rest.first() {
+            let together;
+            (together, rest) = rest.split_at(rest.partition_point(|(it, _)| it == partition));
+            self.give_up(together).await;
+        }
     }
 
     /// Makes the lock that was just taken outlast the transaction, as `pg_advisory_lock`'s does.
     pub fn keep_lock_for_session(&self) {
-        self.with_held(|held| held.last_mut().into_iter().for_each(|lock| lock.for_session = true));
+        self.with_held(HeldLocks::keep_latest_for_session);
     }
 
     /// `pg_advisory_unlock_all`, or the end of the session.
     pub async fn release_session_locks(&self) {
-        let take_next = |held: &mut Vec<HeldLock>| {
-            Some(held.remove(held.iter().rposition(|lock| lock.for_session)?))
-        };
-        while let Some(lock) = self.with_held(take_next) {
-            self.give_up(lock).await;
-        }
+        self.release_all(0, |lock| lock.for_session).await;
     }
 
     pub(super) fn locks_held(&self) -> usize {
-        self.with_held(|held| held.len())
+        self.with_held(|held| held.all().len())
     }
 
     /// Releases what was locked after the first `keep` locks, but for the session's own and those
     /// on transactions that are still running.
-    pub(super) async fn release_locks(&self, keep: usize) {
-        let is_due = |lock: &HeldLock| match lock.tag {
+    pub(super) fn release_locks(&self, keep: usize) -> impl Future<Output = ()> {
+        self.release_all(keep, |lock| match lock.tag {
             Tag::Transaction(xid) => !self.db().transactions.is_running(xid),
             _ => !lock.for_session,
-        };
-        let take_next = |held: &mut Vec<HeldLock>| {
-            Some(held.remove(keep + held.get(keep..)?.iter().rposition(is_due)?))
-        };
-        while let Some(lock) = self.with_held(take_next) {
-            self.give_up(lock).await;
-        }
+        })
     }
 
     /// Follows `XactLockTableWait`.

@@ -69,6 +69,8 @@ impl Lock {
             if self.admits(request, position) {
                 self.holders.push(self.queue.remove(position));
                 granted.push(request.0);
+            } else if request.1 == Mode::AccessExclusive {
+                break; // It is in the way of everyone behind it.
             } else {
                 position += 1;
             }
@@ -101,7 +103,9 @@ impl LockTable {
         // As in `ProcSleep`, a holder goes ahead of the waiters that it is itself holding up.
         let waits_for_us =
             |waiter: &Request| blockers(&lock.holders, *waiter).any(|holder| holder == request.0);
-        let position = lock.queue.iter().position(waits_for_us).unwrap_or(lock.queue.len());
+        let is_holder = lock.holders.iter().any(|(holder, _)| *holder == request.0);
+        let ahead = if is_holder { lock.queue.iter().position(waits_for_us) } else { None };
+        let position = ahead.unwrap_or(lock.queue.len());
         if lock.admits(request, position) {
             lock.holders.push(request);
             return Ok(());

@@ -55,7 +55,7 @@ pub async fn vacuum_converting(
     for index in &table.indexes {
         me.lock_relation(index.id, LockMode::RowExclusive).await?;
     }
-    me.server.proc_array.look_up(me).await;
+    me.server.proc_array.find_horizon(me).await;
     let mut vacuuming = Vacuuming::new(me, table, options);
     vacuuming.converts &= worth_converting && vacuuming.cleans_indexes != Some(false);
     vacuuming.run().await

@@ -56,6 +56,8 @@ kinds! {
     Abort = "Transaction/ABORT",
     Assignment = "Transaction/ASSIGNMENT",
     MultiXactCreate = "MultiXact/CREATE_ID",
+    MultiXactZeroOffsetPage = "MultiXact/ZERO_OFF_PAGE",
+    MultiXactZeroMemberPage = "MultiXact/ZERO_MEM_PAGE",
     ClogZeroPage = "CLOG/ZEROPAGE",
     CheckpointRedo = "XLOG/CHECKPOINT_REDO",
     CheckpointOnline = "XLOG/CHECKPOINT_ONLINE",

@@ -4,18 +4,26 @@
 //! log the commit and flush it, set the status in the [commit log](clog), leave the
 //! [proc array](proc_array), and release the locks, which wakes those who waited for its rows.
 //!
-//! SERIALIZABLE runs as REPEATABLE READ. Left out: `pg_subtrans`, and two-phase commit.
+//! SERIALIZABLE runs as REPEATABLE READ. Left out: two-phase commit.
 
 mod clog;
+mod entries;
 mod group;
+mod multixact;
 mod proc_array;
+mod slru;
+mod subtrans;
 mod table;
 
-pub use clog::{Clog, ClogBuffers};
+pub use clog::Clog;
+pub use multixact::MultiXacts;
 use pgsim_core::Nanos;
 use pgsim_workload::Settings;
 use pgsim_workload::sql::{Isolation, Transaction, TransactionMode};
 pub use proc_array::ProcArray;
+use proc_array::Subxids;
+pub use slru::{SlruBuffers, check_buffers};
+pub use subtrans::Subtrans;
 pub use table::{Claim, Snapshot, Transactions};
 
 use super::Backend;
@@ -61,6 +69,7 @@ pub struct Xact {
     /// Its own XID, then those of its subtransactions that have not been rolled back.
     xids: Vec<Xid>,
     savepoints: Vec<Savepoint>,
+    subxids: Subxids,
     unannounced_subxids: usize,
     /// Rows written under this number are not seen until it has moved on.
     pub(super) command: u32,
@@ -68,8 +77,8 @@ pub struct Xact {
     /// The horizon when the snapshot was taken: what pruning goes by.
     pub(super) horizon: Xid,
     pub(super) last_record_end: Lsn,
-    /// The multixacts it has made, which it can use again.
-    pub(super) multis: Vec<Xid>,
+    /// The multixacts it has met, latest first.
+    multis: Vec<Xid>,
     deferred_checks: Vec<KeyEvent>,
     pub(super) changes: Vec<Changes>,
     started_micros: i64,
@@ -259,8 +268,8 @@ impl Backend<'_> {
         self.xact.borrow().top()
     }
 
-    async fn assign_xid(&self, top: Option<Xid>) -> Xid {
-        let xid = self.server.proc_array.assign_xid(self, top).await;
+    async fn assign_xid(&self, parent: Option<Xid>) -> Xid {
+        let xid = self.server.proc_array.assign_xid(self, parent).await;
         self.xact.borrow_mut().xids.push(xid);
         let locked = self.lock(Tag::Transaction(xid), LockMode::Exclusive, false).await;
         assert_eq!(locked, Ok(true), "nobody knows of a new XID");
@@ -273,9 +282,15 @@ impl Backend<'_> {
         let unassigned = || {
             self.xact.borrow().savepoints.iter().position(|savepoint| savepoint.xid_at.is_none())
         };
-        let mut xid = top;
+        let innermost = || {
+            let xact = self.xact.borrow();
+            Some(xact.xids[xact.savepoints.iter().rev().find_map(|savepoint| savepoint.xid_at)?])
+        };
+        let mut xid = innermost().unwrap_or(top);
         while let Some(level) = unassigned() {
-            xid = self.assign_xid(Some(top)).await;
+            xid = self.assign_xid(Some(xid)).await;
+            self.show_subxids();
+            self.server.subtrans.set_parent(self, xid).await;
             let batch_is_full = {
                 let xact = &mut *self.xact.borrow_mut();
                 xact.savepoints[level].xid_at = Some(xact.xids.len() - 1);
@@ -288,6 +303,19 @@ impl Backend<'_> {
             }
         }
         xid
+    }
+
+    /// Tells the proc array that the transaction has gained or lost subtransactions.
+    fn show_subxids(&self) {
+        let (before, count) = (self.xact.borrow().subxids, self.xact.borrow().xids.len() - 1);
+        let overflows =
+            before == Subxids::Overflowed || count > self.features().cached_subxids as usize;
+        let shown = match count {
+            _ if overflows => Subxids::Overflowed,
+            0 => Subxids::None,
+            _ => Subxids::Listed,
+        };
+        self.server.proc_array.show_subxids(self, shown);
     }
 
     pub fn defer_check(&self, event: KeyEvent) {
@@ -403,6 +431,7 @@ impl Backend<'_> {
             };
             if !xids.is_empty() {
                 self.record_end(&xids, false).await;
+                self.show_subxids();
             }
             self.release_locks(locks_before).await;
         }
@@ -414,6 +443,7 @@ impl Backend<'_> {
         self.drop_snapshot();
         if !xids.is_empty() {
             self.record_end(&xids, commits).await;
+            self.server.proc_array.show_subxids(self, Subxids::None);
             self.server.wal.writers.set(self.server.wal.writers.get() - 1);
         }
         self.release_locks(0).await;

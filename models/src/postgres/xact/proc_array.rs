@@ -4,82 +4,81 @@
 //! the lock exclusively to leave; with `feature.procarray_group_clear` (from 9.6) it joins a
 //! [group](super::group) if the lock is taken.
 //!
-//! Before 14 an entry also holds the backend's xmin, which every statement writes, so that a
-//! snapshot finds most lines stale. With `feature.snapshot_scalability` the scanned array holds only
-//! XIDs, and a snapshot is reused when no transaction has ended since the last.
+//! What the reading costs depends on the [layout](super::entries). With
+//! `feature.snapshot_scalability` a snapshot is also reused when no transaction has ended since the
+//! last. A backend shows only so many subtransactions; [the rest](super::subtrans) overflow.
 
 use std::cell::Cell;
 
+use super::entries::Entries;
 use super::group::{Group, Role};
 use super::table::Snapshot;
-use crate::accounts::{Op, Overhead, Tranche, WaitEvent, add};
-use crate::hardware::{Line, Profile};
+use crate::accounts::{Op, Overhead, Tranche, WaitEvent};
+use crate::hardware::{Line, Machine};
 use crate::postgres::ids::Xid;
 use crate::postgres::lwlock::{LwLock, Mode};
 use crate::postgres::{Backend, Features};
+
+/// What a backend shows of its subtransactions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Subxids {
+    #[default]
+    None,
+    Listed,
+    /// It stays so until the top-level transaction ends.
+    Overflowed,
+}
 
 pub struct ProcArray {
     lock: LwLock,
     xid_gen: LwLock,
     next_xid: Line,
     group: Group<(Vec<Xid>, bool)>,
-    connections: u64,
-    /// Cache lines that a scan of the array reads.
-    lines: f64,
-    writes: Cell<u64>,
-    /// The count of `writes` when each core, and each socket, last scanned the array.
-    core_scanned: Vec<Cell<u64>>,
-    socket_scanned: Vec<Cell<u64>>,
+    entries: Entries,
+    /// How many backends show their subtransactions in each way.
+    subxids: [Cell<i32>; 3],
 }
 
 impl ProcArray {
-    pub fn new(features: &Features, profile: &Profile, connections: u32) -> Self {
-        let entry_bytes = match (features.snapshot_scalability, features.pgxact_padding) {
-            (true, _) => 4,
-            (false, true) => 64,
-            (false, false) => 12,
-        };
+    pub fn new(features: &Features, machine: &Machine<'_>, connections: u32) -> Self {
         Self {
             lock: LwLock::new(Tranche::ProcArray),
             xid_gen: LwLock::new(Tranche::XidGen),
             next_xid: Line::default(),
             group: Group::default(),
-            connections: connections.into(),
-            lines: f64::from((connections * entry_bytes).div_ceil(64).max(1)),
-            writes: Cell::new(0),
-            core_scanned: vec![Cell::new(0); profile.cores() as usize],
-            socket_scanned: vec![Cell::new(0); profile.chiplets() as usize],
+            entries: Entries::new(features, machine, connections),
+            subxids: Default::default(),
         }
     }
 
-    /// Reads every entry. Lines written since this socket last did so come from another, and those
-    /// written since this core did, from L3.
-    fn scan(&self, me: &Backend<'_>) {
-        if !me.clock_on() {
-            return;
-        }
-        let stale_since = |scanned: &Cell<u64>| {
-            let writes = (self.writes.get() - scanned.replace(self.writes.get())) as f64;
-            // The distinct lines that so many scattered writes touch, to within a few percent.
-            let cover = writes / self.lines;
-            self.lines * (1.0 - 1.0 / (1.0 + cover * (1.0 + cover * (0.5 + cover / 4.0))))
-        };
-        let (profile, place) = (&me.machine.profile, me.place());
-        let to_socket = stale_since(&self.socket_scanned[usize::from(place.chiplet)]);
-        let to_core = stale_since(&self.core_scanned[usize::from(place.core)]);
-        let writer = me.machine.topology.far_transfer;
-        let fetching =
-            writer.scaled(to_socket) + profile.l3_latency.scaled((to_core - to_socket).max(0.0));
-        me.work_times(Op::SnapshotPerBackend, self.connections);
-        me.stall(Overhead::LineTransfer, fetching.scaled(1.0 / profile.miss_overlap));
+    /// Changes what the backend shows of its subtransactions.
+    #[inline]
+    pub fn show_subxids(&self, me: &Backend<'_>, shown: Subxids) {
+        let before = std::mem::replace(&mut me.xact.borrow_mut().subxids, shown);
+        self.subxids[before as usize].update(|count| count - 1);
+        self.subxids[shown as usize].update(|count| count + 1);
     }
 
-    /// A backend writes its own entry, which makes that line stale everywhere else.
-    fn write_entry(&self, me: &Backend<'_>) {
-        let place = me.place();
-        add(&self.writes, 1);
-        add(&self.core_scanned[usize::from(place.core)], 1);
-        add(&self.socket_scanned[usize::from(place.chiplet)], 1);
+    #[inline]
+    fn others_showing(&self, me: &Backend<'_>, shown: Subxids) -> u64 {
+        match self.subxids[shown as usize].get() {
+            0 => 0,
+            all => all as u64 - u64::from(me.xact.borrow().subxids == shown),
+        }
+    }
+
+    /// Reads every entry, and the lists of subtransactions, which are in their owners' `PGPROC`s.
+    #[inline]
+    fn scan(&self, me: &Backend<'_>, reads_lists: bool) {
+        self.entries.scan(me);
+        let lists = self.others_showing(me, Subxids::Listed);
+        if lists > 0 && reads_lists {
+            let fetching = me.machine.topology.far_transfer * lists;
+            me.stall(
+                Overhead::LineTransfer,
+                fetching.scaled(1.0 / me.machine.profile.miss_overlap),
+            );
+        }
     }
 
     /// Follows `GetSnapshotData`, `times` times over, and returns the last.
@@ -91,14 +90,19 @@ impl ProcArray {
                 0 => self.lock.acquire(me.locker(), Mode::Shared).await,
                 _ => self.lock.share_ahead(me.locker()).await,
             };
-            taken = (later == 0).then(|| me.db_mut().transactions.snapshot());
+            let overflows = self.others_showing(me, Subxids::Overflowed) > 0;
+            taken = (later == 0).then(|| match overflows {
+                true => me.db_mut().transactions.overflowed_snapshot(),
+                false => me.db_mut().transactions.snapshot(),
+            });
             let ends = me.db().transactions.ends();
             me.work(Op::Snapshot);
-            if me.ends_at_last_snapshot.replace(ends) != ends || !scalable {
-                self.scan(me);
+            let is_same = me.ends_at_last_snapshot.replace(ends) == ends;
+            if !(is_same && scalable && me.features().snapshot_reuse) {
+                self.scan(me, !overflows);
             }
             if !scalable {
-                self.write_entry(me);
+                self.entries.write(me);
             }
             held.release(me.locker()).await;
         }
@@ -109,35 +113,51 @@ impl ProcArray {
     pub fn release_snapshot(&self, me: &Backend<'_>, snapshot: Snapshot) {
         me.db_mut().transactions.release(snapshot);
         if !me.features().snapshot_scalability {
-            self.write_entry(me);
+            self.entries.write(me);
         }
     }
 
-    /// What `TransactionIdIsInProgress` costs when it cannot tell without looking.
-    pub async fn look_up(&self, me: &Backend<'_>) {
+    /// What `GetOldestXmin` costs.
+    pub async fn find_horizon(&self, me: &Backend<'_>) {
         let held = self.lock.share_ahead(me.locker()).await;
-        self.scan(me);
+        self.scan(me, false);
         held.release(me.locker()).await;
     }
 
+    /// What `TransactionIdIsInProgress` costs when it cannot tell without looking.
+    pub async fn look_up(&self, me: &Backend<'_>, xid: Xid) {
+        let held = self.lock.share_ahead(me.locker()).await;
+        let may_have_ended = xid <= me.db().transactions.latest_ended();
+        if may_have_ended {
+            self.scan(me, true);
+        }
+        held.release(me.locker()).await;
+        if may_have_ended && self.others_showing(me, Subxids::Overflowed) > 0 {
+            Box::pin(look_among_overflowed(me, xid)).await;
+        }
+    }
+
     /// Follows `GetNewTransactionId`.
-    pub async fn assign_xid(&self, me: &Backend<'_>, top: Option<Xid>) -> Xid {
+    pub async fn assign_xid(&self, me: &Backend<'_>, parent: Option<Xid>) -> Xid {
         let held = self.xid_gen.acquire(me.locker(), Mode::Exclusive).await;
         let next = me.db().transactions.next_xid();
         me.server.clog.extend(me, next).await;
-        let xid = me.db_mut().transactions.assign(top);
+        me.server.subtrans.extend(me, next).await;
+        let xid = me.db_mut().transactions.assign(parent);
         me.work(Op::XidAssign);
         if me.clock_on() {
             me.write_line_ahead(&self.next_xid);
         }
-        self.write_entry(me);
+        self.entries.write(me);
         held.release(me.locker()).await;
         xid
     }
 
     /// Follows `ProcArrayEndTransaction`: from here on, new snapshots see how `xids` ended.
+    /// Subtransactions that are rolled back, as in `XidCacheRemoveRunningXids`, join no group.
     pub async fn end(&self, me: &Backend<'_>, xids: &[Xid], committed: bool) {
-        let held = if !me.features().procarray_group_clear {
+        let is_whole = me.xact.borrow().xids.is_empty();
+        let held = if !(is_whole && me.features().procarray_group_clear) {
             self.lock.acquire(me.locker(), Mode::Exclusive).await
         } else if let Some(held) = self.lock.try_exclusive(me.locker()).await {
             held
@@ -154,7 +174,7 @@ impl ProcArray {
         if me.clock_on() {
             me.write_line_ahead(&self.next_xid); // It shares its line with latestCompletedXid.
         }
-        self.write_entry(me);
+        self.entries.write(me);
     }
 
     /// Follows `ProcArrayGroupClearXid`.
@@ -171,5 +191,18 @@ impl ProcArray {
         }
         held.release(me.locker()).await;
         Group::dismiss(me, &members);
+    }
+}
+
+/// The slow end of `TransactionIdIsInProgress`, for an XID that no entry shows. We take every
+/// subtransaction for one.
+async fn look_among_overflowed(me: &Backend<'_>, xid: Xid) {
+    if me.db().transactions.top_of(xid) != Some(xid) {
+        me.server.clog.look_up(me, xid).await;
+        let (is_aborted, horizon) =
+            (me.db().transactions.is_aborted(xid), me.xact.borrow().horizon);
+        if !is_aborted {
+            me.server.subtrans.climb(me, xid, horizon).await;
+        }
     }
 }

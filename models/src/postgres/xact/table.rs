@@ -5,6 +5,7 @@
 //! costs is charged in [`proc_array`](super::proc_array).
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 use pgsim_workload::sql::LockStrength;
@@ -21,17 +22,30 @@ struct Entry {
     ended: u64,
     /// The top-level transaction that it belongs to, perhaps itself.
     top: Xid,
+    /// Invalid for a top-level transaction.
+    parent: Xid,
     /// Snapshots whose xmin this is.
     snapshots: u32,
 }
 
-const UNASSIGNED: Entry = Entry { ended: RUNNING, top: Xid::INVALID, snapshots: 0 };
+const UNASSIGNED: Entry =
+    Entry { ended: RUNNING, top: Xid::INVALID, parent: Xid::INVALID, snapshots: 0 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Snapshot {
     ends_seen: u64,
     /// The oldest transaction that was running.
     pub xmin: Xid,
+    /// Its xmax if it could not list every subtransaction, and otherwise invalid.
+    overflowed_until: Xid,
+}
+
+impl Snapshot {
+    /// Whether the real snapshot could not tell about `xid` without finding its top-level parent.
+    #[inline]
+    pub fn needs_parent_of(self, xid: Xid) -> bool {
+        xid < self.overflowed_until && xid >= self.xmin
+    }
 }
 
 /// One transaction's hold on a row version.
@@ -51,6 +65,7 @@ pub struct Transactions {
     /// From `horizon` up to and including the next XID to be assigned.
     recent: VecDeque<Entry>,
     ends: u64,
+    latest_ended: Xid,
     aborted: FixedBitSet,
     commit_lsns: Vec<Lsn>,
     /// Multixact `n`'s members are `multi_members[multi_starts[n]..multi_starts[n + 1]]`.
@@ -65,6 +80,7 @@ impl Default for Transactions {
             oldest_running: Xid::FIRST,
             recent: VecDeque::from([UNASSIGNED]),
             ends: 0,
+            latest_ended: Xid::INVALID,
             aborted: FixedBitSet::new(),
             commit_lsns: Vec::new(),
             multi_starts: vec![0],
@@ -98,11 +114,19 @@ impl Transactions {
         self.ends
     }
 
-    /// Starts a transaction, or a subtransaction of `top`.
-    pub fn assign(&mut self, top: Option<Xid>) -> Xid {
+    /// `latestCompletedXid`: every later one is running.
+    #[inline]
+    pub fn latest_ended(&self) -> Xid {
+        self.latest_ended
+    }
+
+    /// Starts a transaction, or a subtransaction of `parent`.
+    pub fn assign(&mut self, parent: Option<Xid>) -> Xid {
         let xid = self.next_xid();
         assert!(xid.0 < u32::MAX, "XID wraparound is not modelled");
-        self.entry_mut(xid).top = top.unwrap_or(xid);
+        let top = parent.map_or(xid, |parent| self.entry_mut(parent).top);
+        let entry = self.entry_mut(xid);
+        (entry.top, entry.parent) = (top, parent.unwrap_or_default());
         self.recent.push_back(UNASSIGNED);
         xid
     }
@@ -112,6 +136,7 @@ impl Transactions {
         self.ends += 1;
         for &xid in xids {
             self.entry_mut(xid).ended = self.ends;
+            self.latest_ended = self.latest_ended.max(xid);
             if !committed {
                 self.aborted.grow_and_insert(xid.0 as usize);
             }
@@ -132,7 +157,12 @@ impl Transactions {
     /// The snapshot holds the horizon back until it is [released](Self::release).
     pub fn snapshot(&mut self) -> Snapshot {
         self.entry_mut(self.oldest_running).snapshots += 1;
-        Snapshot { ends_seen: self.ends, xmin: self.oldest_running }
+        Snapshot { ends_seen: self.ends, xmin: self.oldest_running, overflowed_until: Xid::INVALID }
+    }
+
+    /// A snapshot that was taken while some transaction had more subtransactions than it can show.
+    pub fn overflowed_snapshot(&mut self) -> Snapshot {
+        Snapshot { overflowed_until: Xid(self.latest_ended.0 + 1), ..self.snapshot() }
     }
 
     pub fn release(&mut self, snapshot: Snapshot) {
@@ -163,6 +193,11 @@ impl Transactions {
         self.entry(xid).filter(|entry| entry.ended == RUNNING).map(|entry| entry.top)
     }
 
+    /// Invalid for a top-level transaction, and for one that is older than every snapshot.
+    pub fn parent_of(&self, xid: Xid) -> Xid {
+        self.entry(xid).map_or(Xid::INVALID, |entry| entry.parent)
+    }
+
     #[inline]
     pub fn is_aborted(&self, xid: Xid) -> bool {
         self.aborted.contains(xid.0 as usize)
@@ -190,10 +225,14 @@ impl Transactions {
         Xid(self.multi_starts.len() as u32 - 2)
     }
 
+    /// Where its members are among those of all multixacts.
+    pub fn member_places(&self, multi: Xid) -> Range<u32> {
+        self.multi_starts[multi.0 as usize]..self.multi_starts[multi.0 as usize + 1]
+    }
+
     pub fn members(&self, multi: Xid) -> &[Claim] {
-        let index = multi.0 as usize;
-        &self.multi_members
-            [self.multi_starts[index] as usize..self.multi_starts[index + 1] as usize]
+        let places = self.member_places(multi);
+        &self.multi_members[places.start as usize..places.end as usize]
     }
 }
 

@@ -27,6 +27,7 @@ use super::tree::{Placed, RowLock, Slot, Statement, Step, Tree, Yield};
 use crate::postgres::Backend;
 use crate::postgres::btree::{Direction, Order};
 use crate::postgres::catalog::Table;
+use crate::postgres::database::Contents;
 use crate::postgres::datum::{Type, Value};
 use crate::postgres::expr::{
     Aggregate, CompareOp, Expr, Operators, ServerFunction, SetFunction, Volatility,
@@ -264,6 +265,8 @@ impl Plan {
                 }
             }
         }
+        // Every table is locked before any index, so it is indexes that find the fast path full.
+        locks.sort_by_key(|(id, _)| matches!(me.db().relation(*id).contents, Contents::BTree(_)));
         (self.sizes, self.locks, self.planning_locks) = (sizes, locks, planning_locks);
     }
 }
