@@ -1,6 +1,7 @@
 //! Published claims, and what holding a simulation to one means. `README.md` describes their files.
 
 mod file;
+mod period;
 mod reading;
 
 use pgsim_experiments::{Run, Spread, significant};

@@ -3,6 +3,8 @@
 use pgsim_experiments::{Metric, Run, Spread};
 use pgsim_workload::nearest;
 
+use super::period::period;
+
 #[derive(Clone)]
 pub(super) enum Reading {
     Whole(Metric),
@@ -44,7 +46,7 @@ impl Reading {
                     Statistic::Mean => spread.mean,
                     Statistic::Min => spread.min,
                     Statistic::Max => spread.max,
-                    Statistic::Period => period(&series).map_or(0.0, |lag| lag as f64 * step),
+                    Statistic::Period => period(&series).map_or(0.0, |samples| samples * step),
                 })
             }
         }
@@ -67,35 +69,9 @@ fn smoothed(series: &[f64], width: usize) -> Vec<f64> {
     series.windows(width).map(mean).collect()
 }
 
-/// The lag at which the series, less its straight-line trend, is most like itself after it has
-/// first been unlike. A series that never comes back has none.
-fn period(series: &[f64]) -> Option<usize> {
-    let (level, middle) = (mean(series), (series.len() as f64 - 1.0) / 2.0);
-    let centred = || series.iter().enumerate().map(|(at, y)| (at as f64 - middle, y - level));
-    let slope =
-        centred().map(|(x, y)| x * y).sum::<f64>() / centred().map(|(x, _)| x * x).sum::<f64>();
-    let swings: Vec<f64> = centred().map(|(x, y)| y - slope * x).collect();
-    // Longer lags sum fewer terms, so a period wins over its multiples.
-    let likeness = |lag: usize| swings.iter().zip(&swings[lag..]).map(|(a, b)| a * b).sum::<f64>();
-    (1..=series.len() / 2)
-        .map(|lag| (lag, likeness(lag)))
-        .skip_while(|(_, likeness)| *likeness >= 0.0)
-        .filter(|(_, likeness)| *likeness > 0.0)
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-        .map(|(lag, _)| lag)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_sawtooth_on_a_slope_has_its_period_and_a_slope_has_none() {
-        let sawtooth: Vec<f64> = (0..400).map(|at| f64::from(at % 80 + 3 * at)).collect();
-        assert_eq!(period(&sawtooth), Some(80));
-        assert_eq!(period(&(0..400).map(f64::from).collect::<Vec<_>>()), None);
-        assert_eq!(period(&[1.0]), None);
-    }
 
     #[test]
     fn a_moving_average_has_only_whole_windows() {
