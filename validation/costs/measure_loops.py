@@ -6,7 +6,6 @@ the servers' headers. docs/costs.md has the method.
 
 from __future__ import annotations
 
-import argparse
 import math
 import re
 import subprocess
@@ -15,11 +14,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import price_file
 from cluster import Cluster, new_cluster
 from session import SETTINGS, Session, connected
 
 HERE = Path(__file__).resolve().parent
-TARGET = HERE.parents[1] / "models/data/loops.toml"
 # Keeps freed memory in the process, so that only `page_fault` pays for page faults.
 MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
 ROWS, BULK_ROUNDS, TREE_LEVELS = 100_000, 4, 2
@@ -35,6 +34,7 @@ TIGHT = {
     "delta_history": "hashing every fourth position of rows of random letters",
     "delta_lookup": "looking up every position of such rows in an empty history",
     "delta_collision": "the same with a row's history, less an empty one, per bucket in use",
+    "delta_collision_repeated": "the same with one row again and again",
     "delta_byte": "comparing equal rows a byte at a time",
     "crc_bytewise": "a CRC with one table lookup for each byte",
 }
@@ -60,6 +60,7 @@ SOURCES = (
     }
     | {
         "executor_row": f"profile of one UPDATE of {ROWS:,} rows, less the scan",
+        "scan_tuple_plain": "CPU time of scanning rows and skipping them, less with LIMIT 0",
         "tuple_column": "CPU time of sorting rows whose columns are rearranged, less whole rows",
         "tuple_kilobyte": "CPU time of sorting wide rows, less narrow ones",
         "sort_row": "CPU time of sorting rows that are in order, less the scan",
@@ -156,8 +157,10 @@ class Release:
         least, nanos = self.least, dict(self.nanos)
         nanos |= {name: least[name] for name in TIGHT if least[name] > 0}
         nanos["aset_free"] -= nanos["aset_allocate"]
-        nanos["delta_collision"] = (least["delta_collision"] - least["delta_lookup"]) / OCCUPANCY
+        for name in ("delta_collision", "delta_collision_repeated"):
+            nanos[name] = (least[name] - least["delta_lookup"]) / OCCUPANCY
         levels, scan = math.log2(SORTED), least["scan"] - least["nothing"]
+        nanos["scan_tuple_plain"] = scan
         nanos["sort_compare"] = (least["random_small"] - least["small"]) / (levels - 1)
         if float(self.name) >= 15:
             nanos["sort_compare_inline"] = (least["random_big"] - least["c0"]) / (levels - 1)
@@ -175,33 +178,23 @@ class Release:
 
 @contextmanager
 def started(bindir: Path) -> Iterator[Release]:
-    with new_cluster(bindir.resolve()) as cluster:
+    with new_cluster(bindir) as cluster:
         cluster.env.update(MALLOC)
         with cluster.serving(SETTINGS), connected(cluster) as session:
             yield Release(cluster, session)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bindir", type=Path, action="append", required=True)
-    parser.add_argument("--ghz", type=float, required=True, help="this machine's clock rate")
-    args = parser.parse_args()
+def measure(bindirs: list[Path]) -> price_file.Prices:
     with ExitStack() as stack:
-        releases = [stack.enter_context(started(bindir)) for bindir in args.bindir]
+        releases = [stack.enter_context(started(bindir)) for bindir in bindirs]
         for release in releases * SORT_ROUNDS:
             release.time_short_things()
         for release in releases * BULK_ROUNDS:
             release.time_bulk_statements()
         for release in releases:
             release.profile_bulk_statements()
-    prices = {release.name: release.prices() for release in releases}
-    lines = ["# CPU cycles per operation. Written by validation/costs/measure_loops.py."]
-    for name, source in SOURCES.items():
-        having = ((release, its[name]) for release, its in prices.items() if name in its)
-        cycles = ", ".join(f'"{release}" = {nanos * args.ghz:.1f}' for release, nanos in having)
-        lines.append(f'\n[{name}]\nsource = "measured: {source}"\ncycles = {{ {cycles} }}')
-    TARGET.write_text("\n".join(lines) + "\n")
+    return {release.name: release.prices() for release in releases}
 
 
 if __name__ == "__main__":
-    main()
+    price_file.main(__doc__, "loops.toml", SOURCES, measure)

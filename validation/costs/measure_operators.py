@@ -6,13 +6,16 @@ Needs Linux and the en_US.UTF-8 locale.
 
 from __future__ import annotations
 
-import argparse
 import math
 from pathlib import Path
 
+import price_file
 from cluster import Cluster, new_cluster
 
-TARGET = Path(__file__).resolve().parents[2] / "models/data/operators.toml"
+NAMES = [f"operator_{kind}" for kind in ("numeric", "text", "conversion", "heavy")]
+SOURCES = dict.fromkeys(
+    [*NAMES, "collated_compare"], "CPU time of a query with it, less one without"
+)
 ROWS, REPEATS = 100_000, 5
 TABLE = f"""CREATE TABLE sample AS SELECT n, (n / 7.0)::numeric(12, 2) d, md5(n::text) t
 FROM generate_series(1, {ROWS}) n"""
@@ -36,7 +39,7 @@ def nanoseconds(cluster: Cluster, query: str) -> int:
     return min(after - before for before, after in zip(readings, readings[1:], strict=False))
 
 
-def measure(bindir: Path, ghz: float) -> tuple[str, dict[str, float]]:
+def measure(bindir: Path) -> tuple[str, dict[str, float]]:
     with new_cluster(bindir) as cluster:
         (cluster.home / "data/schedstat").symlink_to("/proc/self/schedstat")
         with cluster.serving({"work_mem": "64MB", "max_parallel_workers_per_gather": "0"}):
@@ -44,7 +47,7 @@ def measure(bindir: Path, ghz: float) -> tuple[str, dict[str, float]]:
             cluster.sql("VACUUM sample")
 
             def extra(query: str, base: str, count: float) -> float:
-                return (nanoseconds(cluster, query) - nanoseconds(cluster, base)) * ghz / count
+                return (nanoseconds(cluster, query) - nanoseconds(cluster, base)) / count
 
             prices = {
                 "operator_numeric": extra(scan("d + d * d - d + d"), scan("d"), 4 * ROWS),
@@ -58,19 +61,5 @@ def measure(bindir: Path, ghz: float) -> tuple[str, dict[str, float]]:
         return cluster.release, prices
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bindir", type=Path, action="append", required=True)
-    parser.add_argument("--ghz", type=float, required=True, help="this machine's clock rate")
-    args = parser.parse_args()
-    releases = dict(measure(bindir.resolve(), args.ghz) for bindir in args.bindir)
-    lines = ["# CPU cycles per operator. Written by validation/costs/measure_operators.py."]
-    for name in next(iter(releases.values())):
-        cycles = (f'"{release}" = {round(prices[name])}' for release, prices in releases.items())
-        source = "measured: CPU time of a query with it, less one without"
-        lines.append(f'\n[{name}]\nsource = "{source}"\ncycles = {{ {", ".join(cycles)} }}')
-    TARGET.write_text("\n".join(lines) + "\n")
-
-
 if __name__ == "__main__":
-    main()
+    price_file.main(__doc__, "operators.toml", SOURCES, lambda bindirs: dict(map(measure, bindirs)))

@@ -6,14 +6,13 @@ compiler and the server's headers.
 
 from __future__ import annotations
 
-import argparse
 import subprocess
 from pathlib import Path
 
+import price_file
 from cluster import Cluster, new_cluster
 
 HERE = Path(__file__).resolve().parent
-TARGET = HERE.parents[1] / "models/data/warm.toml"
 ROWS = 20_000
 TABLE = f"""CREATE TABLE sample AS SELECT n || repeat('k', 100) AS key,
 repeat(md5(n::text), 12) rest
@@ -56,20 +55,5 @@ def measure(bindir: Path) -> tuple[str, dict[str, float]]:
         return cluster.release, prices
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bindir", type=Path, action="append", required=True)
-    parser.add_argument("--ghz", type=float, required=True, help="this machine's clock rate")
-    args = parser.parse_args()
-    releases = dict(measure(bindir.resolve()) for bindir in args.bindir)
-    lines = ["# CPU cycles per operation. Written by validation/costs/measure_warm.py."]
-    for name, source in SOURCES.items():
-        cycles = (f'"{it}" = {round(prices[name] * args.ghz)}' for it, prices in releases.items())
-        lines.append(
-            f'\n[{name}]\nsource = "measured: {source}"\ncycles = {{ {", ".join(cycles)} }}'
-        )
-    TARGET.write_text("\n".join(lines) + "\n")
-
-
 if __name__ == "__main__":
-    main()
+    price_file.main(__doc__, "warm.toml", SOURCES, lambda bindirs: dict(map(measure, bindirs)))

@@ -103,10 +103,12 @@ static double crc_bytewise(void) {
     return (cpu_nanos() - start) * 1024 / sizeof rows;
 }
 
-/* delta_lookup finds every bucket empty, and delta_collision those that 200 chunks leave empty. */
+/* delta_lookup finds every bucket empty, and delta_collision those that 200 chunks leave empty.
+ * With delta_collision_repeated, the branch predictor learns which those are. */
 static double delta(const char *step) {
     static volatile int sink;
     bool compares = !strcmp(step, "delta_byte"), remembers = !strcmp(step, "delta_history");
+    bool repeats = !strcmp(step, "delta_collision_repeated");
     int count = remembers ? ROWS * LENGTH / CHUNK : ROWS * LENGTH;
     for (int row = 0; row <= ROWS; row++)
         for (int at = 0; at < LENGTH; at++)
@@ -121,7 +123,7 @@ static double delta(const char *step) {
         else if (remembers)
             remember(rows[row]);
         else
-            sink += look_up(rows[ROWS], rows[row]);
+            sink += look_up(rows[ROWS], rows[repeats ? 0 : row]);
     }
     return (cpu_nanos() - start) / count;
 }

@@ -1,7 +1,9 @@
 """Time the sorts of the sort-allocator study on real servers, and print CSV.
 
-Each figure is the backend's least CPU time, and its median page faults, over runs in which the
-releases take turns. Every table gets a new backend, since malloc remembers what came before.
+A row has the backend's least CPU time, its median page faults, and the quartiles of its CPU time,
+over runs in which the releases take turns. Run it under `nice -n -15` on a busy machine.
+
+Every table gets a new backend, since malloc remembers what came before.
 """
 
 from __future__ import annotations
@@ -16,8 +18,8 @@ from session import SETTINGS, connected
 
 # Rows, the numbers of columns, and how often each sort is run.
 SIZES = [
-    (10_000, [1, 2, 3, 4, 6, 7, 10, 14, 15, 20, 24, 29, 30, 31, 32], 25),
-    (1_000_000, [2, 7, 29], 5),
+    (10_000, [1, 2, 3, 4, 6, 7, 10, 14, 15, 20, 24, 29, 30, 31, 32], 200),
+    (1_000_000, [1, 2, 7, 29], 21),
 ]
 WARM_UP = 2
 
@@ -35,9 +37,10 @@ def time_table(clusters: list[Cluster], rows: int, columns: int, rounds: int) ->
             session.sql("PREPARE sort AS SELECT * FROM t ORDER BY c0 OFFSET 999999999")
         runs = [[it.spent("EXECUTE sort") for it in sessions] for _ in range(WARM_UP + rounds)]
     for cluster, spent in zip(clusters, zip(*runs[WARM_UP:], strict=True), strict=True):
-        micros = min(it.nanos for it in spent) / 1000
+        micros = [it.nanos / 1000 for it in spent]
         faults = statistics.median(it.faults for it in spent)
-        print(f"{cluster.release},{rows},{columns},{micros:.0f},{faults:.0f}", flush=True)
+        figures = [rows, columns, min(micros), faults, *statistics.quantiles(micros)]
+        print(cluster.release, *(round(it) for it in figures), sep=",", flush=True)
         cluster.sql("DROP TABLE t")
 
 
@@ -50,7 +53,7 @@ def main() -> None:
         ]
         for cluster in clusters:
             stack.enter_context(cluster.serving(SETTINGS | {"shared_buffers": "2GB"}))
-        print("release,rows,columns,microseconds,page_faults")
+        print("release,rows,columns,microseconds,page_faults,lower_quartile,median,upper_quartile")
         for rows, widths, rounds in SIZES:
             for columns in widths:
                 time_table(clusters, rows, columns, rounds)
