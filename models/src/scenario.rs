@@ -148,7 +148,7 @@ impl Scenario {
     }
 
     fn note_what_has_no_effect(&mut self) {
-        let settings = &self.parameters.settings;
+        let (settings, features) = (&self.parameters.settings, &self.parameters.features);
         for late in self.loads.extract_if(1.., |load| load.start >= load.stop) {
             self.notes
                 .push(format!("\"{}\" is left out: the run ends before it begins", late.name));
@@ -166,6 +166,10 @@ impl Scenario {
             (
                 settings.text("default_transaction_isolation") == Some("serializable"),
                 SERIALIZABLE_NOTE,
+            ),
+            (
+                !features.warm && (features.warm_chain_conversion || !features.warm_pointer_hints),
+                "WARM's chain conversion and pointer hints have no effect without feature.warm",
             ),
         ];
         self.notes.extend(

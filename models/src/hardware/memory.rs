@@ -28,7 +28,11 @@ pub struct Region(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pattern {
     Sequential,
+    /// In sequence, with this much work on each line, during which the next ones are prefetched.
+    Paced(Nanos),
     Scattered,
+    /// Scattered, and with so much code between two visits that their misses cannot overlap.
+    OneByOne,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -128,11 +132,13 @@ impl Memory {
         let [in_l1, in_l2, in_l3] =
             [profile.l1d.as_f64(), profile.l2.as_f64(), self.l3().as_f64() / sharers]
                 .map(|cache| (cache / bytes.max(1) as f64).min(1.0));
-        let overlap = match pattern {
-            Pattern::Sequential => profile.stream_overlap,
-            Pattern::Scattered => profile.miss_overlap,
-        };
-        self.latency_ns([in_l1, in_l2, in_l3], profile.dram_latency.0 as f64) / overlap
+        let latency = self.latency_ns([in_l1, in_l2, in_l3], profile.dram_latency.0 as f64);
+        match pattern {
+            Pattern::Sequential => latency / profile.stream_overlap,
+            Pattern::Paced(work) => (latency / profile.stream_overlap - work.0 as f64).max(0.0),
+            Pattern::Scattered => latency / profile.miss_overlap,
+            Pattern::OneByOne => latency,
+        }
     }
 
     /// The part of its socket's L3 that a core can fill.

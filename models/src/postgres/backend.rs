@@ -20,6 +20,7 @@ use super::lwlock::Locker;
 use super::sequence::CachedValues;
 use super::sort::Malloc;
 use super::toast::Compressor;
+use super::wal::delta::Branches;
 use super::xact::Xact;
 use super::{Config, Database, Features, Server};
 use crate::accounts::WaitEvent;
@@ -71,6 +72,7 @@ pub struct Backend<'m> {
     pub(super) tuple_bytes: RefCell<[Vec<u8>; 2]>,
     pub(super) compressor: RefCell<Compressor>,
     pub(super) malloc: RefCell<Malloc>,
+    pub(super) delta_branches: RefCell<Branches>,
     pub(super) throttle: Throttle,
     /// The transaction that ran its latest `CREATE`, `ALTER`, `DROP` or `TRUNCATE`.
     pub(super) last_definition: Cell<Xid>,
@@ -104,6 +106,7 @@ impl<'m> Backend<'m> {
             tuple_bytes: RefCell::default(),
             compressor: RefCell::default(),
             malloc: RefCell::default(),
+            delta_branches: RefCell::default(),
             throttle: Throttle::default(),
             last_definition: Cell::default(),
             wal_insert_lock: Cell::new(task.id().index()),

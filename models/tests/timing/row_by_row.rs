@@ -42,6 +42,28 @@ fn only_the_first_row_of_a_statement_finds_the_code_cold() {
 }
 
 #[test]
+fn only_a_scan_with_a_condition_pays_for_a_comparison() {
+    let rows = |condition| {
+        let setup = "CREATE TABLE t AS SELECT n FROM generate_series(1, 100) n;";
+        let counts = once("", setup, &format!("SELECT * FROM t {condition};")).operations;
+        (counts["scan_tuple_plain"], counts["scan_tuple"])
+    };
+    assert_eq!(["", "WHERE n = 1", "WHERE n > 1"].map(rows), [(100, 0), (0, 100), (0, 100)]);
+}
+
+#[test]
+fn a_long_row_pays_for_being_copied_onto_its_page() {
+    let copying = |length: u32| {
+        let script = format!(
+            "INSERT INTO t SELECT repeat('x', {length}) FROM generate_series(1, 100);
+             UPDATE t SET body = body;"
+        );
+        once("", "CREATE TABLE t (body text);", &script).operations["tuple_kilobyte"]
+    };
+    assert_eq!([50, 1200].map(copying), [0, 200]);
+}
+
+#[test]
 fn pgrb_finds_what_lies_between_two_changed_columns() {
     let bytes = |delta| update(&format!("--set feature.wal_delta={delta}"), "", &[0, 9]).wal.bytes;
     assert_close(bytes("prefix_suffix") as f64, bytes("none") as f64, 1.0);
@@ -85,6 +107,23 @@ fn a_sort_stalls_more_once_it_outgrows_the_cache() {
         sorted.cpu["memory_stall"]
     };
     assert!(stalls("300kB") > 1.2 * stalls("32MB"));
+}
+
+/// With caches too small to matter, every tuple that is fetched comes from DRAM.
+#[test]
+fn each_sorted_tuple_is_a_whole_miss_and_the_array_is_prefetched() {
+    let stalls = |columns, dram| {
+        let flags = format!(
+            "--set hardware.l1d=4kB --set hardware.l2=4kB --set hardware.l3=4kB
+             --set hardware.stream_overlap=64 --set hardware.miss_overlap=64
+             --set hardware.dram_latency={dram} --set hardware.remote_dram_latency={dram}"
+        );
+        sort(&flags, columns, 10_000, "c0 OFFSET 10000").cpu["memory_stall"]
+    };
+    let misses_a_row = |columns| (stalls(columns, "200ns") - stalls(columns, "100ns")) / 1e-3;
+    assert_close(misses_a_row(2), 1.0, 5.0);
+    // Bare values lie in the array, so only the scan's few misses are left.
+    assert!(misses_a_row(1) < 0.05, "{}", misses_a_row(1));
 }
 
 #[test]

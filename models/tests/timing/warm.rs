@@ -12,6 +12,8 @@ const TABLE: &str = "
     CREATE INDEX t_b ON t (b);
     CREATE INDEX t_c ON t (c);
     VACUUM ANALYZE t;";
+const COMPRESSED: &str =
+    "ALTER TABLE t ADD body text; UPDATE t SET body = repeat('x', 5000) WHERE id = 1;";
 const CONVERTING: &str = "--set feature.warm_chain_conversion=on";
 
 #[track_caller]
@@ -49,11 +51,22 @@ fn an_update_is_warm_only_if_every_rule_allows_it() {
         ("CREATE INDEX ON t (c) INCLUDE (b);", "b = -1", false, 5),
         ("CREATE INDEX ON t USING hash (c);", "b = -1", false, 4),
         ("ALTER TABLE t SET (enable_warm = off);", "b = -1", false, 4),
+        (COMPRESSED, "b = -1", true, 1),
+        (&format!("{COMPRESSED} CREATE INDEX ON t (body);"), "b = -1", false, 5),
     ] {
         let outcome = run_warm(setup, &format!("UPDATE t SET {assignments} WHERE id = 1;"), "-t 1");
         let found = (outcome.relations["t"].n_tup_warm_upd == 1, index_inserts(&outcome));
         assert_eq!(found, (is_warm, entries), "{setup} SET {assignments}");
     }
+}
+
+#[test]
+fn an_option_of_the_patch_without_the_patch_is_noted() {
+    let is_noted = |flags: &str| {
+        let notes = run_warm("", "SELECT 1;", &format!("-t 1 {CONVERTING} {flags}")).notes;
+        notes.iter().any(|note| note.contains("without feature.warm"))
+    };
+    assert_eq!([is_noted(""), is_noted("--set feature.warm=off")], [false, true]);
 }
 
 /// A row's first, third, fifth.. updates are WARM. If the number of its updates is Poisson with

@@ -27,6 +27,8 @@ const UPDATE_RECORD_BYTES: u32 = 14;
 const CONFIRM_RECORD_BYTES: u32 = 2;
 /// A record has 5 bytes in place of the 23 of a tuple's fixed header.
 const HEADER_BYTES_SAVED: u32 = 23 - 5;
+/// The prices of an insert and of an update cover the copying of a tuple this long.
+const SMALL_TUPLE: u32 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NewVersion {
@@ -94,6 +96,7 @@ impl Backend<'_> {
     ) -> Result<Tid, SqlError> {
         let xid = self.xid().await;
         self.work_part(Op::HeapInsert, 0.5, 1);
+        self.copy_tuple(length);
         let place = self.find_room(table, length, None, bulk).await?;
         let block = place.pin.block;
         let (tid, record) = self.on_page(place.pin, |heap, viewer| {
@@ -111,6 +114,12 @@ impl Backend<'_> {
         self.tally_change(table.id, xid, 1);
         self.server.count_row();
         Ok(tid)
+    }
+
+    #[inline]
+    fn copy_tuple(&self, length: u32) {
+        let rest = length.saturating_sub(SMALL_TUPLE);
+        self.work_part(Op::TupleKilobyte, f64::from(rest) / 1024.0, (rest / 1024).into());
     }
 
     /// Follows `heap_finish_speculative`: `ON CONFLICT` found no conflict for the row it inserted.
@@ -258,6 +267,9 @@ impl Backend<'_> {
             }
         };
         self.work_part(Op::HeapUpdate, 0.5, 0);
+        let may_be_warm = !keeps_indexed_columns
+            && self.features().warm
+            && warm::is_eligible(table, old, &old_forms, new);
         let mut update = Update {
             table,
             old_pin,
@@ -268,9 +280,7 @@ impl Backend<'_> {
             tuple,
             ours,
             keeps_indexed_columns,
-            may_be_warm: !keeps_indexed_columns
-                && self.features().warm
-                && warm::is_eligible(table, old, new),
+            may_be_warm,
         };
         let free = self.db().relation(table.id).heap().with_page(tid.block, Page::free_space);
         let version = if !needs_toast && max_align(update.tuple.length) <= free {
@@ -365,6 +375,7 @@ impl Backend<'_> {
             self.inherit_locks(&mut item, claims.clone()).await;
         }
         self.db_mut().relation_mut(pin.relation).heap_mut().put(pin.block, item);
+        self.copy_tuple(update.tuple.length);
         self.read_lines(pin, false, 1);
         self.wrote(pin);
         let version = NewVersion { tid: Tid { block: pin.block, offset: item.offset }, reach };
@@ -422,10 +433,12 @@ impl Backend<'_> {
 
     /// Follows `log_heap_update`. The caller holds the page exclusively.
     fn bytes_saved_by_delta(&self, update: &Update<'_>) -> u32 {
-        let encode = match self.features().wal_delta {
+        let encode: fn(&Self, &[u8], &[u8]) -> delta::Delta = match self.features().wal_delta {
             WalDelta::None => return 0,
-            WalDelta::PrefixSuffix => delta::prefix_suffix,
-            WalDelta::Pgrb => delta::pgrb,
+            WalDelta::PrefixSuffix => |_, old, new| delta::prefix_suffix(old, new),
+            WalDelta::Pgrb => {
+                |me, old, new| delta::pgrb(old, new, &mut me.delta_branches.borrow_mut())
+            }
         };
         let opts_out = |(name, value): &(String, String)| name == "wal_delta" && value == "false";
         if update.table.options.iter().any(opts_out)
@@ -444,7 +457,7 @@ impl Backend<'_> {
         let (types, old_row) = (&update.table.types, &update.old[..old_columns]);
         layout::encode_toasted(&types[..old_columns], old_row, update.old_forms.as_deref(), old);
         layout::encode_toasted(types, update.new, update.tuple.forms.as_deref(), new);
-        let delta = encode(old, new);
+        let delta = encode(self, old, new);
         self.pay_for_delta(delta);
         delta.saved as u32
     }

@@ -15,6 +15,7 @@ use crate::postgres::ids::{Block, Tid};
 pub struct SeqScan {
     table: Arc<Table>,
     test: Option<Equals>,
+    row_price: Op,
     blocks: std::ops::Range<Block>,
     ring: Option<Ring>,
     pin: Option<Pin>,
@@ -23,13 +24,30 @@ pub struct SeqScan {
 }
 
 impl SeqScan {
-    /// Only rows that pass `test` are returned. `cost.scan_tuple` covers it, or one other comparison.
-    pub fn new(me: &Backend<'_>, table: Arc<Table>, test: Option<Equals>) -> Self {
+    /// Only rows that pass `test` are returned. `cost.scan_tuple` covers it, or one comparison of
+    /// the caller's filter.
+    pub fn new(
+        me: &Backend<'_>,
+        table: Arc<Table>,
+        test: Option<Equals>,
+        has_filter: bool,
+    ) -> Self {
+        let row_price =
+            if has_filter || test.is_some() { Op::ScanTuple } else { Op::ScanTuplePlain };
         let db = &mut *me.db_mut();
         db.relation_mut(table.id).counters.seq_scan += 1;
         let blocks = db.relation(table.id).heap().pages();
         let ring = Ring::for_scan(&db.buffers, blocks);
-        Self { table, test, blocks: 0..blocks, ring, pin: None, visible: Vec::new(), returned: 0 }
+        Self {
+            table,
+            test,
+            row_price,
+            blocks: 0..blocks,
+            ring,
+            pin: None,
+            visible: Vec::new(),
+            returned: 0,
+        }
     }
 
     /// Copies the next visible row to the front of `row`.
@@ -80,11 +98,11 @@ impl SeqScan {
         });
         me.work(Op::ScanPage);
         // About half of a tuple's cost is its visibility check, which is made under the lock.
-        me.work_part(Op::ScanTuple, f64::from(versions) / 2.0, versions.into());
+        me.work_part(self.row_price, f64::from(versions) / 2.0, versions.into());
         me.read_page(pin, versions);
         me.settle().await;
         me.unlock(held).await;
-        me.work_part(Op::ScanTuple, f64::from(versions) / 2.0, 0);
+        me.work_part(self.row_price, f64::from(versions) / 2.0, 0);
         (self.pin, self.returned) = (Some(pin), 0);
     }
 }

@@ -13,9 +13,11 @@ use crate::postgres::btree::Matches;
 use crate::postgres::buffer::Pin;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::Value;
+use crate::postgres::datum::layout::Form;
 use crate::postgres::expr::Expr;
 use crate::postgres::heap::{Heap, Item, Warmth, flags};
 use crate::postgres::ids::Tid;
+use crate::postgres::toast::Forms;
 use crate::postgres::vacuum::table_switch;
 use crate::postgres::xact::Transactions;
 use crate::postgres::{Backend, Database};
@@ -62,10 +64,14 @@ fn is_enabled(table: &Table) -> bool {
 
 /// Whether an update that changes indexed columns may be WARM, as far as the table and the values
 /// go. It must also fit on its page, and be its chain's first.
-pub(super) fn is_eligible(table: &Table, old: &[Value], new: &[Value]) -> bool {
+pub(super) fn is_eligible(table: &Table, old: &[Value], old_forms: &Forms, new: &[Value]) -> bool {
+    // Every later recheck would have to fetch or expand such a value, changed or not.
+    let is_toasted = |column: &usize| {
+        old_forms.as_ref().and_then(|forms| forms.get(*column)).is_some_and(|it| *it != Form::Plain)
+    };
     let changed = || table.indexes.iter().filter(|index| index.is_changed(old, new));
     is_enabled(table)
-        && table.indexes.iter().all(|index| index.is_btree)
+        && table.indexes.iter().all(|index| index.is_btree && !index.columns.iter().any(is_toasted))
         && 2 * changed().count() <= table.indexes.len()
         && changed().all(|index| index.takes_second_entry(old, new))
 }

@@ -2,8 +2,10 @@
 //!
 //! 1. Each tuple is copied into a chunk, in the order of the chunks' addresses.
 //! 2. Quicksort reads the array of slots once for each level. Partitions halve, so the later levels
-//!    fit in ever smaller caches. A tie on the first key has to visit both tuples.
-//! 3. The tuples are fetched in sorted order, which is no order of their addresses.
+//!    fit in ever smaller caches, and prefetching hides what takes less time than the comparisons.
+//!    A tie on the first key has to visit both tuples.
+//! 3. The tuples are fetched in sorted order, which is no order of their addresses. Each takes a
+//!    call through the executor, so each miss is waited for in full.
 
 use super::{Keys, SLOT_BYTES, Sort, Summary};
 use crate::accounts::Op;
@@ -57,6 +59,7 @@ impl<'m> Backend<'m> {
 
     fn compare(&self, summary: &Summary, keys: Keys) {
         let (usage, comparisons) = (&summary.usage, summary.comparisons);
+        let began = self.now();
         let is_inline = keys.is_integer && self.features().sort_specialized_comparisons;
         self.work_times(
             if is_inline { Op::SortCompareInline } else { Op::SortCompare },
@@ -71,9 +74,11 @@ impl<'m> Backend<'m> {
         let halves = |bytes: u64| (0..u64::BITS).map(move |level| bytes >> level);
         let (levels, rows) = (comparisons.div_ceil(usage.rows.max(1)), usage.rows as f64);
         let first_tied = levels.saturating_sub(keys.tied_levels as u64);
+        let lines = rows * SLOT_BYTES as f64 / LINE_BYTES;
+        let per_line = self.now().since(began).scaled(1.0 / (levels as f64 * lines).max(1.0));
         let sizes = halves(usage.slots_held * SLOT_BYTES as u64).zip(halves(usage.held));
         for (level, (slots, tuples)) in (0..levels).zip(sizes) {
-            self.pass_over(slots, rows * SLOT_BYTES as f64 / LINE_BYTES, Pattern::Sequential);
+            self.pass_over(slots, lines, Pattern::Paced(per_line));
             if level >= first_tied {
                 self.pass_over(tuples, rows, Pattern::Scattered);
             }
@@ -83,7 +88,7 @@ impl<'m> Backend<'m> {
     fn fetch_out(&self, summary: &Summary, skipped: u64) {
         let usage = &summary.usage;
         let fetched = usage.chunks - if summary.is_top_n { usage.chunks_freed } else { 0 };
-        self.pass_over(usage.held, fetched as f64, Pattern::Scattered);
+        self.pass_over(usage.held, fetched as f64, Pattern::OneByOne);
         let further_lines = usage.copied as f64 / usage.chunks.max(1) as f64 / LINE_BYTES;
         let read = fetched.saturating_sub(skipped) as f64;
         self.pass_over(usage.held, read * further_lines, Pattern::Sequential);

@@ -37,8 +37,23 @@ pub struct Delta {
     lookups: usize,
     /// Lookups that found their bucket in use, and had to look at the old version.
     collisions: usize,
+    /// Those of them that the CPU's [`Branches`] foresaw.
+    foreseen: usize,
     /// Bytes that were found equal to the old version's.
     bytes: usize,
+}
+
+/// What the CPU's branch predictor has learnt: whether each lookup of the last row found its bucket
+/// in use. Most of a collision's cost is the surprise, so rows that are alike are encoded faster.
+#[derive(Default)]
+pub struct Branches(Vec<bool>);
+
+impl Branches {
+    /// Returns the way that the branch went last time.
+    fn take(&mut self, lookup: usize, collides: bool) -> bool {
+        self.0.resize(self.0.len().max(lookup + 1), false);
+        std::mem::replace(&mut self.0[lookup], collides)
+    }
 }
 
 /// Leaves out the bytes that both versions begin and end with, for two bytes of length each.
@@ -75,17 +90,21 @@ impl<'a> History<'a> {
     /// its bucket is empty.
     fn longest_match(&self, rest: &[u8]) -> Option<usize> {
         let first = self.latest[bucket(rest.first_chunk()?)];
-        let length = |entry: u16| {
-            let pairs = self.old[usize::from(entry) * CHUNK..].iter().zip(rest);
-            pairs.take(LONGEST_MATCH).take_while(|(old, new)| old == new).count()
+        let rest = &rest[..rest.len().min(LONGEST_MATCH)];
+        let longer = |best: usize, entry: u16| {
+            let old = &self.old[usize::from(entry) * CHUNK..];
+            if best == rest.len() || old.get(best) != rest.get(best) {
+                return best;
+            }
+            best.max(old.iter().zip(rest).take_while(|(old, new)| old == new).count())
         };
         let entries = std::iter::successors(first, |entry| self.earlier[usize::from(*entry)]);
-        entries.map(length).max()
+        first.map(|_| entries.fold(0, longer))
     }
 }
 
 /// Writes the new version as literal bytes and references to the old, in pglz's format.
-pub fn pgrb(old: &[u8], new: &[u8]) -> Delta {
+pub fn pgrb(old: &[u8], new: &[u8], branches: &mut Branches) -> Delta {
     if new.len() < SHORTEST_INPUT || old.len() > LONGEST_HISTORY {
         return Delta::default();
     }
@@ -95,9 +114,11 @@ pub fn pgrb(old: &[u8], new: &[u8]) -> Delta {
     let (mut bits, most_bits) = (8 * HEADER_BYTES, 8 * new.len() * LONGEST_OUTPUT_PERCENT / 100);
     let (mut position, mut skip) = (0, Some(CHUNK));
     while position < new.len() && bits < most_bits {
-        delta.lookups += 1;
         let longest = history.longest_match(&new[position..]);
+        let collided_before = branches.take(delta.lookups, longest.is_some());
+        delta.lookups += 1;
         delta.collisions += usize::from(longest.is_some());
+        delta.foreseen += usize::from(longest.is_some() && collided_before);
         if let Some(length) = longest.filter(|length| *length >= CHUNK) {
             bits += 1 + 8 * if length <= SHORT_MATCH { 2 } else { 3 };
             delta.bytes += length;
@@ -123,7 +144,8 @@ impl Backend<'_> {
         if delta.lookups > 0 {
             self.work_times(Op::DeltaHistory, delta.history_entries as u64);
             self.work_times(Op::DeltaLookup, delta.lookups as u64);
-            self.work_times(Op::DeltaCollision, delta.collisions as u64);
+            self.work_times(Op::DeltaCollision, (delta.collisions - delta.foreseen) as u64);
+            self.work_times(Op::DeltaCollisionRepeated, delta.foreseen as u64);
         }
         self.work_times(Op::DeltaByte, delta.bytes as u64);
     }
@@ -138,6 +160,31 @@ mod tests {
     fn noise(name: u64, length: usize) -> Vec<u8> {
         let mut random = Seed(7).stream("bytes", name);
         (0..length).map(|_| random.below(256) as u8).collect()
+    }
+
+    fn pgrb(old: &[u8], new: &[u8]) -> Delta {
+        super::pgrb(old, new, &mut Branches::default())
+    }
+
+    #[test]
+    fn collisions_are_foreseen_only_in_rows_that_are_alike() {
+        let mut branches = Branches::default();
+        let mut encode = |name| {
+            let (old, mut new) = (noise(name, 800), noise(name + 1, 800));
+            new[..4].copy_from_slice(&old[..4]);
+            super::pgrb(&old, &new, &mut branches)
+        };
+        let [first, again, other] = [0, 0, 2].map(&mut encode);
+        assert!(first.collisions > 50, "{first:?}");
+        assert_eq!((first.foreseen, again.foreseen), (0, again.collisions));
+        // By chance, as many as the share of buckets in use: 200 chunks fill 18% of them.
+        assert!(other.foreseen < other.collisions / 3, "{other:?}");
+    }
+
+    #[test]
+    fn a_run_of_one_byte_is_matched_from_its_start() {
+        let row = [b'a'; 2 * LONGEST_MATCH];
+        assert_eq!(pgrb(&row, &row).lookups, 2);
     }
 
     #[test]

@@ -145,7 +145,8 @@ impl<'a> LeafCursor<'a> {
                     };
                     equals = Some(Equals { column: *column, value: whole });
                 }
-                Place::Sequential(SeqScan::new(run.me, table.clone(), equals))
+                let has_filter = !self.leaf.filter.is_empty();
+                Place::Sequential(SeqScan::new(run.me, table.clone(), equals, has_filter))
             }
             (Access::Bitmap(members), _) => {
                 let (tids, witnesses) = Box::pin(self.bitmap(run, scan, members)).await?;
