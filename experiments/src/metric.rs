@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 /// The parts of an outcome that describe the run, or are too fine for a row of results.
-const NOT_METRICS: [&str; 6] = ["format", "run", "timeline", "background", "events", "statements"];
+const NOT_METRICS: [&str; 7] =
+    ["format", "run", "detail", "timeline", "background", "events", "statements"];
 /// Tallies, which list only what happened: a name that is missing from one counts 0.
 const TALLIES: [&str; 4] = ["wait_events.", "cpu.", "operations.", "wal.by_type."];
 /// In a pattern, the name of a relation, a lock, a wait event and so on.

@@ -17,5 +17,6 @@ pub mod trace;
 
 pub use outcome::Outcome;
 pub use params::{CacheStart, Machine, Parameter, Vacuum, machines, parameters, parse_seconds};
+pub use params::{Resolved, resolved};
 pub use run::{Failure, Progress, Start, simulate};
 pub use scenario::Scenario;

@@ -51,6 +51,8 @@ pub struct Outcome {
     pub timeline: Vec<Interval>,
     /// The checkpoints and autovacuums that were under way during the measured part.
     pub background: Vec<Job>,
+    #[serde(default)]
+    pub detail: Detail,
     /// What was accepted without effect, or approximated.
     pub notes: Vec<String>,
     pub run: Run,
@@ -61,6 +63,18 @@ impl Outcome {
     pub const FORMAT: u32 = 1;
     /// Where a log needs a date, the measured part begins at this Unix time, 2026-12-01 00:00 UTC.
     pub const UNIX_START: u64 = 1_796_083_200;
+}
+
+/// What is too fine for a report, and serves to draw a run and to judge whether it had settled.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Detail {
+    /// By percentile, as far into the tail as there were transactions.
+    pub latency_ms: BTreeMap<String, f64>,
+    /// The transactions that ended in each of up to 31 equal slices of the measured part.
+    pub pace: Vec<u64>,
+    /// The XIDs that had been used by the end, and how many the commit log's buffers hold.
+    pub xids: u64,
+    pub xids_buffered: u64,
 }
 
 /// What was run, as the head of pgbench's report gives it.

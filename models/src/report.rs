@@ -12,6 +12,7 @@ use crate::pgbench::Benchmark;
 use crate::postgres::database::{Contents, Relation};
 use crate::postgres::ids::BLOCK_SIZE;
 use crate::postgres::wal::record::Kind;
+use crate::postgres::xact::Clog;
 use crate::postgres::{Database, Server};
 use crate::timeline::Observations;
 
@@ -49,6 +50,8 @@ impl Measurement<'_, '_> {
         let mut clients = main.outcome(length);
         (clients.run.postgres, clients.run.hardware) =
             (release.to_string(), parameters.machine.clone());
+        clients.detail.xids = database.transactions.next_xid().0.into();
+        clients.detail.xids_buffered = Clog::capacity(&database.slrus);
         let background = self.server.background.jobs(parameters.options.warmup.0);
         Outcome {
             format: Outcome::FORMAT,

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 
 use pgsim_core::{Executor, Seed, Sim};
-use pgsim_workload::Refusal;
+use pgsim_workload::{Refusal, Settings};
 
 use crate::accounts::Ledger;
 use crate::hardware::{Machine, Task, Timing};
@@ -167,7 +167,7 @@ impl Start {
     ) -> Result<(Outcome, Database), Failure> {
         let (Parameters { options, features, .. }, sim) = (&scenario.parameters, Sim::new());
         let connections = scenario.backends() + options.idle;
-        check_connections(&self.database, connections)?;
+        check_connections(&self.database.settings, connections)?;
         match options.cache_start {
             CacheStart::Setup => {}
             CacheStart::Warm => self.database.prewarm(),
@@ -235,8 +235,15 @@ fn run_processes<'m>(
     Ok(Measurement { scenario, server, benchmarks, ledgers, seen: observer.seen.take() }.outcome())
 }
 
-fn check_connections(database: &Database, wanted: u32) -> Result<(), Failure> {
-    let limit = database.settings.integer("max_connections").unwrap_or(0);
+impl Scenario {
+    /// Refuses now what the server would refuse once the clients connect.
+    pub fn check_connections(&self) -> Result<(), Failure> {
+        check_connections(&self.parameters.settings, self.backends() + self.parameters.options.idle)
+    }
+}
+
+fn check_connections(settings: &Settings, wanted: u32) -> Result<(), Failure> {
+    let limit = settings.integer("max_connections").unwrap_or(0);
     if i64::from(wanted) <= limit {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 //! A release and a machine are only presets of these. [`Parameters::resolve`] applies the presets
 //! first and then each assignment in order, so `--set` wins wherever it stands on the command line.
 
+mod figures;
 mod group;
 mod load;
 mod locks;
@@ -10,6 +11,7 @@ mod options;
 mod presets;
 mod quantity;
 
+pub use figures::{Resolved, resolved};
 pub(crate) use group::group;
 pub use group::{Field, Group, parse_within};
 pub use load::{Load, Role};

@@ -9,6 +9,7 @@ mod connections;
 mod exchange;
 mod log;
 pub mod meta;
+mod pace;
 mod prepare;
 mod program;
 mod tally;

@@ -2,9 +2,12 @@
 
 use pgsim_core::{Histogram, Nanos};
 
+use super::pace::Pace;
 use super::program::{Address, Program, Step};
 use crate::outcome::{self, Latency, Outcome};
 use crate::postgres::datum::ErrorKind;
+
+const PERCENTILES: [f64; 11] = [1.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.9, 99.99];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -114,6 +117,7 @@ pub struct Tally {
     interval: Option<Counts>,
     scripts: Vec<(Counts, Vec<Command>)>,
     connecting: Option<Mean>,
+    pace: Pace,
     pub last_success: Option<Nanos>,
 }
 
@@ -161,6 +165,7 @@ impl Tally {
         }
         if ended.fate == Fate::Done {
             self.last_success = Some(ended.at);
+            self.pace.record(ended.at);
         }
     }
 
@@ -192,7 +197,19 @@ impl Tally {
             tps: totals.tps,
             latency_ms: totals.latency_ms,
             scripts: (0..self.scripts.len()).map(|script| self.script(program, script)).collect(),
+            detail: self.detail(),
             ..Outcome::default()
+        }
+    }
+
+    fn detail(&self) -> outcome::Detail {
+        let latency = &self.total.latency;
+        let is_reached = |percent: &f64| latency.count() as f64 * (100.0 - percent) >= 99.9;
+        let at = |percent: f64| (percent.to_string(), latency.quantile(percent / 100.0).millis());
+        outcome::Detail {
+            latency_ms: PERCENTILES.into_iter().filter(is_reached).map(at).collect(),
+            pace: self.pace.whole_slices(),
+            ..outcome::Detail::default()
         }
     }
 

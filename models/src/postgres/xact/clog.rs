@@ -29,6 +29,11 @@ impl Clog {
         Self { slru: Slru::new(Log::Commits, buffers), group: Group::default() }
     }
 
+    /// How many transactions' statuses fit in its buffers.
+    pub fn capacity(buffers: &SlruBuffers) -> u64 {
+        buffers.capacity(Log::Commits) as u64 * u64::from(XIDS_PER_PAGE)
+    }
+
     /// Follows `TransactionIdGetStatus`.
     #[inline]
     pub fn look_up(&self, me: &Backend<'_>, xid: Xid) -> impl Future<Output = ()> {

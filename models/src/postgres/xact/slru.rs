@@ -180,6 +180,11 @@ impl SlruBuffers {
         Self(Log::ALL.map(|log| Pages::new(count(log), features.slru_banks)))
     }
 
+    /// How many of a log's pages fit.
+    pub fn capacity(&self, log: Log) -> usize {
+        self[log].buffers.len()
+    }
+
     /// A checkpoint writes every page out.
     pub fn clean(&mut self) {
         let buffers = self.0.iter_mut().flat_map(|pages| &mut pages.buffers);
