@@ -32,10 +32,11 @@ bench *args: release
 score suite="cases" *args: release
     shift; validation/score validation/{{ suite }} --pgsim {{ pgsim }} "$@"
 
-# Run every case and published claim, and rewrite docs/validation.md
+# Run every case and published claim, and rewrite docs/validation.md and the errors that reports quote
 validation: release
-    {{ pgsim }} validate --markdown > target/validation.md
+    {{ pgsim }} validate --markdown --errors target/errors.toml > target/validation.md
     mv target/validation.md docs/validation.md
+    mv target/errors.toml experiments/data/errors.toml
 
 # Measure models/data/costs.toml again on real PostgreSQL (needs Linux, root, perf and cc)
 costs *args:

@@ -1,17 +1,21 @@
 //! The command line. What follows `bench` is pgbench's to a large part, and has a reader of its own.
 
+mod sweep;
+
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use pgsim_experiments::Shard;
 use pgsim_workload::Refusal;
+pub use sweep::{AnswerArgs, BenchSweepArgs, SweepArgs, WhatifArgs};
 
 const EXAMPLES: &str = "\
 Examples:
   pgsim bench --init='-s 10' -c 16 -j 4 -M prepared -T 5
+  pgsim bench -s 10 -M prepared -T 1 --sweep pgbench.clients=1..64:x4 --replicates 3
+  pgsim whatif -s 10 -M prepared -c 32 -j 8 -T 0.3
   pgsim run fillfactor
   pgsim run clients --set pgbench.clients=8,64 --set conf.synchronous_commit=off
 
@@ -31,6 +35,9 @@ pub enum Command {
     Bench { args: Vec<String> },
     /// Run every point of an experiment, then write its tables and plots
     Run(RunArgs),
+    /// Rank the locks, costs and hardware figures by what improving each would gain
+    #[command(name = "whatif")]
+    WhatifHelp,
     /// Join the shards of an experiment, then write its tables and plots
     Merge {
         /// The folders that `pgsim run --shard` has written, one for each shard
@@ -39,11 +46,15 @@ pub enum Command {
         /// The folder for results and plots
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
+        #[command(flatten)]
+        answer: AnswerArgs,
     },
     /// Draw stored results again
     Plot {
         /// A folder that `pgsim run` has written
         dir: PathBuf,
+        #[command(flatten)]
+        answer: AnswerArgs,
     },
     /// Set simulated beside measured, for every reference case and published claim
     Validate(ValidateArgs),
@@ -65,6 +76,13 @@ pub enum Command {
         /// Where to write it [default: NAME.toml]
         file: Option<PathBuf>,
     },
+    /// Print a JSON Schema of experiment files, for an editor
+    Schema,
+    /// The arguments of one run, and what was taken out of them.
+    #[command(skip)]
+    Sweep(Vec<String>, BenchSweepArgs),
+    #[command(skip)]
+    Whatif(Vec<String>, WhatifArgs),
     /// Help or the version, which is all that was asked for.
     #[command(skip)]
     Print(String),
@@ -72,24 +90,20 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// An experiment file, or the name of a bundled experiment
+    /// An experiment file, the name of a bundled experiment, or a results.json to run again
     #[arg(value_name = "FILE|NAME")]
     pub experiment: String,
     /// Set a parameter. On a swept one, a list such as 8,16 replaces the axis
     #[arg(long, value_name = "NAME=VALUE")]
     pub set: Vec<String>,
-    /// The folder for results and plots [default: results/NAME]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
     /// How many simulations run at once; the results are the same [default: one for each CPU]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// The first replicate's seed, from which the others' are derived
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Run only the Ith of N shares, counted from 1; `pgsim merge` joins them
-    #[arg(long, value_name = "I/N")]
-    pub shard: Option<Shard>,
+    #[command(flatten)]
+    pub sweep: SweepArgs,
 }
 
 #[derive(Args)]
@@ -103,6 +117,9 @@ pub struct ValidateArgs {
     /// Print a summary, the misses and the published claims as a Markdown page
     #[arg(long, conflicts_with = "set")]
     pub markdown: bool,
+    /// Also write the usual error of each kind of metric to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "list")]
+    pub errors: Option<PathBuf>,
     /// Show every figure of a case, not only its worst
     #[arg(short, long)]
     pub verbose: bool,
@@ -147,7 +164,28 @@ pub fn read(args: impl Iterator<Item = OsString>) -> Result<Command, Refusal> {
     let args: Vec<String> =
         args.map(OsString::into_string).collect::<Result<_, _>>().map_err(not_text)?;
     match &args[..] {
-        [_, command, rest @ ..] if command == "bench" => Ok(Command::Bench { args: rest.to_vec() }),
+        [_, command, rest @ ..] if command == "bench" => {
+            let (bench, own) = sweep::take_options::<BenchSweepArgs>(rest);
+            let wants_help = bench.iter().any(|arg| arg == "--help" || arg == "-?");
+            Ok(match own.iter().all(|arg| arg == "--json") || wants_help {
+                true => Command::Bench {
+                    args: [own.into_iter().filter(|it| it == "--json").collect(), bench].concat(),
+                },
+                false => {
+                    Command::Sweep(bench, Parser::parse_from([command].into_iter().chain(&own)))
+                }
+            })
+        }
+        [_, command, rest @ ..] if command == "whatif" => {
+            let (bench, own) = sweep::take_options::<WhatifArgs>(rest);
+            Ok(match bench == ["-h"] || bench.iter().any(|arg| arg == "--help" || arg == "-?") {
+                true => Command::WhatifHelp,
+                false => {
+                    Command::Whatif(bench, Parser::parse_from([command].into_iter().chain(&own)))
+                }
+            })
+        }
+        [_, help, command] if help == "help" && command == "whatif" => Ok(Command::WhatifHelp),
         [_, help, command] if help == "help" && command == "bench" => {
             Ok(Command::Bench { args: vec!["--help".to_owned()] })
         }
@@ -187,4 +225,8 @@ fn unknown_name(error: &clap::Error, command: Option<&String>) -> Option<Refusal
         }
         _ => None,
     }
+}
+
+pub fn whatif_help() -> String {
+    WhatifArgs::command().disable_help_flag(true).render_long_help().to_string()
 }

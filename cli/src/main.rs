@@ -6,6 +6,7 @@ mod command;
 mod log_files;
 mod progress;
 mod report;
+mod shell;
 mod terminal;
 mod trace;
 
@@ -32,8 +33,12 @@ fn run() -> Result<(), Failure> {
     match arguments::read(std::env::args_os())? {
         Command::Bench { args } => command::bench(&args),
         Command::Run(args) => command::run(&args),
-        Command::Merge { dirs, out } => command::merge(&dirs, &out),
-        Command::Plot { dir } => command::plot(&dir),
+        Command::Sweep(bench, args) => command::sweep_bench(&bench, &args),
+        Command::Whatif(bench, args) => command::whatif(&bench, &args),
+        Command::WhatifHelp => terminal::print(&arguments::whatif_help()),
+        Command::Merge { dirs, out, answer } => command::merge(&dirs, &out, &answer),
+        Command::Plot { dir, answer } => command::plot(&dir, &answer),
+        Command::Schema => terminal::print(&pgsim_experiments::schema()),
         Command::Validate(args) => command::validate(&args),
         Command::Measure { args } => command::measure(&args),
         Command::Calibrate(args) => command::calibrate(&args),

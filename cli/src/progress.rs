@@ -71,10 +71,15 @@ fn estimate(spent: Duration, fraction: f64) -> String {
     if spent < BEFORE_ESTIMATE || fraction <= 0.0 {
         return String::new();
     }
-    match spent.as_secs_f64() * (1.0 - fraction) / fraction {
-        left @ ..100.0 => format!(", about {left:.0} s left"),
-        left @ ..6000.0 => format!(", about {:.0} min left", left / 60.0),
-        left => format!(", about {:.1} h left", left / 3600.0),
+    format!(", about {} left", duration(spent.as_secs_f64() * (1.0 - fraction) / fraction))
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..0.95 => format!("{seconds:.1} s"),
+        ..100.0 => format!("{seconds:.0} s"),
+        ..6000.0 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
     }
 }
 

@@ -6,6 +6,9 @@ use std::fmt;
 use pgsim_workload::Refusal;
 use serde::{Deserialize, Serialize};
 
+/// The axis whose values are the names of variants.
+pub(crate) const VARIANT: &str = "variant";
+
 /// A swept parameter. Its first value is its baseline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Axis {
@@ -18,14 +21,26 @@ pub struct Axis {
     /// What legends and headings call the values, if the experiment says.
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
+    /// The parameters that move with it, each with as many values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<Listed>,
+}
+
+/// A parameter with several values.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Listed {
+    pub name: String,
+    pub values: Vec<String>,
 }
 
 impl Axis {
-    pub(crate) fn new(name: &str, values: Vec<String>) -> Result<Self, Refusal> {
-        if name == "seed" {
+    /// Refuses values that cannot be meant. A lone value that moves with the axis is for all of it.
+    pub(crate) fn check(&mut self) -> Result<(), Refusal> {
+        if self.has("seed") {
             let remedy = "each replicate has its own seed: set \"replicates\", and --seed";
             return Err(Refusal::new("the seed cannot be swept", remedy));
         }
+        let Self { name, values, with, .. } = self;
         if values.is_empty() {
             return Err(Refusal::new(format!("\"{name}\" has no values"), "list at least one"));
         }
@@ -34,7 +49,52 @@ impl Axis {
             let remedy = "list each value once; \"replicates\" repeats a point";
             return Err(Refusal::new(format!("\"{name}\" has the value {again} twice"), remedy));
         }
-        Ok(Self { name: name.to_owned(), values, ..Self::default() })
+        for other in with {
+            if let [only] = &other.values[..] {
+                other.values = vec![only.clone(); values.len()];
+            } else if other.values.len() != values.len() {
+                let message = format!(
+                    "\"{}\" moves with \"{name}\", and lacks a value for each of its",
+                    other.name
+                );
+                return Err(Refusal::new(
+                    message,
+                    format!("give \"{}\" {} values, or one for all", other.name, values.len()),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it sweeps the parameter, by itself or with another.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.names().any(|own| own == name)
+    }
+
+    /// Its own name, then those that move with it.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&*self.name).chain(self.with.iter().map(|other| &*other.name))
+    }
+
+    /// Each of those with its `at`th value.
+    pub fn settings(&self, at: usize) -> impl Iterator<Item = (&str, &str)> {
+        let lists = std::iter::once(&self.values).chain(self.with.iter().map(|it| &it.values));
+        self.names().zip(lists.map(move |values| &*values[at]))
+    }
+
+    /// Gives one of its parameters other values. Where the axis keeps some of its own, they keep
+    /// what moves with them; a new one has nothing until it is given something.
+    pub(crate) fn replace(&mut self, name: &str, values: Vec<String>) {
+        if let Some(other) = self.with.iter_mut().find(|other| other.name == name) {
+            other.values = values;
+            return;
+        }
+        let kept: Option<Vec<usize>> = values.iter().map(|value| self.find(value)).collect();
+        for other in self.with.iter_mut().filter(|it| it.values.len() == self.values.len()) {
+            let old = std::mem::take(&mut other.values);
+            other.values.extend(kept.iter().flatten().map(|at| old[*at].clone()));
+        }
+        self.values = values;
     }
 
     /// Where `value` is among the values. `on` finds `true`, and `off` finds `false`.
@@ -47,13 +107,15 @@ impl Axis {
         let is_amount = |value: &String| {
             value.trim_end_matches(char::is_alphabetic).trim().parse::<f64>().is_ok()
         };
-        !self.values.iter().all(is_amount)
+        self.name == VARIANT || !self.values.iter().all(is_amount)
     }
 
     /// The values as numbers, if they all are quantities. A release is a name, whatever it looks like.
     pub fn numbers(&self) -> Option<Vec<f64>> {
         let number = |value: &String| value.parse().ok().filter(|n: &f64| n.abs() < 1e100);
-        (self.name != "postgres").then(|| self.values.iter().map(number).collect()).flatten()
+        (!["postgres", VARIANT].contains(&&*self.name))
+            .then(|| self.values.iter().map(number).collect())
+            .flatten()
     }
 }
 

@@ -25,6 +25,7 @@ impl fmt::Display for Label {
 const PARAMETERS: &[(&str, &str, &str)] = &[
     ("postgres", "PostgreSQL", "release"),
     ("hardware", "Machine", ""),
+    ("variant", "Variant", ""),
     ("pgbench.clients", "Clients", "connections"),
     ("pgbench.jobs", "pgbench threads", "count"),
     ("pgbench.time", "Duration", "s"),
@@ -142,7 +143,7 @@ pub fn of_value(axis: &Axis, value: &str) -> String {
     }
     let value = as_switch(value);
     match axis.name.as_str() {
-        "hardware" => value.to_owned(),
+        "hardware" | "variant" => value.to_owned(),
         "postgres" => format!("PostgreSQL {value}"),
         "pgbench.clients" if value == "1" => "1 client".to_owned(),
         "pgbench.clients" => format!("{value} clients"),
@@ -191,4 +192,16 @@ pub fn of_metrics(metrics: &[Metric]) -> Label {
         _ => "Value",
     };
     Label { name: name.to_owned(), unit: units.join(", ") }
+}
+
+/// A label as it reads inside a sentence: `Clients` loses its capital, `PostgreSQL` and `WAL` do not.
+pub fn in_sentence(label: &str) -> String {
+    let first_word = label.split(' ').next().unwrap_or_default();
+    let mut letters = label.chars();
+    match letters.next() {
+        Some(first) if !first_word.chars().skip(1).any(char::is_uppercase) => {
+            first.to_lowercase().chain(letters).collect()
+        }
+        _ => label.to_owned(),
+    }
 }

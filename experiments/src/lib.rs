@@ -2,35 +2,44 @@
 //!
 //! An [`Experiment`] is a file as it was written. A [`Sweep`] is that file with the command line's
 //! overrides applied and every point checked. Running it gives [`Results`], which a [`Folder`]
-//! stores and which hold all that is needed to draw the plots again.
+//! stores and which hold all that is needed to draw the plots, or to run them, again. Their
+//! [`Answer`] is what they come to.
 
+mod amount;
+mod answer;
 mod axis;
-mod batch;
 pub mod bundled;
 mod csv_file;
+mod execute;
 mod file;
-mod folder;
 pub mod label;
+mod markdown;
 mod metric;
 pub mod plot;
-mod progress;
+mod range;
 mod results;
-mod schedule;
+mod run;
+mod sensitivity;
 mod shard;
 mod spread;
+mod store;
 mod sweep;
 mod table;
 mod target;
+pub mod whatif;
 
-pub use axis::{Axis, Setting};
-pub use batch::simulate_all;
-pub use file::{Entry, Experiment, Fields, Source};
-pub use folder::Folder;
+pub use amount::parse_bytes;
+pub use answer::{Answer, Comparison, Goal, Question, Verdict, accuracy};
+pub use axis::{Axis, Listed, Setting};
+pub use execute::{Estimate, Limits, Status, simulate_all, time_simulating};
+pub use file::{Entry, Experiment, Fields, Source, schema};
 pub use metric::Metric;
-pub use progress::Status;
-pub use results::{Inputs, Interval, Point, Results, Run};
+pub use results::{Inputs, Point, Results, Variant};
+pub use run::{Interval, Run};
+pub use sensitivity::Sensitivity;
 pub use shard::Shard;
 pub use spread::Spread;
-pub use sweep::Sweep;
+pub use store::Folder;
+pub use sweep::{Pending, Sweep};
 pub use table::{Table, grouped, significant};
 pub use target::Target;

@@ -56,8 +56,8 @@ impl Metric {
     }
 
     /// Its value among a run's metrics; none if a path is missing or the divisor is 0.
-    pub(crate) fn value(&self, metrics: &BTreeMap<String, f64>) -> Option<f64> {
-        let one = |path: &String| metrics.get(path).copied().or(is_tally(path).then_some(0.0));
+    pub(crate) fn value(&self, at: impl Fn(&str) -> Option<f64>) -> Option<f64> {
+        let one = |path: &String| at(path).or(is_tally(path).then_some(0.0));
         let sum = |paths: &[String]| paths.iter().map(one).sum::<Option<f64>>();
         let divisor = if self.below.is_empty() { 1.0 } else { sum(&self.below)? };
         Some(sum(&self.above)? / divisor).filter(|value| value.is_finite())
@@ -176,32 +176,48 @@ pub(crate) fn is_tally(path: &str) -> bool {
         || name_in(path, "groups.NAME.wait_events.NAME").is_some()
 }
 
+/// The number at `path`. A key may have dots of its own.
+pub(crate) fn find(json: &Value, path: &str) -> Option<f64> {
+    let child = |key: &str| match json {
+        Value::Array(items) => items.get(key.parse::<usize>().ok()?),
+        _ => json.get(key),
+    };
+    let mut dots = path.match_indices('.');
+    (dots.find_map(|(at, _)| find(child(&path[..at])?, &path[at + 1..])))
+        .or_else(|| child(path)?.as_f64())
+}
+
 /// The metrics of an outcome, in its own order.
 pub(crate) fn flatten(outcome: &Value) -> Vec<(String, &Number)> {
-    fn visit<'a>(path: String, value: &'a Value, found: &mut Vec<(String, &'a Number)>) {
-        let child = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
-        match value {
-            Value::Number(number) => found.push((path, number)),
-            Value::Object(fields) => {
-                // Elsewhere such a key is a name of the user's: a table may be called `run`.
-                let has_fixed_keys = path.is_empty() || path.starts_with("scripts.");
-                for (key, field) in fields {
-                    if !(has_fixed_keys && NOT_METRICS.contains(&key.as_str())) {
-                        visit(child(key), field, found);
-                    }
-                }
+    let mut found = Vec::new();
+    for_each(outcome, &mut |path, number| found.push((path.to_owned(), number)));
+    found
+}
+
+/// As [`flatten`], without keeping the paths.
+pub(crate) fn for_each<'a>(outcome: &'a Value, found: &mut impl FnMut(&str, &'a Number)) {
+    fn visit<'a>(path: &mut String, value: &'a Value, found: &mut impl FnMut(&str, &'a Number)) {
+        // Elsewhere such a key is a name of the user's: a table may be called `run`.
+        let (length, has_fixed_keys) =
+            (path.len(), path.is_empty() || path.starts_with("scripts."));
+        if let Value::Number(number) = value {
+            return found(path, number);
+        }
+        let mut child = |key: &str, value| {
+            path.extend([if length == 0 { "" } else { "." }, key]);
+            visit(path, value, found);
+            path.truncate(length);
+        };
+        for (key, field) in value.as_object().into_iter().flatten() {
+            if !(has_fixed_keys && NOT_METRICS.contains(&key.as_str())) {
+                child(key, field);
             }
-            Value::Array(items) => {
-                for (index, item) in items.iter().enumerate() {
-                    visit(child(&index.to_string()), item, found);
-                }
-            }
-            _ => {}
+        }
+        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+            child(&index.to_string(), item);
         }
     }
-    let mut found = Vec::new();
-    visit(String::new(), outcome, &mut found);
-    found
+    visit(&mut String::new(), outcome, found);
 }
 
 #[cfg(test)]
@@ -211,7 +227,7 @@ mod tests {
     fn value(text: &str) -> Option<f64> {
         let metrics =
             [("lwlocks.L.shared", 6.0), ("lwlocks.L.exclusive", 2.0), ("lwlocks.L.blocked", 4.0)];
-        Metric::read(text).unwrap().value(&metrics.map(|(k, v)| (k.to_owned(), v)).into())
+        Metric::read(text).unwrap().value(|path| BTreeMap::from(metrics).get(path).copied())
     }
 
     #[test]

@@ -6,6 +6,8 @@ use crate::{Axis, Metric, Setting};
 
 /// The parts of an outcome that can be stacked: each splits a span of time by name.
 pub const STACKS: [&str; 2] = ["wait_events", "cpu"];
+/// As `y`, the latency at each percentile.
+pub const DISTRIBUTION: &str = "latency_ms";
 /// As `x`, the time within a run instead of a swept parameter.
 pub const TIME: &str = "time";
 
@@ -44,6 +46,12 @@ pub enum Kind {
     Change,
     /// One of [`STACKS`], as stacked bars.
     Stack,
+    /// Side by side, whatever the values of `x` are.
+    Bars,
+    /// A cell for each value of `x` and of `series`. With a `baseline`, it shows the change.
+    Heat,
+    /// Of latency.
+    Distribution,
 }
 
 /// What a stack's seconds are divided by.
@@ -82,6 +90,9 @@ impl Plot {
 
     /// The index of the axis that runs across: the one named, or else the clients, or else the longest.
     pub fn x_axis(&self, axes: &[Axis]) -> Option<usize> {
+        if self.kind == Kind::Distribution {
+            return None;
+        }
         if let Some(name) = &self.x {
             return axes.iter().position(|axis| axis.name == *name);
         }
@@ -111,6 +122,22 @@ impl Plot {
         (0..axes.len()).rev().find(is_free).or(x)
     }
 
+    /// Whether it shows percentages above a baseline.
+    pub fn shows_change(&self) -> bool {
+        self.kind == Kind::Change || self.kind == Kind::Heat && self.baseline.is_some()
+    }
+
+    /// The index of the axis that runs up a heat map: `series`, or else the longest that is free.
+    pub fn rows_axis(&self, axes: &[Axis]) -> Option<usize> {
+        let x = self.x_axis(axes)?;
+        let may_be = |index: &usize| {
+            let (axis, name) = (&axes[*index], Some(&axes[*index].name));
+            let is_free = *index != x && self.facet.as_ref() != name && !self.is_fixed(axis);
+            self.series.as_ref().map_or(is_free, |series| Some(series) == name)
+        };
+        (0..axes.len()).rev().filter(may_be).max_by_key(|index| axes[*index].values.len())
+    }
+
     fn is_fixed(&self, axis: &Axis) -> bool {
         self.only.iter().any(|setting| setting.name == axis.name)
     }
@@ -122,27 +149,85 @@ pub(crate) fn is_file_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
 }
 
-/// The plots of an experiment that names none.
-pub(crate) fn defaults(axes: &[Axis], writes_wal: bool, has_timeline: bool) -> Vec<Plot> {
+/// In a plot that nobody asked for: the most lines in a panel, and the most panels.
+const MOST_LINES: usize = 7;
+const MOST_PANELS: usize = 6;
+
+/// The plots of an experiment that names none. `compared` is the axis of its answer, and `goal` the metric.
+pub(crate) fn defaults(
+    axes: &[Axis],
+    (compared, goal): (Option<usize>, Metric),
+    writes_wal: bool,
+    has_timeline: bool,
+) -> Vec<Plot> {
     let plot = |name: &str, kind, y: &[&str]| Plot {
         name: name.to_owned(),
         kind,
         y: y.iter().map(|path| Metric::at(path)).collect(),
         ..Plot::default()
     };
-    let mut plots = vec![plot("throughput", Kind::Lines, &["tps"])];
-    let varied = axes.iter().filter(|axis| axis.values.len() > 1).count();
-    if varied > 1 {
-        plots.push(plot("throughput-change", Kind::Change, &["tps"]));
+    let mut varied: Vec<usize> = (0..axes.len()).filter(|it| axes[*it].values.len() > 1).collect();
+    // The axis that is compared goes across only if it is the only one, or too long for lines.
+    let is_series = |axis: &usize| varied.len() > 1 && axes[*axis].values.len() <= MOST_LINES;
+    let series = compared.filter(is_series);
+    let name = |axis: usize| axes[axis].name.clone();
+    let x = Plot { series: series.map(name), ..Plot::default() }.x_axis(axes);
+    varied.retain(|axis| Some(*axis) != x);
+    varied.sort_by_key(|axis| Some(*axis) != compared);
+    // Holds at their baselines the axes that would make more than `most` lines or panels.
+    let narrow = |axes_left: &[usize], mut most: usize| -> Vec<Setting> {
+        let is_held = |axis: &&Axis| {
+            let fits = axis.values.len() <= most;
+            most /= if fits { axis.values.len() } else { 1 };
+            !fits
+        };
+        let held = axes_left.iter().map(|axis| &axes[*axis]).filter(is_held);
+        held.map(|it| Setting { name: it.name.clone(), value: it.values[0].clone() }).collect()
+    };
+    let (second, others) =
+        varied.split_first().map_or((None, &[][..]), |(it, rest)| (Some(*it), rest));
+    let by_second = |plot: Plot| {
+        let is_crowded = second.is_some_and(|axis| axes[axis].values.len() > MOST_LINES);
+        let is_change = plot.kind == Kind::Change;
+        Plot {
+            kind: if is_crowded { Kind::Heat } else { plot.kind },
+            x: x.map(name),
+            series: second.map(name),
+            baseline: compared.filter(|_| is_change).map(name),
+            only: narrow(others, MOST_PANELS),
+            ..plot
+        }
+    };
+    let in_panels =
+        |plot: Plot| Plot { x: x.map(name), only: narrow(&varied, MOST_PANELS), ..plot };
+
+    let mut plots = vec![by_second(plot("throughput", Kind::Lines, &["tps"]))];
+    let stem = if goal.text() == "tps" { "throughput" } else { "goal" };
+    if stem != "throughput" {
+        plots.push(by_second(Plot { y: vec![goal.clone()], ..plot(stem, Kind::Lines, &[]) }));
+    }
+    if second.is_some() {
+        plots.push(by_second(Plot {
+            y: vec![goal],
+            ..plot(&format!("{stem}-change"), Kind::Change, &[])
+        }));
     }
     let latencies = ["latency_ms.p50", "latency_ms.p95", "latency_ms.p99"];
-    plots.push(plot("latency", Kind::Lines, &latencies));
-    plots.push(plot("wait-events", Kind::Stack, &["wait_events"]));
+    plots.push(in_panels(plot("latency", Kind::Lines, &latencies)));
+    let all: Vec<usize> = varied.iter().copied().chain(x).collect();
+    let distribution = plot("latency-distribution", Kind::Distribution, &[DISTRIBUTION]);
+    let lines = all.first().filter(|axis| axes[**axis].values.len() <= MOST_LINES);
+    if lines.is_some() || all.is_empty() {
+        let only = narrow(all.get(1..).unwrap_or_default(), MOST_PANELS);
+        plots.push(Plot { series: lines.copied().map(name), only, ..distribution });
+    }
+    plots.push(in_panels(plot("wait-events", Kind::Stack, &["wait_events"])));
     if writes_wal {
-        plots.push(plot("wal", Kind::Lines, &["wal.bytes_per_transaction"]));
+        plots.push(by_second(plot("wal", Kind::Lines, &["wal.bytes_per_transaction"])));
     }
     if has_timeline {
-        let over_time = |plot: Plot| Plot { x: Some(TIME.to_owned()), ..plot };
+        let only = narrow(&all, 2 * MOST_PANELS);
+        let over_time = |plot: Plot| Plot { x: Some(TIME.to_owned()), only: only.clone(), ..plot };
         plots.push(over_time(plot("throughput-over-time", Kind::Lines, &["tps"])));
         plots.push(over_time(plot("latency-over-time", Kind::Lines, &latencies)));
     }

@@ -1,15 +1,15 @@
 //! What a sweep found. Serialised, this is `results.json`.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::io::Read;
+use std::path::Path;
 
-use pgsim_models::Outcome;
 use pgsim_workload::Refusal;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::plot::{self, Plot, is_file_name};
-use crate::{Axis, Metric, Setting, Shard, Spread, Target, metric};
+use crate::{Axis, Comparison, Metric, Question, Run, Sensitivity, Setting, Shard, Spread, Target};
 
 /// The start of `generator` in every results file of ours.
 const GENERATOR: &str = "pgsim ";
@@ -27,6 +27,13 @@ pub struct Results {
     pub plots: Vec<Plot>,
     #[serde(default)]
     pub targets: Vec<Target>,
+    #[serde(default)]
+    pub question: Question,
+    /// For other programs to read: each point against its baseline.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comparisons: Vec<Comparison>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sensitivity: Option<Sensitivity>,
     /// If these are only some of the runs, which.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
@@ -39,88 +46,34 @@ pub struct Results {
 pub struct Inputs {
     pub bench: String,
     pub set: Vec<Setting>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<Variant>,
     pub replicates: u32,
     pub seed: u64,
-    /// The experiment's own `[files]`.
+    /// The text of every file that was read, and a digest of them all.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
-    /// Of every other file that was read, so that shards of different inputs are not merged.
     #[serde(default)]
     pub digest: String,
+    /// A digest of the simulator's sources, which tells builds of one version apart.
+    #[serde(default)]
+    pub model: String,
 }
 
-/// One simulation.
+impl Inputs {
+    pub(crate) const MODEL: &str = env!("PGSIM_MODEL");
+}
+
+/// A named configuration: its whole `bench` line, and what it sets after [`Inputs::set`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Run {
-    /// The value of each axis.
-    pub point: Vec<String>,
-    /// Counted from 1.
-    pub replicate: u32,
-    pub seed: u64,
-    /// What `bench --json` prints. It is kept as JSON so that it opens whatever a later release adds.
-    pub outcome: Value,
-    #[serde(skip)]
-    metrics: OnceLock<BTreeMap<String, f64>>,
-    #[serde(skip)]
-    timeline: OnceLock<Vec<Interval>>,
+pub struct Variant {
+    pub name: String,
+    pub bench: String,
+    pub set: Vec<Setting>,
 }
 
-/// One interval of a run's timeline, in seconds from the start of the measured part.
-#[derive(Clone, Debug)]
-pub struct Interval {
-    pub start: f64,
-    pub end: f64,
-    pub metrics: BTreeMap<String, f64>,
-}
-
-impl Interval {
-    pub fn middle(&self) -> f64 {
-        (self.start + self.end) / 2.0
-    }
-
-    pub fn value(&self, metric: &Metric) -> Option<f64> {
-        metric.value(&self.metrics)
-    }
-}
-
-fn numbers(json: &Value) -> BTreeMap<String, f64> {
-    let all = metric::flatten(json).into_iter();
-    all.filter_map(|(path, number)| Some((path, number.as_f64()?))).collect()
-}
-
-impl Run {
-    pub fn new(point: Vec<String>, replicate: u32, seed: u64, outcome: &Outcome) -> Self {
-        let (metrics, timeline) = (OnceLock::new(), OnceLock::new());
-        Self { point, replicate, seed, outcome: metric::to_json(outcome), metrics, timeline }
-    }
-
-    /// Every metric, by its path.
-    pub fn metrics(&self) -> &BTreeMap<String, f64> {
-        self.metrics.get_or_init(|| numbers(&self.outcome))
-    }
-
-    /// Clients that ended no transaction in an interval have no latency in it.
-    pub fn timeline(&self) -> &[Interval] {
-        let mut start = 0.0;
-        let read = |json: &Value| {
-            let (all, end) = (numbers(json), json["seconds"].as_f64().filter(|end| *end < 1e12)?);
-            let is_idle = |clients: &str| all.get(&format!("{clients}transactions")) == Some(&0.0);
-            let mut metrics = all.clone();
-            metrics
-                .retain(|path, _| !path.split_once("latency_ms.").is_some_and(|it| is_idle(it.0)));
-            Some(Interval { start: std::mem::replace(&mut start, end), end, metrics })
-        };
-        let intervals = self.outcome["timeline"].as_array().into_iter().flatten();
-        self.timeline.get_or_init(|| intervals.filter_map(read).collect())
-    }
-
-    pub fn value(&self, metric: &Metric) -> Option<f64> {
-        metric.value(self.metrics())
-    }
-
-    fn notes(&self) -> impl Iterator<Item = &str> {
-        self.outcome["notes"].as_array().into_iter().flatten().filter_map(Value::as_str)
-    }
+pub(crate) fn generator() -> String {
+    format!("{GENERATOR}{}", env!("CARGO_PKG_VERSION"))
 }
 
 /// One combination of the axes' values, with its replicates.
@@ -153,7 +106,10 @@ impl Results {
     pub fn new(title: &str, description: &str, inputs: Inputs) -> Self {
         Self {
             format: Self::FORMAT,
-            generator: format!("{GENERATOR}{}", env!("CARGO_PKG_VERSION")),
+            generator: generator(),
+            question: Question::default(),
+            comparisons: Vec::new(),
+            sensitivity: None,
             title: title.to_owned(),
             description: description.to_owned(),
             inputs,
@@ -165,36 +121,65 @@ impl Results {
         }
     }
 
-    /// Adds the usual plots, if the experiment names none.
-    pub(crate) fn with_default_plots(mut self) -> Self {
+    /// Adds what depends on all the runs: the usual plots, if the experiment names none, and the
+    /// comparisons.
+    pub(crate) fn completed(mut self) -> Self {
         if self.plots.is_empty() {
-            let wal = Metric::at("wal.bytes");
-            let writes_wal = self.runs.iter().any(|run| run.value(&wal) > Some(0.0));
+            let writes_wal = self.runs.iter().any(|run| run.number("wal.bytes") > 0.0);
             let has_timeline = self.runs.iter().any(|run| !run.timeline().is_empty());
-            self.plots = plot::defaults(&self.axes, writes_wal, has_timeline);
+            let answer = (self.compared_axis(), self.goal().metric);
+            self.plots = plot::defaults(&self.axes, answer, writes_wal, has_timeline);
         }
+        self.comparisons = self.compare();
         self
     }
 
+    /// The same runs, as the answer to another question.
+    pub fn asked(mut self, question: Question) -> Result<Self, Refusal> {
+        question.check(&self.axes)?;
+        if question != self.question {
+            (self.question, self.sensitivity) = (question, None);
+            self.comparisons = self.compare();
+        }
+        Ok(self)
+    }
+
     pub fn from_json(text: &str) -> Result<Self, Refusal> {
-        let damaged = |why: &str| {
-            let message = format!("these are not results that pgsim wrote: {why}");
-            Refusal::new(message, "run the experiment again, into a new folder")
-        };
-        let json: Value = serde_json::from_str(text).map_err(|e| damaged(&e.to_string()))?;
-        if !json["generator"].as_str().is_some_and(|name| name.starts_with(GENERATOR)) {
+        let results = Self::head_of_json(text)?;
+        if results.is_whole() {
+            Ok(results)
+        } else {
+            Err(damaged("the runs are not those of the axes"))
+        }
+    }
+
+    /// As [`from_json`](Self::from_json), whichever runs there are.
+    pub(crate) fn head_of_json(text: &str) -> Result<Self, Refusal> {
+        #[derive(Deserialize)]
+        struct Stamp {
+            #[serde(default)]
+            generator: Value,
+            #[serde(default)]
+            format: Value,
+        }
+        let stamp: Stamp = serde_json::from_str(text).map_err(|e| damaged(&e.to_string()))?;
+        if !stamp.generator.as_str().is_some_and(|name| name.starts_with(GENERATOR)) {
             return Err(damaged("\"generator\" does not name it"));
         }
-        if let Some(format) = json["format"].as_u64().filter(|n| *n > Self::FORMAT.into()) {
+        if let Some(format) = stamp.format.as_u64().filter(|n| *n > Self::FORMAT.into()) {
             let message = format!(
                 "the results are in format {format}; this pgsim reads up to {}",
                 Self::FORMAT
             );
             return Err(Refusal::new(message, "use a newer pgsim"));
         }
-        let results: Self = serde_json::from_value(json).map_err(|e| damaged(&e.to_string()))?;
-        if !results.is_whole() {
-            return Err(damaged("the runs are not those of the axes"));
+        let results: Self = serde_json::from_str(text).map_err(|e| damaged(&e.to_string()))?;
+        if results
+            .axes
+            .iter()
+            .any(|it| it.with.iter().any(|other| other.values.len() != it.values.len()))
+        {
+            return Err(damaged("axes that move together differ in length"));
         }
         match results.plots.iter().find(|plot| !is_file_name(&plot.name) || plot.y.is_empty()) {
             Some(plot) => {
@@ -202,6 +187,30 @@ impl Results {
             }
             None => Ok(results),
         }
+    }
+
+    /// Whether a file begins as ours do, which is quick to see however large it is.
+    pub(crate) fn is_start_of_json(path: &Path) -> bool {
+        let expected =
+            format!("{{\n  \"format\": {},\n  \"generator\": \"{GENERATOR}", Self::FORMAT);
+        let mut start = vec![0; expected.len()];
+        let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
+        read.is_ok() && start == expected.as_bytes()
+    }
+
+    pub(crate) fn is_of_this_pgsim(&self) -> bool {
+        self.generator == generator() && self.inputs.model == Inputs::MODEL
+    }
+
+    /// The runs that may stand in for new ones with the same key.
+    pub(crate) fn into_reusable_runs(self) -> Vec<Run> {
+        let is_ours = self.is_of_this_pgsim();
+        self.runs.into_iter().filter(|run| is_ours && run.failure.is_none()).collect()
+    }
+
+    /// Why each run that failed did.
+    pub fn failures(&self) -> Vec<&str> {
+        self.runs.iter().filter_map(|run| run.failure.as_deref()).collect()
     }
 
     pub fn to_json(&self) -> String {
@@ -229,9 +238,14 @@ impl Results {
     pub fn baseline(&self, point: &Point, axis: usize) -> Point<'_> {
         let mut place = point.place.clone();
         place[axis] = 0;
-        let index = (self.axes.iter().zip(&place)).fold(0, |i, (a, at)| i * a.values.len() + at);
-        let replicates = self.inputs.replicates as usize;
-        Point { place, runs: &self.runs[index * replicates..][..replicates] }
+        let runs = &self.runs[self.first_run(&place)..][..self.inputs.replicates as usize];
+        Point { place, runs }
+    }
+
+    /// The index of a point's first replicate.
+    pub(crate) fn first_run(&self, place: &[usize]) -> usize {
+        let point = (self.axes.iter().zip(place)).fold(0, |i, (a, at)| i * a.values.len() + at);
+        point * self.inputs.replicates as usize
     }
 
     /// The runs' notes, each once. One that only some runs have says how many.
@@ -249,6 +263,11 @@ impl Results {
         };
         notes.into_iter().map(describe).collect()
     }
+}
+
+fn damaged(why: &str) -> Refusal {
+    let message = format!("these are not results that pgsim wrote: {why}");
+    Refusal::new(message, "run the experiment again, into a new folder")
 }
 
 /// How many runs a sweep has, if that can be counted.

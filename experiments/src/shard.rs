@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::Results;
 use crate::results::run_count;
 
+/// Of the shards that are missing.
+const MOST_NAMED: usize = 50;
+
 /// Every `count`th run, from the `index`th on. Neighbouring runs cost about the same, so shards do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
@@ -19,6 +22,11 @@ pub struct Shard {
 
 impl Shard {
     pub(crate) const WHOLE: Self = Self { index: 1, count: 1 };
+
+    /// Every one of `count` shards.
+    pub fn all(count: usize) -> impl Iterator<Item = Self> {
+        (1..=count).map(move |index| Self { index, count })
+    }
 
     pub(crate) fn is_valid(self) -> bool {
         (1..=self.count).contains(&self.index)
@@ -67,8 +75,9 @@ impl Results {
         let (Shard { count, .. }, first, _, head) = shards
             .first()
             .ok_or_else(|| Refusal::new("there is nothing to merge", "name a shard"))?;
+        let expected = head.to_json();
         for (shard, name, _, other) in &shards {
-            if shard.count != *count || other.to_json() != head.to_json() {
+            if shard.count != *count || other.to_json() != expected {
                 let remedy = "run every shard with the same pgsim, files, --set, --seed and N";
                 let message = format!("{first} and {name} are not shards of one experiment");
                 return Err(Refusal::new(message, remedy));
@@ -82,11 +91,27 @@ impl Results {
                 "keep one",
             ));
         }
-        if let Some(index) =
-            (1..=*count).find(|i| shards.get(i - 1).is_none_or(|s| s.0.index != *i))
-        {
-            let message = format!("shard {index}/{count} is missing");
-            return Err(Refusal::new(message, "run it, and name its folder too"));
+        let is_missing =
+            |index: &usize| shards.binary_search_by_key(index, |it| it.0.index).is_err();
+        let mut missing: Vec<String> = (1..=*count)
+            .filter(is_missing)
+            .take(MOST_NAMED)
+            .map(|it| format!("{it}/{count}"))
+            .collect();
+        let unnamed = count - shards.len() - missing.len();
+        missing.extend((unnamed > 0).then(|| format!("{unnamed} more")));
+        match &missing[..] {
+            [] => {}
+            [one] => {
+                return Err(Refusal::new(
+                    format!("shard {one} is missing"),
+                    "run it, and name its folder too",
+                ));
+            }
+            [most @ .., last] => {
+                let message = format!("shards {} and {last} are missing", most.join(", "));
+                return Err(Refusal::new(message, "run them, and name their folders too"));
+            }
         }
         let mut whole = head.clone();
         let all = run_count(&whole.axes, whole.inputs.replicates).unwrap_or(0);
@@ -95,6 +120,6 @@ impl Results {
             .collect();
         runs.sort_by_key(|(index, _)| *index);
         whole.runs = runs.into_iter().map(|(_, run)| run).collect();
-        Ok(whole.with_default_plots())
+        Ok(whole.completed())
     }
 }

@@ -8,6 +8,7 @@ pub struct Spread {
     pub stddev: Option<f64>,
     pub min: f64,
     pub max: f64,
+    pub count: usize,
 }
 
 impl Spread {
@@ -21,8 +22,23 @@ impl Spread {
         let mean = (samples.iter().sum::<f64>() / count).clamp(min, max);
         let squares: f64 = samples.iter().map(|sample| (sample - mean) * (sample - mean)).sum();
         let stddev = (samples.len() > 1).then(|| (squares / (count - 1.0)).sqrt());
-        Some(Self { mean, stddev, min, max })
+        Some(Self { mean, stddev, min, max, count: samples.len() })
     }
+
+    /// The ends of the mean's 95% interval, by Student's t. One sample has none.
+    pub fn interval(&self) -> Option<(f64, f64)> {
+        let margin = self.stddev? * student(self.count - 1) / (self.count as f64).sqrt();
+        Some((self.mean - margin, self.mean + margin))
+    }
+}
+
+/// The 97.5th percentile of Student's t, to three decimals.
+fn student(freedom: usize) -> f64 {
+    const FEW: [f64; 6] = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447];
+    // Beyond those, Fisher's expansion around the normal distribution's.
+    const TERMS: [f64; 5] = [1.959_964, 2.372_271, 2.822_499, 2.555_850, 1.589_534];
+    let series = || TERMS.iter().rev().fold(0.0, |sum, term| sum / freedom as f64 + term);
+    FEW.get(freedom - 1).copied().unwrap_or_else(series)
 }
 
 #[cfg(test)]
@@ -32,8 +48,15 @@ mod tests {
     #[test]
     fn the_deviation_is_that_of_a_sample() {
         let spread = Spread::of([1.0, 3.0, f64::NAN, 5.0]).unwrap();
-        assert_eq!(spread, Spread { mean: 3.0, stddev: Some(2.0), min: 1.0, max: 5.0 });
+        assert_eq!(spread, Spread { mean: 3.0, stddev: Some(2.0), min: 1.0, max: 5.0, count: 3 });
         assert_eq!(Spread::of([4.0]).unwrap().stddev, None);
         assert_eq!(Spread::of([f64::INFINITY]), None);
+    }
+
+    #[test]
+    fn students_percentile_is_that_of_the_tables() {
+        for (freedom, tabled) in [(2, 4.303), (7, 2.365), (10, 2.228), (30, 2.042), (1000, 1.962)] {
+            assert!((student(freedom) - tabled).abs() < 0.001, "{freedom}");
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The summary of a sweep: a row for each point, as the terminal and the report show it.
 
-use crate::plot::Kind;
+use crate::plot::{Kind, Plot};
 use crate::{Metric, Point, Results, Spread, label};
 
 /// Text in rows and columns.
@@ -8,6 +8,8 @@ use crate::{Metric, Point, Results, Spread, label};
 pub struct Table {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
+    /// How many columns, from the first, hold names rather than numbers.
+    pub names: usize,
     /// What the cells mean.
     pub caption: String,
 }
@@ -23,8 +25,10 @@ impl Results {
     /// Throughput, latency and whatever the plots show, as mean ± standard deviation.
     pub fn table(&self) -> Table {
         let (columns, points) = (self.columns(), self.points());
-        let mut header: Vec<String> = self.axes.iter().map(|axis| axis.name.clone()).collect();
-        let mut rows: Vec<Vec<String>> = points.iter().map(|p| p.runs[0].point.clone()).collect();
+        let mut header = self.swept_names();
+        let names = header.len();
+        let mut rows: Vec<Vec<String>> =
+            points.iter().map(|point| self.swept_values(point)).collect();
         for column in columns {
             let spreads: Vec<_> = points.iter().map(|point| self.cell(point, &column)).collect();
             if spreads.iter().any(Option::is_some) {
@@ -37,7 +41,16 @@ impl Results {
             1 => "One run at each point; set \"replicates\" to see the spread.".to_owned(),
             count => format!("Mean ± standard deviation over {count} replicates."),
         };
-        Table { header, rows, caption }
+        Table { header, rows, names, caption }
+    }
+
+    pub(crate) fn swept_names(&self) -> Vec<String> {
+        self.axes.iter().flat_map(|axis| axis.names()).map(str::to_owned).collect()
+    }
+
+    pub(crate) fn swept_values(&self, point: &Point) -> Vec<String> {
+        let settings = self.axes.iter().zip(&point.place).flat_map(|(axis, at)| axis.settings(*at));
+        settings.map(|(_, value)| value.to_owned()).collect()
     }
 
     fn cell(&self, point: &Point, column: &Column) -> Option<Spread> {
@@ -55,17 +68,22 @@ impl Results {
             baseline: None,
         };
         let mut columns = vec![plain(Metric::at("tps")), plain(Metric::at("latency_ms.mean"))];
-        for plot in
-            self.plots.iter().filter(|plot| plot.kind != Kind::Stack && !plot.is_over_time())
-        {
-            let baseline = plot.baseline_axis(&self.axes).filter(|_| plot.kind == Kind::Change);
+        let goal = self.goal().metric;
+        columns.extend(columns.iter().all(|it| it.metric != goal).then(|| plain(goal)));
+        let is_whole = |plot: &&Plot| {
+            ![Kind::Stack, Kind::Distribution].contains(&plot.kind) && !plot.is_over_time()
+        };
+        for plot in self.plots.iter().filter(is_whole) {
+            let baseline = plot.baseline_axis(&self.axes).filter(|_| plot.shows_change());
             for metric in &plot.y {
                 let mut column = Column { baseline, ..plain(metric.clone()) };
                 if let Some(axis) = baseline.map(|axis| &self.axes[axis]) {
                     let from = label::of_value(axis, &axis.values[0]);
                     column.heading =
                         format!("{} against {from} (%)", label::of_metric(metric).name);
-                } else if let (Some(heading), [_]) = (&plot.y_label, &plot.y[..]) {
+                } else if let (Some(heading), [_]) = (&plot.y_label, &plot.y[..])
+                    && plot.kind != Kind::Heat
+                {
                     column.heading = heading.clone();
                 }
                 if !columns.iter().any(|c| c.metric == *metric && c.baseline == baseline) {
@@ -78,7 +96,7 @@ impl Results {
 }
 
 /// Cells with one number of decimals, padded so that the means line up.
-fn format_column(spreads: &[Option<Spread>], is_change: bool) -> Vec<String> {
+pub(crate) fn format_column(spreads: &[Option<Spread>], is_change: bool) -> Vec<String> {
     let sizes = spreads.iter().flatten().map(|spread| spread.mean.abs()).filter(|size| *size > 0.0);
     let needs: Vec<usize> = sizes.map(decimals_for).collect();
     // Three digits of the smallest mean, unless that clutters the largest.

@@ -75,3 +75,18 @@ fn what_is_wrong_about_time_targets_and_labels_is_refused() {
     assert_refused(&add("[[event]]\nat = 1"), 5, "[event.NAME]");
     read(&add("[[plot]]\nx = 'time'\ny = 'groups.g.wait_events.CPU'")).unwrap();
 }
+
+#[test]
+fn what_is_wrong_about_ranges_links_and_variants_is_refused() {
+    let add = |lines: &str| format!("{HEAD}{lines}");
+    assert_refused(&add("var.n = { from = 1, to = 9, stp = 2 }"), 5, "\"step\"");
+    assert_refused(&add("var.n = { from = 0, to = 9, factor = 2 }"), 5, "above 0");
+    let linked = |names: &str| format!("together = [{names}]\n{HEAD}var.n = [1, 2, 3]");
+    assert_refused(&linked("'pgbench.clients', 'var.m'"), 1, "\"var.n\"");
+    assert_refused(&linked("'pgbench.clients', 'var.n'"), 4, "2 values");
+    assert_refused(&add("[variant.a]\ninit.fillfactor = 80"), 6, "both set by a variant and swept");
+    assert_refused(&add("[[variant]]\nflags = '-S'"), 5, "[variant.NAME]");
+    assert_refused("[variant.a]\nbench = '-S'\n[variant.b]", 1, "\"bench\" is missing");
+    assert_refused(&format!("compare = 'fillfactor'\n{HEAD}"), 1, "\"init.fillfactor\"");
+    assert_refused("bench = ''\n[[plot]]\nkind = 'heat'\ny = 'tps'", 4, "two axes");
+}

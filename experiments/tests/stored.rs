@@ -87,4 +87,25 @@ fn new_results_replace_our_old_plots_and_nothing_else() {
     Folder::claim(&path).unwrap().store(&results("new")).unwrap();
     assert!(!path.join("old.png").exists() && path.join("mine.png").exists());
     assert_eq!(Folder::open(&path).unwrap().1.plots[0].name, "new");
+    assert_eq!(Folder::open(&path.join("earlier/1")).unwrap().1.plots[0].name, "old");
+    assert!(path.join("earlier/1/old.png").exists());
+}
+
+#[test]
+fn a_folder_has_one_user_at_a_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let first = Folder::claim(folder.path()).unwrap();
+    assert!(Folder::claim(folder.path()).unwrap_err().message.contains("in use"));
+    drop(first);
+    drop(Folder::claim(folder.path()).unwrap());
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+/// The sample is as the first release of the format wrote it, and must never be written again.
+#[test]
+fn results_of_format_1_still_open() {
+    let results = Results::from_json(include_str!("samples/format-1.json")).unwrap();
+    assert_eq!(results.table().rows[1][..3], ["2", "427 ± 64", "3.98 ± 0.21"]);
+    assert!(results.answer().findings[0].contains("2 clients against 1 client"));
+    assert_eq!(results.to_csv().lines().count(), 5);
 }

@@ -11,7 +11,9 @@ mod report;
 mod scale;
 mod style;
 
-use pgsim_experiments::{Folder, Results};
+use pgsim_experiments::plot::Plot;
+use pgsim_experiments::{Answer, Folder, Results};
+use rayon::prelude::*;
 
 pub use png::parse_svg;
 
@@ -24,15 +26,20 @@ pub struct Drawings {
     pub files: Vec<(String, Vec<u8>)>,
     /// Why a plot could not be drawn, for each that could not.
     pub problems: Vec<String>,
+    /// What the report begins with.
+    pub answer: Answer,
 }
 
 pub fn draw(results: &Results) -> Drawings {
     let (mut files, mut figures, mut problems) = (Vec::new(), Vec::new(), Vec::new());
-    for plot in &results.plots {
-        let drawn = chart::build(results, plot).and_then(|chart| {
-            let svg = draw::svg(&chart);
-            Ok((png::rasterise(&svg)?, report::Figure { title: chart.title, svg }))
-        });
+    let draw = |plot: &Plot| {
+        let chart = chart::build(results, plot)?;
+        let svg = draw::svg(&chart);
+        Ok((png::rasterise(&svg)?, report::Figure { title: chart.title, svg }))
+    };
+    let (drawn, answer): (Vec<Result<_, String>>, _) =
+        rayon::join(|| results.plots.par_iter().map(draw).collect(), || results.answer());
+    for (plot, drawn) in results.plots.iter().zip(drawn) {
         match drawn {
             Ok((png, figure)) => {
                 files.push((format!("{}.svg", plot.name), figure.svg.clone().into_bytes()));
@@ -42,6 +49,9 @@ pub fn draw(results: &Results) -> Drawings {
             Err(why) => problems.push(format!("the plot \"{}\" was not drawn: {why}", plot.name)),
         }
     }
-    files.push((REPORT.to_owned(), report::html(results, &figures, &problems).into_bytes()));
-    Drawings { files, problems }
+    files.push((
+        REPORT.to_owned(),
+        report::html(results, &answer, &figures, &problems).into_bytes(),
+    ));
+    Drawings { files, problems, answer }
 }

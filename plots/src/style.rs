@@ -53,6 +53,29 @@ pub fn faint(RGBColor(red, green, blue): RGBColor) -> RGBColor {
     RGBColor(wash(red), wash(green), wash(blue))
 }
 
+/// From 0 to 1: viridis, which also grows steadily lighter.
+pub fn heat(level: f64) -> RGBColor {
+    blend(&[0x440154, 0x3b528b, 0x21918c, 0x5ec962, 0xfde725], level)
+}
+
+/// From -1 to 1: red below 0, and blue above.
+pub fn either_side(level: f64) -> RGBColor {
+    blend(&[0xb2182b, 0xef8a62, 0xf7f7f7, 0x67a9cf, 0x2166ac], (level + 1.0) / 2.0)
+}
+
+fn blend(stops: &[u32], level: f64) -> RGBColor {
+    let along = level.clamp(0.0, 1.0) * (stops.len() - 1) as f64;
+    let (from, to) = (rgb(stops[along.floor() as usize]), rgb(stops[along.ceil() as usize]));
+    let mix = |a: u8, b: u8| (f64::from(a) + (f64::from(b) - f64::from(a)) * along.fract()) as u8;
+    RGBColor(mix(from.0, to.0), mix(from.1, to.1), mix(from.2, to.2))
+}
+
+/// For text on `ground`.
+pub fn ink_on(RGBColor(red, green, blue): RGBColor) -> RGBColor {
+    let lightness = 3 * u32::from(red) + 6 * u32::from(green) + u32::from(blue);
+    if lightness > 1350 { INK } else { PAPER }
+}
+
 /// Seven colours and five markers make 35 different curves.
 pub fn marker(index: usize) -> Marker {
     use Marker::*;

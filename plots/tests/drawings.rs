@@ -20,6 +20,8 @@ fn outcome(machine: usize, clients: f64, patched: usize, replicate: u32) -> Outc
     let tps = 1.0 / (0.001 / clients + 1.0 / most);
     let mut outcome = Outcome { tps, transactions: tps as u64, seconds: 1.0, ..Outcome::default() };
     outcome.latency_ms.p50 = 1000.0 * clients / tps;
+    outcome.detail.latency_ms =
+        [("50", 1.0), ("99", 3.0)].map(|(at, by)| (at.into(), by * outcome.latency_ms.p50)).into();
     outcome.latency_ms.p99 = 3.0 * outcome.latency_ms.p50;
     let busy = tps * 0.001;
     let waits = [
@@ -71,12 +73,19 @@ fn every_kind() -> Vec<Plot> {
     vec![
         Plot {
             facet: Some("hardware".into()),
-            points: vec![published],
+            points: vec![published.clone()],
             ..plot("tps", Kind::Lines, &["tps"])
         },
         plot("gain", Kind::Change, &["tps"]),
         Plot { y_scale: Some(Scale::Log), ..latency },
         Plot { x: Some("hardware".into()), ..plot("machines", Kind::Lines, &["tps"]) },
+        Plot { points: vec![published], ..plot("bars", Kind::Bars, &["tps"]) },
+        Plot { series: Some("hardware".into()), ..plot("heat", Kind::Heat, &["tps"]) },
+        Plot { baseline: Some("feature.patch".into()), ..plot("heat-gain", Kind::Heat, &["tps"]) },
+        Plot {
+            series: Some("pgbench.clients".into()),
+            ..plot("tail", Kind::Distribution, &["latency_ms"])
+        },
         waits("shares"),
         Plot {
             per: Per::Transaction,
@@ -132,7 +141,9 @@ fn no_label_is_clipped_or_overlaps_another() {
 #[test]
 fn a_plot_names_what_it_shows_and_has_room_for_its_reference_points() {
     let drawings = draw(&results("small", every_kind()));
-    let expected: [(&str, &[&str]); 4] = [
+    let expected: [(&str, &[&str]); 6] = [
+        ("heat-gain.svg", &["Change from patch = off (%)", "small", "256", "10.6"]),
+        ("tail.svg", &["Percentile", "99", "Latency (ms, log scale)", "256 clients"]),
         (
             "tps.svg",
             &[

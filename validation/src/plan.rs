@@ -154,6 +154,7 @@ impl PlannedCase {
             error: check.predicted.map(|it| check.error.copysign(it - check.measured.min)),
             accepted: format!("±{}%", Figure::Number(100.0 * check.tolerance)),
             ok: check.passes(),
+            metric: Some((check.path.clone(), false)),
             problem: run.as_ref().err().map(Failure::to_string),
             ..Row::default()
         };

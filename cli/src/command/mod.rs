@@ -7,16 +7,19 @@ mod catalogue;
 mod experiment;
 #[cfg(unix)]
 mod measure;
+mod slurm;
 mod validate;
+mod whatif;
 
 pub use bench::bench;
 #[cfg(target_os = "linux")]
 pub use calibrate::calibrate;
 pub use catalogue::{list, new, params};
-pub use experiment::{merge, plot, run};
+pub use experiment::{merge, plot, run, sweep_bench};
 #[cfg(unix)]
 pub use measure::measure;
 pub use validate::validate;
+pub use whatif::whatif;
 
 #[cfg(not(target_os = "linux"))]
 pub fn calibrate(_: &crate::arguments::CalibrateArgs) -> Result<(), pgsim_models::Failure> {

@@ -22,6 +22,10 @@ pub fn validate(args: &ValidateArgs) -> Result<(), Failure> {
         let set = args.set.join(", ");
         terminal::tell("note", format!("every run has {set}, whatever the studies' notes say"));
     }
+    if let Some(file) = &args.errors {
+        let failed = |error| Failure::Failed(format!("cannot write {}: {error}", file.display()));
+        std::fs::write(file, ledger.to_errors()).map_err(failed)?;
+    }
     terminal::print(&match (args.json, args.markdown) {
         (true, _) => ledger.to_json(),
         (_, true) => ledger.to_markdown(),

@@ -1,5 +1,6 @@
 //! The text report of one run: pgbench's own, then where the time and the bytes went.
 
+pub mod answer;
 mod breakdown;
 #[cfg(unix)]
 mod comparison;

@@ -69,6 +69,7 @@ fn merged_shards_are_what_one_run_writes() {
     assert!(desk.files("merged") == desk.files("whole"));
 
     desk.assert_refused("merge 1 2 4 --out x", "shard 3/4 is missing");
+    desk.assert_refused("merge 1 4 none --out x", "shards 2/4 and 3/4 are missing");
     desk.assert_refused("merge 1 2 3 4 2 --out x", "both shard 2/4");
     desk.assert_refused("merge 1 whole --out x", "not a shard");
     desk.assert_refused("plot 1", "pgsim merge");

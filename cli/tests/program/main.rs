@@ -1,9 +1,12 @@
 //! The program itself, run as a user runs it.
 
+mod asking;
 mod bench;
 mod experiments;
+mod keeping;
 mod real;
 mod validate;
+mod whatif;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -28,6 +31,10 @@ impl Desk {
         std::fs::write(self.path(name), text).unwrap();
     }
 
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
     /// The name and contents of each file in a folder, by name.
     fn files(&self, folder: &str) -> std::collections::BTreeMap<String, Vec<u8>> {
         let entries = std::fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap);
@@ -37,11 +44,16 @@ impl Desk {
         entries.map(read).collect()
     }
 
+    fn command(&self, line: &str) -> Command {
+        let mut pgsim = Command::new(env!("CARGO_BIN_EXE_pgsim"));
+        pgsim.args(split_words(line).unwrap()).current_dir(&self.0);
+        pgsim
+    }
+
     /// Checks the exit status, and returns stdout and stderr.
     #[track_caller]
     fn expect(&self, status: i32, line: &str) -> (String, String) {
-        let mut pgsim = Command::new(env!("CARGO_BIN_EXE_pgsim"));
-        let output = pgsim.args(split_words(line).unwrap()).current_dir(&self.0).output().unwrap();
+        let output = self.command(line).output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
         assert_eq!(output.status.code(), Some(status), "pgsim {line}\n{err}");
         (out, err)

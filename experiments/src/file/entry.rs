@@ -74,9 +74,14 @@ impl<'a> Entry<'a> {
 
     /// A table's entries under their dotted names, in the file's order. `a.b` and `"a.b"` are one name.
     pub fn dotted(&self) -> Result<Vec<Entry<'a>>, Refusal> {
+        self.dotted_until(|_| false)
+    }
+
+    /// As [`dotted`](Self::dotted), where some tables are values.
+    pub fn dotted_until(&self, is_value: fn(&Entry) -> bool) -> Result<Vec<Entry<'a>>, Refusal> {
         let (mut open, mut leaves) = (self.entries()?, Vec::new());
         while let Some(entry) = open.pop() {
-            if entry.value.is_table() {
+            if entry.is_table() && !is_value(&entry) {
                 let inner = entry.entries()?.into_iter();
                 open.extend(inner.map(|e| Entry { key: format!("{}.{}", entry.key, e.key), ..e }));
             } else {
@@ -99,6 +104,15 @@ impl<'a> Entry<'a> {
             Some(odd) => Err(Refusal::unknown("key", &odd.key, known).at(&odd.position())),
             None => Ok(Fields { table: self.clone(), entries }),
         }
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.value.is_table()
+    }
+
+    /// Whether it is a table with this key.
+    pub fn has(&self, key: &str) -> bool {
+        self.value.get(key).is_some()
     }
 
     pub fn is_list(&self) -> bool {

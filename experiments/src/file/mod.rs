@@ -1,31 +1,43 @@
 //! Reads an experiment file. `docs/experiments.md` describes the format.
 
+mod axes;
 mod entry;
+mod measured;
 mod plots;
+mod schema;
 mod sources;
+mod stored;
 
 use std::collections::BTreeMap;
 
 use pgsim_workload::{Assignment, Position, Refusal, SourceFile};
 
-use crate::axis::as_switch;
+use crate::axis::{VARIANT, as_switch};
 use crate::plot::Plot;
-use crate::{Axis, Target};
+use crate::{Axis, Goal, Listed, Metric, Question, Target};
 pub use entry::{Entry, Fields, Source};
-pub(crate) use sources::{Digested, Overlay};
+use measured::Measured;
+pub use schema::schema;
+pub(crate) use sources::{Digest, Record, Sources};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 19] = [
     "format",
     "title",
     "description",
     "bench",
     "replicates",
+    "maximize",
+    "minimize",
+    "compare",
+    "together",
     "files",
     "set",
     "group",
     "event",
     "sweep",
+    "variant",
     "labels",
+    "plausible",
     "plot",
     "target",
 ];
@@ -36,15 +48,40 @@ const MOST_REPLICATES: u32 = 10_000;
 pub struct Experiment {
     pub title: String,
     pub description: String,
+    pub question: Question,
+    pub replicates: u32,
     pub(crate) bench: String,
     pub(crate) bench_position: Position,
-    pub(crate) replicates: u32,
     pub(crate) files: BTreeMap<String, String>,
+    /// Whether no file is to be looked for beside it.
+    pub(crate) has_every_file: bool,
     pub(crate) set: Vec<Assignment>,
+    pub(crate) variants: Vec<Variant>,
     pub(crate) axes: Vec<Axis>,
     pub(crate) axis_positions: Vec<Position>,
     pub(crate) plots: Vec<Plot>,
+    /// The plots' points that are still in their files.
+    pub(crate) measured: Vec<Measured>,
     pub(crate) targets: Vec<Target>,
+}
+
+/// One `[variant.NAME]`.
+#[derive(Clone, Debug)]
+pub(crate) struct Variant {
+    pub name: String,
+    /// In place of the experiment's line, and after whichever line it has.
+    pub bench: Option<String>,
+    pub flags: String,
+    pub position: Position,
+    pub set: Vec<Assignment>,
+}
+
+impl Variant {
+    /// One that changes nothing.
+    fn plain(name: &str, position: &Position) -> Self {
+        let (name, position) = (name.to_owned(), position.clone());
+        Self { name, bench: None, flags: String::new(), position, set: Vec::new() }
+    }
 }
 
 impl Experiment {
@@ -60,24 +97,25 @@ impl Experiment {
         root.entries()?.iter().filter(|entry| entry.key == "format").try_for_each(check_format)?;
         let fields = root.fields(&KEYS)?;
 
-        let set = read_set(&fields)?;
-        let sweep = fields.optional("sweep", |table| read_sweep(table, &set))?.unwrap_or_default();
-        let (mut axes, axis_positions): (Vec<Axis>, Vec<Position>) = sweep.into_iter().unzip();
-        fields.optional("labels", |table| read_labels(table, &mut axes))?;
-        let bench = fields.required("bench", "\"--init='-s 10' -M prepared -T 5\"")?;
-        Ok(Self {
+        let mut experiment = Self {
             title: fields.optional("title", Entry::string)?.unwrap_or_else(|| name.to_owned()),
             description: fields.optional("description", Entry::string)?.unwrap_or_default(),
-            bench: bench.string()?,
-            bench_position: bench.position(),
             replicates: fields.optional("replicates", |n| n.count(MOST_REPLICATES))?.unwrap_or(1),
-            plots: plots::read(&fields, &axes)?,
-            targets: fields.list("target", |table| plots::read_target(table, &axes))?,
             files: fields.optional("files", read_files)?.unwrap_or_default(),
-            set,
-            axes,
-            axis_positions,
-        })
+            set: read_set(&fields)?,
+            ..Self::of_bench("", &root.position())
+        };
+        experiment.read_axes(&fields)?;
+        let needs_bench = experiment.swept_variants().iter().any(|it| it.bench.is_none());
+        if needs_bench || fields.get("bench").is_some() {
+            let bench = fields.required("bench", "\"--init='-s 10' -M prepared -T 5\"")?;
+            (experiment.bench, experiment.bench_position) = (bench.string()?, bench.position());
+        }
+        let axes = &experiment.axes;
+        (experiment.plots, experiment.measured) = plots::read(&fields, axes)?;
+        experiment.targets = fields.list("target", |table| plots::read_target(table, axes))?;
+        experiment.question = read_question(&fields, axes)?;
+        Ok(experiment)
     }
 
     /// An experiment of one run: a `bench` line and nothing else.
@@ -88,7 +126,11 @@ impl Experiment {
             bench: bench.to_owned(),
             bench_position: position.clone(),
             replicates: 1,
+            question: Question::default(),
             files: BTreeMap::new(),
+            has_every_file: false,
+            variants: Vec::new(),
+            measured: Vec::new(),
             set: Vec::new(),
             axes: Vec::new(),
             axis_positions: Vec::new(),
@@ -101,15 +143,30 @@ impl Experiment {
     /// that they leave out is held at its baseline.
     #[must_use]
     pub fn at(mut self, values: &[Assignment], replicates: u32) -> Self {
-        let axes = self.axes.drain(..).zip(self.axis_positions.drain(..));
-        self.set.extend(axes.map(|(axis, at)| Assignment::new(&axis.name, &axis.values[0], &at)));
-        for value in values {
+        for (mut axis, position) in
+            std::mem::take(&mut self.axes).into_iter().zip(std::mem::take(&mut self.axis_positions))
+        {
+            let given = values.iter().rfind(|it| it.name == axis.name);
+            if axis.name == VARIANT {
+                axis.values = vec![given.map_or(&axis.values[0], |it| &it.value).clone()];
+                self.axes.push(axis);
+                self.axis_positions.push(given.map_or(position, |it| it.position.clone()));
+            } else {
+                let settings =
+                    axis.settings(given.and_then(|it| axis.find(&it.value)).unwrap_or(0));
+                self.set
+                    .extend(settings.map(|(name, value)| Assignment::new(name, value, &position)));
+            }
+        }
+        for value in values.iter().filter(|it| it.name != VARIANT || self.axes.is_empty()) {
+            self.variants.iter_mut().for_each(|it| it.set.retain(|own| own.name != value.name));
             match self.set.iter_mut().find(|earlier| earlier.name == value.name) {
                 Some(earlier) => *earlier = value.clone(),
                 None => self.set.push(value.clone()),
             }
         }
-        Self { replicates, plots: Vec::new(), targets: Vec::new(), ..self }
+        let (plots, measured, targets, question) = Default::default();
+        Self { replicates, plots, measured, targets, question, ..self }
     }
 
     /// The `bench` line, what is set, the axes, and the experiment's own files.
@@ -119,32 +176,71 @@ impl Experiment {
 
     /// The `bench` line and what is set, spelled alike for experiments that give the same.
     pub fn settings_key(&self) -> String {
-        let set = self.set.iter().map(|it| (it.name.as_str(), as_switch(&it.value)));
-        format!("{} {:?}", self.bench, set.collect::<BTreeMap<_, _>>())
+        let describe = |Variant { bench, flags, set, .. }: &Variant| {
+            let set = self.set.iter().chain(set).map(|it| (it.name.as_str(), as_switch(&it.value)));
+            format!(
+                "{} {flags} {:?}",
+                bench.as_ref().unwrap_or(&self.bench),
+                set.collect::<BTreeMap<_, _>>()
+            )
+        };
+        self.swept_variants().iter().map(describe).collect()
+    }
+
+    /// The variants in the order of their axis. An experiment that names none is one itself.
+    pub(crate) fn swept_variants(&self) -> Vec<Variant> {
+        let named = |name: &String| self.variants.iter().find(|it| it.name == *name).cloned();
+        match self.axes.iter().find(|axis| axis.name == VARIANT) {
+            Some(axis) => axis.values.iter().filter_map(named).collect(),
+            None => vec![Variant::plain("", &self.bench_position)],
+        }
+    }
+
+    /// What the `at`th value of the `index`th axis sets.
+    fn swept(&self, index: usize, at: usize) -> impl Iterator<Item = Assignment> {
+        let settings = self.axes[index].settings(at).filter(|(name, _)| *name != VARIANT);
+        settings.map(move |(name, value)| Assignment::new(name, value, &self.axis_positions[index]))
     }
 
     /// What is set, and every value that is swept.
     pub(crate) fn every_assignment(&self) -> impl Iterator<Item = Assignment> {
-        let swept = self.axes.iter().zip(&self.axis_positions).flat_map(|(axis, position)| {
-            axis.values.iter().map(move |value| Assignment::new(&axis.name, value, position))
-        });
-        self.set.iter().cloned().chain(swept)
+        let values = move |index: usize| {
+            (0..self.axes[index].values.len()).flat_map(move |at| self.swept(index, at))
+        };
+        self.set.iter().cloned().chain((0..self.axes.len()).flat_map(values))
     }
 
-    /// Applies a `--set`. On a swept name its value is a list, which replaces the axis.
-    pub(crate) fn apply(&mut self, assignment: &Assignment) -> Result<(), Refusal> {
-        let Assignment { name, value, position } = assignment;
-        if let Some(index) = self.axes.iter().position(|axis| axis.name == *name) {
-            let values = value.split(',').map(|value| value.trim().to_owned()).collect();
-            let axis = Axis::new(name, values).map_err(|refusal| refusal.at(position))?;
-            self.axes[index].values = axis.values;
-            self.axis_positions[index] = position.clone();
-        } else {
-            self.set.retain(|earlier| earlier.name != *name);
-            self.set.push(assignment.clone());
-        }
-        Ok(())
+    /// What is set at one point, whose variant sets `variant`.
+    pub(crate) fn assignments_at(
+        &self,
+        variant: &[Assignment],
+        place: &[usize],
+    ) -> Vec<Assignment> {
+        let swept = place.iter().enumerate().flat_map(|(index, at)| self.swept(index, *at));
+        self.set.iter().chain(variant).cloned().chain(swept).collect()
     }
+}
+
+fn read_question(file: &Fields, axes: &[Axis]) -> Result<Question, Refusal> {
+    if let (Some(_), Some(second)) = (file.get("maximize"), file.get("minimize")) {
+        return Err(second.refuse("the answer is about one metric", "keep maximize or minimize"));
+    }
+    let goal = |entry: &Entry| {
+        let metric = Metric::read(&entry.string()?).map_err(|it| it.at(&entry.position()))?;
+        Ok(Goal { metric, is_less_better: entry.key == "minimize" })
+    };
+    let listed = |entry: Entry| {
+        let values = entry.items().iter().map(Entry::scalar).collect::<Result<_, _>>()?;
+        Ok(Listed { name: entry.key, values })
+    };
+    let plausible = file.optional("plausible", Entry::dotted)?.unwrap_or_default();
+    let question = Question {
+        goal: file.optional("maximize", goal)?.or(file.optional("minimize", goal)?),
+        compare: file.optional("compare", Entry::string)?,
+        plausible: plausible.into_iter().map(listed).collect::<Result<_, Refusal>>()?,
+    };
+    file.optional("compare", |entry| question.check(axes).map_err(|it| it.at(&entry.position())))?;
+    Ok(question)
 }
 
 fn check_format(entry: &Entry) -> Result<(), Refusal> {
@@ -179,37 +275,6 @@ fn read_set(file: &Fields) -> Result<Vec<Assignment>, Refusal> {
     Ok(set)
 }
 
-fn read_labels(table: &Entry, axes: &mut [Axis]) -> Result<(), Refusal> {
-    for entry in table.dotted()? {
-        let index = axes.iter().position(|axis| axis.name == entry.key).ok_or_else(|| {
-            Refusal::unknown("axis", &entry.key, axes.iter().map(|it| &it.name))
-                .at(&entry.position())
-        })?;
-        let labels = entry.items().iter().map(Entry::string).collect::<Result<Vec<_>, _>>()?;
-        let axis = &mut axes[index];
-        if labels.len() != axis.values.len() {
-            let message = format!("{} values have {} labels", axis.values.len(), labels.len());
-            return Err(entry.refuse(message, "give each value one label"));
-        }
-        axis.labels = axis.values.iter().cloned().zip(labels).collect();
-    }
-    Ok(())
-}
-
 fn read_files(table: &Entry) -> Result<BTreeMap<String, String>, Refusal> {
     table.dotted()?.into_iter().map(|entry| Ok((entry.key.clone(), entry.string()?))).collect()
-}
-
-fn read_sweep(table: &Entry, set: &[Assignment]) -> Result<Vec<(Axis, Position)>, Refusal> {
-    let axis = |entry: Entry| {
-        if set.iter().any(|assignment| assignment.name == entry.key) {
-            let message = format!("\"{}\" is both set and swept", entry.key);
-            return Err(entry.refuse(message, "keep one of the two"));
-        }
-        let values = entry.items().iter().map(Entry::scalar).collect::<Result<_, _>>()?;
-        let axis =
-            Axis::new(&entry.key, values).map_err(|refusal| refusal.at(&entry.position()))?;
-        Ok((axis, entry.position()))
-    };
-    table.dotted()?.into_iter().map(axis).collect()
 }

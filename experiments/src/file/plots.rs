@@ -4,27 +4,50 @@ use pgsim_models::parse_seconds;
 use pgsim_workload::Refusal;
 
 use super::entry::{Entry, Fields};
-use crate::plot::{Kind, Per, Plot, Reference, STACKS, Scale, TIME, is_file_name};
+use super::measured::Measured;
+use crate::plot::{DISTRIBUTION, Kind, Per, Plot, Reference, STACKS, Scale, TIME, is_file_name};
 use crate::{Axis, Metric, Setting, Target};
 
-const KEYS: [&str; 16] = [
+pub(super) const KEYS: [&str; 16] = [
     "name", "title", "kind", "x", "y", "series", "facet", "only", "per", "x_label", "y_label",
     "x_scale", "y_scale", "points", "smooth", "baseline",
 ];
-const KINDS: [(&str, Kind); 3] =
-    [("lines", Kind::Lines), ("change", Kind::Change), ("stack", Kind::Stack)];
-const PERS: [(&str, Per); 2] = [("client", Per::Client), ("transaction", Per::Transaction)];
-const SCALES: [(&str, Scale); 2] = [("linear", Scale::Linear), ("log", Scale::Log)];
+pub(super) const POINTS_KEYS: [&str; 6] = ["label", "source", "at", "file", "x", "y"];
+pub(super) const TARGET_KEYS: [&str; 4] = ["y", "at_most", "at_least", "smallest"];
+pub(super) const KINDS: [(&str, Kind); 6] = [
+    ("lines", Kind::Lines),
+    ("change", Kind::Change),
+    ("bars", Kind::Bars),
+    ("stack", Kind::Stack),
+    ("heat", Kind::Heat),
+    ("distribution", Kind::Distribution),
+];
+pub(super) const PERS: [(&str, Per); 2] =
+    [("client", Per::Client), ("transaction", Per::Transaction)];
+pub(super) const SCALES: [(&str, Scale); 2] = [("linear", Scale::Linear), ("log", Scale::Log)];
 
-pub(super) fn read(file: &Fields, axes: &[Axis]) -> Result<Vec<Plot>, Refusal> {
-    let mut names: Vec<String> = Vec::new();
-    file.list("plot", |table| {
+/// The plots, and the files that hold more of their points.
+pub(super) fn read(file: &Fields, axes: &[Axis]) -> Result<(Vec<Plot>, Vec<Measured>), Refusal> {
+    let (mut names, mut measured) = (Vec::new(), Vec::new());
+    let plots = file.list("plot", |table| {
         let fields = table.fields(&KEYS)?;
         let mut plot = read_plot(&fields, axes)?;
         plot.name = file_name(&fields, &plot, &names)?;
+        let x = plot.x_axis(axes).map(|index| &axes[index]);
+        for table in fields.get("points").map(Entry::items).unwrap_or_default() {
+            if x.is_none() && !plot.is_over_time() {
+                return Err(table.refuse("these points have no x axis", "add one to [sweep]"));
+            }
+            let points = table.fields(&POINTS_KEYS)?;
+            match points.get("file") {
+                Some(file) => measured.push(read_measured(&points, file, names.len(), axes)?),
+                None => plot.points.push(read_reference(&points, axes, x)?),
+            }
+        }
         names.push(plot.name.clone());
         Ok(plot)
-    })
+    })?;
+    Ok((plots, measured))
 }
 
 fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
@@ -33,7 +56,7 @@ fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
     check_keys_apply(fields, kind, over_time.is_some())?;
     let mut taken = Vec::new();
     let mut role = |key| fields.optional(key, |entry| read_role(entry, axes, &mut taken));
-    let mut plot = Plot {
+    let plot = Plot {
         name: String::new(),
         title: fields.optional("title", Entry::string)?,
         kind,
@@ -53,14 +76,10 @@ fn read_plot(fields: &Fields, axes: &[Axis]) -> Result<Plot, Refusal> {
         })?,
         points: Vec::new(),
     };
-    let x = plot.x_axis(axes).map(|index| &axes[index]);
-    let is_over_time = plot.is_over_time();
-    plot.points = fields.list("points", |table| match x.filter(|_| !is_over_time) {
-        None if !is_over_time => {
-            Err(table.refuse("these points have no x axis", "add one to [sweep]"))
-        }
-        x => read_reference(table, axes, x),
-    })?;
+    if kind == Kind::Heat && plot.rows_axis(axes).is_none() {
+        let y = fields.required("y", "\"tps\"")?;
+        return Err(y.refuse("a heat map takes two axes", "add one to [sweep]"));
+    }
     Ok(plot)
 }
 
@@ -68,7 +87,17 @@ fn read_y(fields: &Fields, is_over_time: bool) -> Result<(Kind, Vec<Metric>), Re
     let y = fields.required("y", "\"tps\"")?;
     let stack = y.string().ok().filter(|name| STACKS.contains(&name.as_str()));
     let kind = fields.optional("kind", |entry| entry.choice(&KINDS))?;
+    let is_distribution = y.string().is_ok_and(|name| name == DISTRIBUTION);
     match (kind, stack) {
+        (None | Some(Kind::Distribution), _) if is_distribution && !is_over_time => {
+            Ok((Kind::Distribution, vec![Metric::at(DISTRIBUTION)]))
+        }
+        (Some(Kind::Distribution), _) if !is_over_time => {
+            Err(y.refuse("this has no distribution", "write y = \"latency_ms\""))
+        }
+        (Some(Kind::Heat), _) if y.items().len() > 1 => {
+            Err(y.refuse("a heat map shows one metric", "give each its own plot"))
+        }
         (_, Some(stack)) if is_over_time && stack != STACKS[0] => {
             Err(y.refuse(format!("a timeline has no \"{stack}\""), "write y = \"wait_events\""))
         }
@@ -90,9 +119,16 @@ fn read_y(fields: &Fields, is_over_time: bool) -> Result<(Kind, Vec<Metric>), Re
 fn check_keys_apply(fields: &Fields, kind: Kind, is_over_time: bool) -> Result<(), Refusal> {
     let (useless, plot): (&[&str], _) = match kind {
         Kind::Lines if is_over_time => (&["per", "baseline", "x_scale"], "a plot over time"),
-        Kind::Change if is_over_time => (&["kind"], "a plot over time"),
+        Kind::Change | Kind::Bars | Kind::Heat | Kind::Distribution if is_over_time => {
+            (&["kind"], "a plot over time")
+        }
         Kind::Lines => (&["per", "baseline", "smooth"], "a plot of lines"),
         Kind::Change => (&["per", "y_scale", "smooth"], "a plot of change"),
+        Kind::Bars => (&["per", "baseline", "smooth", "x_scale", "y_scale"], "a plot of bars"),
+        Kind::Heat => (&["per", "smooth", "x_scale", "y_scale", "points"], "a heat map"),
+        Kind::Distribution => {
+            (&["x", "per", "baseline", "smooth", "x_scale", "points"], "a distribution")
+        }
         Kind::Stack => {
             (&["series", "baseline", "x_scale", "y_scale", "points", "smooth"], "a stack")
         }
@@ -139,9 +175,27 @@ fn read_settings(table: &Entry, axes: &[Axis]) -> Result<Vec<Setting>, Refusal> 
     table.dotted()?.into_iter().map(setting).collect()
 }
 
+fn read_measured(
+    fields: &Fields,
+    file: &Entry,
+    plot: usize,
+    axes: &[Axis],
+) -> Result<Measured, Refusal> {
+    if let Some(list) = fields.get("x").or(fields.get("y")) {
+        return Err(list.refuse("these points are in a file too", "keep \"file\", or x and y"));
+    }
+    let path = file.string()?;
+    let blank = Reference {
+        label: fields.optional("label", Entry::string)?.unwrap_or_else(|| "Measured".to_owned()),
+        source: fields.optional("source", Entry::string)?.unwrap_or_else(|| path.clone()),
+        at: fields.optional("at", |table| read_settings(table, axes))?.unwrap_or_default(),
+        ..Reference::default()
+    };
+    Ok(Measured { plot, path, position: file.position(), blank })
+}
+
 /// Without an axis for `x`, it is the time in seconds.
-fn read_reference(table: &Entry, axes: &[Axis], x: Option<&Axis>) -> Result<Reference, Refusal> {
-    let fields = table.fields(&["label", "source", "at", "x", "y"])?;
+fn read_reference(fields: &Fields, axes: &[Axis], x: Option<&Axis>) -> Result<Reference, Refusal> {
     fields.required("x", "[1, 64]")?;
     let y = fields.required("y", "[963, 28145]")?;
     let named = x.filter(|x| x.numbers().is_none());
@@ -163,7 +217,7 @@ fn read_reference(table: &Entry, axes: &[Axis], x: Option<&Axis>) -> Result<Refe
 }
 
 pub(super) fn read_target(table: &Entry, axes: &[Axis]) -> Result<Target, Refusal> {
-    let fields = table.fields(&["y", "at_most", "at_least", "smallest"])?;
+    let fields = table.fields(&TARGET_KEYS)?;
     let y = fields.required("y", "\"latency_ms.p99\"")?;
     let smallest = fields.required("smallest", "\"pgbench.pool\"")?;
     let (bound, is_ceiling) = match (fields.get("at_most"), fields.get("at_least")) {

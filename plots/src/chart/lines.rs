@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use pgsim_experiments::plot::{self, Reference};
-use pgsim_experiments::{Axis, Metric, Point, Spread, label};
+use pgsim_experiments::label::{self, Label, in_sentence};
+use pgsim_experiments::plot::{self, Kind, Reference};
+use pgsim_experiments::{Axis, Metric, Point, Run, Spread};
 use pgsim_workload::nearest;
 use plotters::style::RGBColor;
 
-use super::selection::{Selection, group, in_sentence};
+use super::selection::{Selection, group};
 use super::{Chart, ChartAxis, Look, Marks, Panel, Series};
 use crate::scale::{Scale, extent};
 use crate::style::{self, INK};
@@ -39,9 +40,8 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
         panels.iter().flat_map(|p| &p.series).any(|s| s.look == look && !s.values.is_empty())
     };
     let drawn: Vec<&Curve> = curves.iter().filter(|curve| is_drawn(curve.look)).collect();
-    let absent = absent_paths(selection);
     if drawn.is_empty() {
-        return Err(absent.into_iter().next().unwrap_or_else(|| "it has no value anywhere".into()));
+        return Err(why_empty(selection));
     }
 
     let (what, y) = y_axis(selection, &panels);
@@ -49,7 +49,9 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
     chart.legend.extend(drawn.iter().map(|curve| (curve.look, curve.label.clone())));
     chart.legend.extend(references.iter().map(|(look, set)| (*look, set.label.clone())));
     chart.footnotes.extend(sources(&references));
-    chart.footnotes.extend(absent.iter().map(|absence| format!("Note: {absence}.")));
+    chart
+        .footnotes
+        .extend(absent_paths(selection).iter().map(|absence| format!("Note: {absence}.")));
     Ok(chart)
 }
 
@@ -73,6 +75,7 @@ pub fn curves<'s, 'a>(selection: &'s Selection<'a>) -> Result<Vec<Curve<'s, 'a>>
             let number = place.first().map_or(0, |at| at * metrics.len()) + index;
             let colour = style::line_colour(number);
             let look = match selection.x_axis().is_none_or(Axis::is_nominal) {
+                _ if selection.plot.kind == Kind::Bars => Look::Bar(colour),
                 false => Look::Curve(colour, style::marker(number)),
                 true if suits_bars => Look::Bar(colour),
                 true => Look::Dots(colour, style::marker(number)),
@@ -80,21 +83,23 @@ pub fn curves<'s, 'a>(selection: &'s Selection<'a>) -> Result<Vec<Curve<'s, 'a>>
             curves.push(Curve { label, colour, look, metric, points: points.clone() });
         }
     }
-    if curves.len() > MOST_CURVES {
-        return Err(format!("it would have {} lines; narrow it with \"only\"", curves.len()));
-    }
+    check_count(curves.len())?;
     Ok(curves)
+}
+
+pub fn check_count(curves: usize) -> Result<(), String> {
+    match curves > MOST_CURVES {
+        true => Err(format!(
+            "it would have {curves} lines; narrow it with \"only\", or make it a heat map"
+        )),
+        false => Ok(()),
+    }
 }
 
 fn line(selection: &Selection, curve: &Curve, panel: &[&Point]) -> Series {
     let in_panel: BTreeSet<&[usize]> = panel.iter().map(|point| &point.place[..]).collect();
-    let value = |point: &&Point| {
-        let spread = match selection.baseline {
-            Some(axis) => point.change(&selection.results.baseline(point, axis), curve.metric),
-            None => point.spread(curve.metric),
-        };
-        Some((selection.x_of(point), spread?))
-    };
+    let value =
+        |point: &&Point| Some((selection.x_of(point), selection.spread(point, curve.metric)?));
     let points = curve.points.iter().filter(|point| in_panel.contains(&point.place[..]));
     let mut values: Vec<_> = points.filter_map(value).collect();
     values.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -136,18 +141,20 @@ pub fn sources(references: &[(Look, &Reference)]) -> Vec<String> {
     sets().filter(|set| seen.insert(&set.source)).map(footnote).collect()
 }
 
+/// What the chart is of, for its title and for its scale.
+pub fn quantity(selection: &Selection) -> (String, Label) {
+    let label = label::of_metrics(&selection.plot.y);
+    let Some(axis) = selection.baseline else { return (label.name.clone(), label) };
+    let name = format!("Change from {}", selection.describe(&[axis], &[0]));
+    (format!("Change in {}", in_sentence(&label.name)), Label { name, unit: "%".to_owned() })
+}
+
 /// What the chart is of, and its y axis. A linear one includes 0, so that heights compare.
 pub fn y_axis(selection: &Selection, panels: &[Panel]) -> (String, ChartAxis) {
     let values = panels.iter().flat_map(|panel| &panel.series).flat_map(|series| &series.values);
     let (low, high) =
         extent(values.flat_map(|(_, spread)| [spread.min, spread.max]).chain(selection.bounds()));
-    let mut label = label::of_metrics(&selection.plot.y);
-    let mut what = label.name.clone();
-    if let Some(axis) = selection.baseline {
-        what = format!("Change in {}", in_sentence(&label.name));
-        label.name = format!("Change from {}", selection.describe(&[axis], &[0]));
-        label.unit = "%".to_owned();
-    }
+    let (what, mut label) = quantity(selection);
     // A logarithmic axis has no place for 0, and leaving such points out would hide them.
     let scale = if selection.plot.y_scale == Some(plot::Scale::Log) && low > 0.0 {
         label.unit += if label.unit.is_empty() { "log scale" } else { ", log scale" };
@@ -158,19 +165,28 @@ pub fn y_axis(selection: &Selection, panels: &[Panel]) -> (String, ChartAxis) {
     (what, ChartAxis { label: label.to_string(), scale })
 }
 
+pub fn why_empty(selection: &Selection) -> String {
+    absent_paths(selection).into_iter().next().unwrap_or_else(|| "it has no value anywhere".into())
+}
+
 /// The plot's paths that no run has. Names of relations, locks and events are known only by now.
-pub fn absent_paths(selection: &Selection) -> Vec<String> {
-    let runs = selection.results.runs.iter();
-    let metrics: Vec<_> = match selection.plot.is_over_time() {
-        true => runs.flat_map(|run| run.timeline()).map(|interval| &interval.metrics).collect(),
-        false => runs.map(|run| run.metrics()).collect(),
+fn absent_paths<'a>(selection: &Selection<'a>) -> Vec<String> {
+    let mut wanted: BTreeSet<&str> = selection.plot.y.iter().flat_map(Metric::paths).collect();
+    let mut known: BTreeSet<&str> = BTreeSet::new();
+    let metrics = |run: &'a Run| match selection.plot.is_over_time() {
+        true => run.timeline().iter().map(|interval| &interval.metrics).collect(),
+        false => vec![run.metrics()],
     };
-    let known: BTreeSet<&str> =
-        metrics.iter().flat_map(|it| it.keys()).map(String::as_str).collect();
-    let wanted: BTreeSet<&str> = selection.plot.y.iter().flat_map(Metric::paths).collect();
+    for metrics in selection.results.runs.iter().flat_map(metrics) {
+        wanted.retain(|path| !metrics.contains_key(*path));
+        if wanted.is_empty() {
+            break;
+        }
+        known.extend(metrics.keys().map(String::as_str));
+    }
     let describe = |path: &&str| {
         let nearest = nearest(path, &known)?;
         Some(format!("no run has \"{path}\"; the nearest metric is \"{nearest}\""))
     };
-    wanted.difference(&known).filter_map(describe).collect()
+    wanted.iter().filter_map(describe).collect()
 }

@@ -1,5 +1,7 @@
 //! What a plot shows, in the units of its data and with nothing yet placed on a page.
 
+mod distribution;
+mod heat;
 mod lines;
 mod selection;
 mod stack;
@@ -45,11 +47,20 @@ pub struct Panel {
     pub marks: Marks,
 }
 
-/// What happened in the course of a run.
+/// What a panel has besides its series: a heat map's cells, or what happened in the course of a run.
 #[derive(Default)]
 pub struct Marks {
+    pub cells: Vec<Cell>,
     pub spans: Vec<Span>,
     pub moments: Vec<(f64, String)>,
+}
+
+/// One unit wide and high, around its place.
+pub struct Cell {
+    pub x: f64,
+    pub y: f64,
+    pub colour: RGBColor,
+    pub text: String,
 }
 
 /// A bar in a lane.
@@ -69,7 +80,7 @@ pub struct Series {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Look {
-    /// Simulated: a line through filled markers.
+    /// Simulated: a line through filled markers, in a band.
     Curve(RGBColor, Marker),
     /// Published or measured: open markers.
     Reference(RGBColor, Marker),
@@ -82,6 +93,8 @@ pub enum Look {
     Faint(RGBColor),
     /// A target's.
     Bound,
+    /// In a legend, a line that has no key.
+    Heading,
 }
 
 /// The chart of one plot, or why there is none.
@@ -89,7 +102,9 @@ pub fn build(results: &Results, plot: &Plot) -> Result<Chart, String> {
     let selection = Selection::new(results, plot)?;
     let mut chart = match plot.kind {
         Kind::Lines | Kind::Change if plot.is_over_time() => time::build(&selection),
-        Kind::Lines | Kind::Change => lines::build(&selection),
+        Kind::Lines | Kind::Change | Kind::Bars => lines::build(&selection),
+        Kind::Heat => heat::build(&selection),
+        Kind::Distribution => distribution::build(&selection),
         Kind::Stack => stack::build(&selection),
     }?;
     chart.legend.extend(chart.bounds.first().map(|_| (Look::Bound, "Target".to_owned())));

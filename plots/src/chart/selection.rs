@@ -3,15 +3,18 @@
 
 use std::collections::BTreeMap;
 
+use pgsim_experiments::label::{self, in_sentence};
 use pgsim_experiments::plot::{self, Kind, Plot};
-use pgsim_experiments::{Axis, Point, Results, Setting, label};
+use pgsim_experiments::{Axis, Metric, Point, Results, Setting, Spread};
 
-use super::{Chart, ChartAxis, Panel};
+use super::{Chart, ChartAxis, Look, Panel};
 use crate::scale::{Scale, extent};
 
 const MOST_PANELS: usize = 24;
 /// Beyond this many values, an axis is marked at round numbers instead of at each.
 const MOST_MARKED: usize = 16;
+/// From this many replicates on, a change is drawn with its interval. That of two would dwarf it.
+const FEWEST_FOR_INTERVAL: u32 = 3;
 
 pub struct Selection<'a> {
     pub results: &'a Results,
@@ -45,12 +48,14 @@ impl<'a> Selection<'a> {
     pub fn new(results: &'a Results, plot: &'a Plot) -> Result<Self, String> {
         let axes = &results.axes;
         let x = plot.x_axis(axes);
-        let numbers = x.and_then(|x| axes[x].numbers()).filter(|_| plot.kind != Kind::Stack);
+        let numbers = x
+            .and_then(|x| axes[x].numbers())
+            .filter(|_| matches!(plot.kind, Kind::Lines | Kind::Change));
         let mut selection = Self {
             results,
             plot,
             points: Vec::new(),
-            baseline: plot.baseline_axis(axes).filter(|_| plot.kind == Kind::Change),
+            baseline: plot.baseline_axis(axes).filter(|_| plot.shows_change()),
             series: Vec::new(),
             facets: Vec::new(),
             x,
@@ -72,14 +77,16 @@ impl<'a> Selection<'a> {
         if points.is_empty() {
             return Err("the sweep has none of the points that \"only\" asks for".to_owned());
         }
-        if self.plot.kind == Kind::Change {
+        if self.plot.shows_change() {
             let is_compared =
                 |point: &Point| self.baseline.is_some_and(|axis| point.place[axis] > 0);
             if !points.iter().any(is_compared) {
                 return Err("there is nothing to compare with the baseline".to_owned());
             }
             // A baseline on the x axis stays, as the 0% that each curve starts from.
-            points.retain(|point| self.baseline == self.x || is_compared(point));
+            let rows =
+                self.plot.rows_axis(&self.results.axes).filter(|_| self.plot.kind == Kind::Heat);
+            points.retain(|point| [self.x, rows].contains(&self.baseline) || is_compared(point));
         }
         self.points = points;
         Ok(())
@@ -89,7 +96,10 @@ impl<'a> Selection<'a> {
     fn assign_roles(&mut self) {
         let axes = &self.results.axes;
         let find = |name: &Option<String>| axes.iter().position(|a| Some(&a.name) == name.as_ref());
-        let series = find(&self.plot.series).or(self.baseline).filter(|axis| Some(*axis) != self.x);
+        let series = match self.plot.kind {
+            Kind::Heat => self.plot.rows_axis(axes),
+            _ => find(&self.plot.series).or(self.baseline).filter(|axis| Some(*axis) != self.x),
+        };
         let has_series = series.is_some()
             || self.plot.kind == Kind::Stack
             || self.plot.y.len() > 1
@@ -103,6 +113,18 @@ impl<'a> Selection<'a> {
                 if wants_series { &mut self.series } else { &mut self.facets }.push(axis);
             }
         }
+    }
+
+    /// What is drawn for a point: its mean, with `min` and `max` the ends of its band or whiskers.
+    pub fn spread(&self, point: &Point, metric: &Metric) -> Option<Spread> {
+        let Some(axis) = self.baseline else { return point.spread(metric) };
+        let change = point.change(&self.results.baseline(point, axis), metric)?;
+        let interval = change.interval().filter(|_| self.shows_intervals());
+        Some(interval.map_or(change, |(min, max)| Spread { min, max, ..change }))
+    }
+
+    fn shows_intervals(&self) -> bool {
+        self.baseline.is_some() && self.results.inputs.replicates >= FEWEST_FOR_INTERVAL
     }
 
     pub fn is_at(&self, point: &Point, settings: &[Setting]) -> bool {
@@ -129,7 +151,11 @@ impl<'a> Selection<'a> {
 
     /// The bounds that targets set on the plot's metrics.
     pub fn bounds(&self) -> Vec<f64> {
-        let targets = self.results.targets.iter().filter(|_| self.plot.kind == Kind::Lines);
+        let targets = self
+            .results
+            .targets
+            .iter()
+            .filter(|_| matches!(self.plot.kind, Kind::Lines | Kind::Bars));
         targets.filter(|target| self.plot.y.contains(&target.y)).map(|it| it.bound).collect()
     }
 
@@ -179,13 +205,19 @@ impl<'a> Selection<'a> {
 
     /// A chart of `what`, as yet without a legend. The plot's own title and labels win.
     pub fn chart(&self, what: &str, y: ChartAxis, panels: Vec<Panel>) -> Chart {
+        let name = |axis: &Axis| in_sentence(&label::of_axis(axis).name);
         let title = self.plot.title.clone().unwrap_or_else(|| match self.x_axis() {
+            Some(axis) if let (Kind::Heat, [rows]) = (self.plot.kind, &self.series[..]) => {
+                format!("{what} by {} and {}", name(axis), name(&self.results.axes[*rows]))
+            }
             Some(axis) if axis.name == "pgbench.clients" => format!("{what} by number of clients"),
-            Some(axis) => format!("{what} by {}", in_sentence(&label::of_axis(axis).name)),
+            Some(axis) => format!("{what} by {}", name(axis)),
             None if self.plot.is_over_time() => format!("{what} over time"),
             None => what.to_owned(),
         });
         let innermost = self.facets.last().map_or(1, |axis| group(&self.points, &[*axis]).len());
+        let has_bands =
+            panels.iter().flat_map(|it| &it.series).any(|it| matches!(it.look, Look::Curve(..)));
         Chart {
             title,
             subtitle: self.results.title.clone(),
@@ -194,7 +226,7 @@ impl<'a> Selection<'a> {
             columns: if innermost == 4 { 2 } else { innermost.min(3) },
             panels,
             legend: Vec::new(),
-            footnotes: vec![self.footnote()],
+            footnotes: vec![self.footnote(if has_bands { "bands" } else { "whiskers" })],
             bounds: self.bounds(),
             lanes: Vec::new(),
             lane_rows: 0,
@@ -203,7 +235,7 @@ impl<'a> Selection<'a> {
     }
 
     /// What the marks stand for, and the values of the axes that this plot holds still.
-    fn footnote(&self) -> String {
+    fn footnote(&self, ranges: &str) -> String {
         let has_role = |axis: &usize| {
             self.x == Some(*axis) || self.series.contains(axis) || self.facets.contains(axis)
         };
@@ -212,15 +244,21 @@ impl<'a> Selection<'a> {
         let held = if still.is_empty() { "" } else { " with " }.to_owned()
             + &self.describe(&still, &place);
         match self.results.inputs.replicates {
-            count if self.plot.is_over_time() && count > 1 => {
+            count if (self.plot.is_over_time() || self.plot.kind == Kind::Heat) && count > 1 => {
                 format!("Simulated by pgsim{held}. Mean of {count} replicates.")
             }
             _ if self.plot.is_over_time() => format!("Simulated by pgsim{held}."),
             1 => format!("Simulated by pgsim{held}. One run at each point."),
-            count => format!(
-                "Simulated by pgsim{held}. Mean of {count} replicates; whiskers span the lowest to \
-                 the highest."
-            ),
+            count => {
+                let span = if self.shows_intervals() {
+                    "its 95% interval"
+                } else {
+                    "the lowest to the highest"
+                };
+                format!(
+                    "Simulated by pgsim{held}. Mean of {count} replicates; {ranges} span {span}."
+                )
+            }
         }
     }
 }
@@ -235,17 +273,5 @@ fn is_geometric(numbers: &[f64]) -> bool {
         }
         [first, second, last] => last >= 8.0 * first && last - second > 2.0 * (second - first),
         _ => false,
-    }
-}
-
-/// A label as it reads inside a sentence: `Clients` loses its capital, `PostgreSQL` and `WAL` do not.
-pub fn in_sentence(label: &str) -> String {
-    let first_word = label.split(' ').next().unwrap_or_default();
-    let mut letters = label.chars();
-    match letters.next() {
-        Some(first) if !first_word.chars().skip(1).any(char::is_uppercase) => {
-            first.to_lowercase().chain(letters).collect()
-        }
-        _ => label.to_owned(),
     }
 }

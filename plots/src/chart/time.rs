@@ -128,8 +128,7 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
     };
     let panels: Vec<Panel> = selection.panels().into_iter().map(panel).collect();
     if panels.iter().flat_map(|panel| &panel.series).all(|line| line.values.is_empty()) {
-        let absent = lines::absent_paths(selection).into_iter().next();
-        return Err(absent.unwrap_or_else(|| "it has no value anywhere".into()));
+        return Err(lines::why_empty(selection));
     }
     let (what, y) = lines::y_axis(selection, &panels);
     let mut chart = selection.chart(&what, y, panels);

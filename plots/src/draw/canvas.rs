@@ -61,6 +61,13 @@ impl Canvas<'_> {
         self.backend.fill_polygon(spots.map(coordinates), &colour.filled()).expect(IN_MEMORY);
     }
 
+    /// A polygon that what is under it shows through.
+    pub fn wash(&mut self, spots: impl Iterator<Item = Spot>, colour: RGBColor) {
+        self.backend
+            .fill_polygon(spots.map(coordinates), &colour.mix(0.18).filled())
+            .expect(IN_MEMORY);
+    }
+
     pub fn rectangle(&mut self, top_left: Spot, bottom_right: Spot, colour: RGBColor) {
         let (from, to) = (coordinates(top_left), coordinates(bottom_right));
         self.backend.draw_rect(from, to, &colour.filled(), true).expect(IN_MEMORY);

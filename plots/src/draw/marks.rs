@@ -1,12 +1,12 @@
-//! What is drawn on a panel besides its data: lanes of bars above it, moments, and bounds.
+//! What is drawn on a panel besides its series: cells, lanes of bars above it, moments, and bounds.
 
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::Canvas;
 use super::panel::Frame;
-use crate::chart::{Chart, Marks};
+use crate::chart::{Cell, Chart, Marks};
 use crate::font::Font;
-use crate::style::{FAINT_INK, INK};
+use crate::style::{FAINT_INK, INK, ink_on};
 
 const BAR: f64 = 5.0;
 /// So that a job that took next to no time can be seen.
@@ -28,6 +28,7 @@ pub fn room(chart: &Chart) -> (f64, f64) {
 }
 
 pub fn draw(canvas: &mut Canvas, frame: &Frame, chart: &Chart, marks: &Marks) {
+    draw_cells(canvas, frame, &marks.cells);
     let ((left, top), (right, bottom)) = frame.corners();
     let middle = |lane: usize| top - room(chart).1 + (lane as f64 + 0.5) * lane_height(chart);
     let mut write = |text: &str, (x, y): (f64, f64), align, colour| {
@@ -56,5 +57,30 @@ pub fn draw(canvas: &mut Canvas, frame: &Frame, chart: &Chart, marks: &Marks) {
         // A sliver of paper keeps a job apart from one that follows at once.
         let to = (frame.x(span.to) - 1.0).max(from + NARROWEST_BAR);
         canvas.rectangle((from, y), (to, y + BAR), span.colour);
+    }
+}
+
+/// Each has its value in it, if they all fit.
+fn draw_cells(canvas: &mut Canvas, frame: &Frame, cells: &[Cell]) {
+    let Some(first) = cells.first() else { return };
+    let corner = |cell: &Cell, way: f64| (frame.x(cell.x + way / 2.0), frame.y(cell.y - way / 2.0));
+    let (from, to) = (corner(first, -1.0), corner(first, 1.0));
+    let fits = to.1 - from.1 >= Font::SMALL.line_height()
+        && to.0 - from.0 >= Font::SMALL.widest(cells.iter().map(|cell| &cell.text)) + PAD;
+    // Cells with values get a gap between them. Smaller ones overlap, which leaves no seams.
+    let gap = if fits { 1.0 } else { -0.5 };
+    for cell in cells {
+        let ((left, top), (right, bottom)) = (corner(cell, -1.0), corner(cell, 1.0));
+        canvas.rectangle((left + gap, top), (right, bottom - gap), cell.colour);
+        if fits {
+            let at = (frame.x(cell.x), frame.y(cell.y) - Font::SMALL.line_height() / 2.0);
+            canvas.text(
+                std::slice::from_ref(&cell.text),
+                at,
+                HPos::Center,
+                Font::SMALL,
+                ink_on(cell.colour),
+            );
+        }
     }
 }

@@ -89,10 +89,11 @@ impl Legend {
                     canvas.rectangle((left + 6.0, y - 7.0), (right, y + 7.0), colour)
                 }
                 Look::Bound => canvas.dashes((left, y), (right, y), INK),
-                Look::Reference(..) | Look::Dots(..) => {}
+                Look::Reference(..) | Look::Dots(..) | Look::Heading => {}
             }
             panel::mark(canvas, *look, (left + KEY_WIDTH / 2.0, y));
-            canvas.text(lines, (left + KEY_INDENT, top), HPos::Left, Font::BODY, INK);
+            let indent = if *look == Look::Heading { 6.0 } else { KEY_INDENT };
+            canvas.text(lines, (left + indent, top), HPos::Left, Font::BODY, INK);
             top += Self::entry_height(lines);
         }
     }

@@ -8,7 +8,7 @@ use super::canvas::{Canvas, Spot};
 use super::{height_of, marks};
 use crate::chart::{Chart, Look, Panel, Series};
 use crate::font::Font;
-use crate::style::{self, FAINT_INK, GRID, INK};
+use crate::style::{self, FAINT_INK, GRID, INK, PAPER};
 
 pub const LINE_WIDTH: f64 = 2.0;
 const TICK: f64 = 4.0;
@@ -19,6 +19,8 @@ const LABEL_GAP: f64 = 8.0;
 /// The frame widens, up to this, to give each name on the x axis its room.
 const WIDEST_FRAME: f64 = 900.0;
 const WIDEST_BAR: f64 = 90.0;
+/// More would hide their line.
+const MOST_MARKERS: usize = 40;
 const WIDEST_TICK_LABEL: f64 = 140.0;
 
 /// The measurements that all panels of a chart share.
@@ -89,7 +91,9 @@ impl<'a> PanelLayout<'a> {
             }
             Some(Series { look: Look::Layer(_), .. }) => frame.draw_bars(canvas, &panel.series),
             Some(Series { look: Look::Bar(_), .. }) => {
-                frame.draw_side_by_side(canvas, &panel.series)
+                let is_bar = |series: &Series| matches!(series.look, Look::Bar(_));
+                let (bars, points) = panel.series.split_at(panel.series.partition_point(is_bar));
+                frame.draw_side_by_side(canvas, bars, points)
             }
             _ => panel.series.iter().for_each(|series| frame.draw_series(canvas, series)),
         }
@@ -120,7 +124,12 @@ pub fn mark(canvas: &mut Canvas, look: Look, at: Spot) {
         Look::Curve(colour, shape) => canvas.marker(at, shape, 3.4, colour, None),
         Look::Dots(colour, shape) => canvas.marker(at, shape, 4.6, colour, None),
         Look::Reference(colour, shape) => canvas.marker(at, shape, 5.2, colour, Some(1.4)),
-        Look::Bar(_) | Look::Layer(_) | Look::Trace(_) | Look::Faint(_) | Look::Bound => {}
+        Look::Bar(_)
+        | Look::Layer(_)
+        | Look::Trace(_)
+        | Look::Faint(_)
+        | Look::Bound
+        | Look::Heading => {}
     }
 }
 
@@ -148,13 +157,15 @@ impl Frame<'_> {
     fn draw_axes(&self, canvas: &mut Canvas) {
         let (((left, top), (right, bottom)), layout) = (self.corners(), self.layout);
         let y_scale = &layout.chart.y.scale;
-        for (value, label) in &y_scale.ticks {
+        let room = layout.frame.1 / y_scale.ticks.len() as f64;
+        let every = (Font::BODY.line_height() / room).ceil() as usize;
+        for (value, label) in y_scale.ticks.iter().step_by(every.max(1)) {
             let y = self.y(*value);
             let colour = if *value == 0.0 && y_scale.has_negatives() { FAINT_INK } else { GRID };
             canvas.line(&[(left, y), (right, y)], colour, 1.0);
             canvas.line(&[(left - TICK, y), (left, y)], FAINT_INK, 1.0);
             let at = (left - TICK - PAD / 2.0, y - Font::BODY.line_height() / 2.0);
-            canvas.text(std::slice::from_ref(label), at, HPos::Right, Font::BODY, INK);
+            canvas.text(&Font::BODY.wrap(label, f64::MAX), at, HPos::Right, Font::BODY, INK);
         }
         for (value, lines) in &layout.x_ticks {
             let x = self.x(*value);
@@ -168,17 +179,25 @@ impl Frame<'_> {
         let spots: Vec<Spot> =
             series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.mean))).collect();
         match series.look {
-            Look::Curve(colour, _) | Look::Dots(colour, _) => {
-                if matches!(series.look, Look::Curve(..)) {
-                    canvas.line(&spots, colour, LINE_WIDTH);
+            Look::Curve(colour, _) if spots.len() > 1 => {
+                let upper = series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.max)));
+                let lower = series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.min)));
+                if series.values.iter().any(|(_, y)| y.min < y.max) {
+                    canvas.wash(upper.chain(lower.rev()), colour);
                 }
+                canvas.line(&spots, colour, LINE_WIDTH);
+                if spots.len() > MOST_MARKERS {
+                    return;
+                }
+            }
+            Look::Curve(colour, _) | Look::Dots(colour, _) => {
                 for (x, spread) in &series.values {
                     self.draw_whisker(canvas, self.x(*x), spread, colour, 5.0);
                 }
             }
             Look::Trace(colour) => canvas.line(&spots, colour, LINE_WIDTH),
             Look::Faint(colour) => canvas.line(&spots, style::faint(colour), 1.0),
-            Look::Reference(..) | Look::Bar(_) | Look::Layer(_) | Look::Bound => {}
+            Look::Reference(..) | Look::Bar(_) | Look::Layer(_) | Look::Bound | Look::Heading => {}
         }
         spots.into_iter().for_each(|spot| mark(canvas, series.look, spot));
     }
@@ -189,7 +208,7 @@ impl Frame<'_> {
             .min(widest / 2.0)
     }
 
-    fn draw_side_by_side(&self, canvas: &mut Canvas, all: &[Series]) {
+    fn draw_side_by_side(&self, canvas: &mut Canvas, all: &[Series], points: &[Series]) {
         let half = self.half_slot(WIDEST_BAR * all.len() as f64);
         let width = 2.0 * half / all.len() as f64;
         for (index, series) in all.iter().enumerate() {
@@ -199,6 +218,17 @@ impl Frame<'_> {
                 let (top, bottom) = (self.y(spread.mean.max(0.0)), self.y(spread.mean.min(0.0)));
                 canvas.rectangle((left + 1.0, top), (left + width - 1.0, bottom), colour);
                 self.draw_whisker(canvas, left + width / 2.0, spread, INK, 3.0);
+            }
+        }
+        // Measured points stand in the bar of their colour, where that colour would hide them.
+        for series in points {
+            let Look::Reference(colour, shape) = series.look else { continue };
+            let bar = all.iter().position(|bar| bar.look == Look::Bar(colour));
+            let offset = bar.map_or(0.0, |index| (index as f64 + 0.5) * width - half);
+            for (x, y) in &series.values {
+                let at = (self.x(*x) + offset, self.y(y.mean));
+                canvas.marker(at, shape, 6.6, PAPER, None);
+                mark(canvas, series.look, at);
             }
         }
     }

@@ -131,6 +131,12 @@ impl Claim {
                     accepted: accepted.describe(&self.unit),
                     ok: simulated.is_some_and(|simulated| accepted.contains(simulated)),
                     problem: figure.err(),
+                    metric: self.reading.path().map(|path| {
+                        (
+                            path.to_owned(),
+                            matches!(self.comparison, Comparison::Change | Comparison::Ratio),
+                        )
+                    }),
                     ..row
                 }
             }

@@ -28,6 +28,14 @@ pub(super) enum Statistic {
 }
 
 impl Reading {
+    /// The path of what it measures. A period is of no metric's kind.
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::OverTime { statistic: Statistic::Period, .. } => None,
+            Self::Whole(metric) | Self::OverTime { metric, .. } => metric.paths().next(),
+        }
+    }
+
     pub fn of(&self, run: &Run) -> Result<f64, String> {
         match self {
             Self::Whole(metric) => run.value(metric).ok_or_else(|| missing(metric, run)),

@@ -4,6 +4,7 @@ mod markdown;
 
 use std::fmt;
 
+use pgsim_experiments::accuracy::{self, Checked};
 use pgsim_experiments::{grouped, significant};
 use serde::Serialize;
 
@@ -65,6 +66,9 @@ pub struct Row {
     /// Why there is no simulated figure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// The path of the metric that the error is in, and whether it is in a change of that.
+    #[serde(skip)]
+    pub metric: Option<(String, bool)>,
 }
 
 /// A published point that no run can be set beside.
@@ -110,6 +114,17 @@ impl Ledger {
             all.notes.extend((!note.is_empty()).then_some((study.as_str(), note.as_str())));
         }
         serde_json::to_string_pretty(&all).expect("its keys are strings") + "\n"
+    }
+
+    /// The usual error of each kind of metric, which reports show beside their intervals.
+    pub fn to_errors(&self) -> String {
+        let checked = self.rows().filter(|row| !row.fitted).filter_map(|row| {
+            let (path, is_change) = row.metric.as_ref()?;
+            // A ratio's error is relative, and that of a change is in points.
+            let scale = if row.unit == "×" { row.measured.number()? } else { 1.0 };
+            Some(Checked { path, is_change: *is_change, error: 100.0 * scale * row.error? })
+        });
+        accuracy::to_toml(checked)
     }
 
     /// A line for each section, under [`SUMMARY_HEADER`](Self::SUMMARY_HEADER).

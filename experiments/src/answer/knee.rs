@@ -1,0 +1,67 @@
+//! Where throughput stops following the load, and what stops it.
+//!
+//! The knee is the point of greatest power, in Kleinrock's sense: throughput over latency, which for
+//! `n` clients is throughput² / `n`. Beyond it, doubling the load gains less than a factor of √2.
+
+use std::collections::BTreeMap;
+
+use super::time::Split;
+use crate::{Metric, Point, Results, label, significant};
+
+const MOST_CURVES: usize = 6;
+
+impl Results {
+    /// A sentence for each curve. Of many, only the first and the best get one.
+    pub(super) fn knees(&self) -> Vec<String> {
+        let Some(index) = self.load_axis().filter(|axis| self.axes[*axis].values.len() > 2) else {
+            return Vec::new();
+        };
+        let (axis, tps, points) = (&self.axes[index], Metric::at("tps"), self.points());
+        let is_paced = self.runs.iter().any(|run| run.is_paced()) && axis.name != "pgbench.rate";
+        let Some(loads) = axis.numbers().filter(|_| !is_paced) else { return Vec::new() };
+        let mut curves: BTreeMap<Vec<usize>, Vec<Mark>> = BTreeMap::new();
+        for point in points.iter().filter(|point| loads[point.place[index]] > 0.0) {
+            let mark = |tps| Mark { point, load: loads[point.place[index]], tps };
+            let curve = curves.entry(self.baseline(point, index).place).or_default();
+            curve.extend(point.spread(&tps).map(|spread| mark(spread.mean)));
+        }
+        let mut curves: Vec<Vec<Mark>> = curves.into_values().filter(|it| it.len() > 2).collect();
+        curves.iter_mut().for_each(|curve| curve.sort_by(|a, b| a.load.total_cmp(&b.load)));
+        if curves.len() > MOST_CURVES {
+            let peak = |curve: &Vec<Mark>| curve.iter().map(|mark| mark.tps).fold(0.0, f64::max);
+            curves[1..].sort_by(|a, b| peak(b).total_cmp(&peak(a)));
+            curves.truncate(2);
+        }
+        curves.iter().map(|curve| self.knee(curve, index)).collect()
+    }
+
+    fn knee(&self, curve: &[Mark], index: usize) -> String {
+        let axis = &self.axes[index];
+        let load = |mark: &Mark| label::of_value(axis, &axis.values[mark.point.place[index]]);
+        let power = |at: &usize| curve[*at].tps * curve[*at].tps / curve[*at].load;
+        let at = (0..curve.len()).max_by(|a, b| power(a).total_cmp(&power(b))).unwrap_or(0);
+        let context = match self.describe(&curve[0].point.place, &[Some(index)]) {
+            context if context.is_empty() => context,
+            context => format!(" ({context})"),
+        };
+        let Some(next) = curve.get(at + 1) else {
+            return format!("No knee{context}: throughput still scales at {}.", load(&curve[at]));
+        };
+        let splits = Split::of(next.point.runs).zip(Split::of(curve[at].point.runs));
+        let limit = splits.and_then(|(after, before)| after.most_grown(&before));
+        let limit =
+            limit.map(|it| format!(" Beyond it, the time goes to {it}.")).unwrap_or_default();
+        let bound = if at == 0 { " or before" } else { "" };
+        format!(
+            "Knee{context}: at {}{bound}, with {} transactions/s.{limit}",
+            load(&curve[at]),
+            significant(curve[at].tps)
+        )
+    }
+}
+
+struct Mark<'a> {
+    point: &'a Point<'a>,
+    load: f64,
+    tps: f64,
+}
