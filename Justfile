@@ -1,6 +1,6 @@
 set positional-arguments
 
-shell_scripts := ".ci/run validation/postgres-bindir"
+shell_scripts := ".ci/run validation/postgres-bindir experiments/tests/slurm"
 pgsim := "target/release/pgsim"
 
 [private]
@@ -25,7 +25,7 @@ lint:
     shellcheck {{ shell_scripts }}
 
 # Hold pgsim's speed, start-up time and memory to their targets, beside real PostgreSQL 18
-bench *args: release
+bench *args: release && bench-sweeps
     bindir=$(validation/postgres-bindir 18) && cargo run --quiet --package pgsim-validation --example speed -- --pgsim {{ pgsim }} --bindir "$bindir" "$@"
 
 # Compare with real measurements, as in `just score wild` or `just score cases --only 'hot-*' -v`
@@ -47,6 +47,10 @@ costs *args:
     done
     python3 validation/costs/measure_costs.py "${bindirs[@]}" "$@"
 
+# Hold a sweep's use of two cores, and its overhead at 10,000 points, to their targets
+bench-sweeps: release
+    cargo run --quiet --package pgsim-experiments --example sweep_speed -- {{ pgsim }}
+
 # Calibrate on real PostgreSQL 18, then hold predicted throughput to real runs (8 minutes on an idle machine)
 accuracy *args: release
     bindir=$(validation/postgres-bindir 18) && cargo run --quiet --package pgsim-validation --example accuracy -- --pgsim {{ pgsim }} --bindir "$bindir" "$@"
@@ -60,6 +64,7 @@ smoke:
     export PGSIM_POSTGRES_18 PGSIM_POSTGRES_9_5
     cargo build --workspace --bins --examples
     target/debug/examples/speed --pgsim target/debug/pgsim --bindir "$PGSIM_POSTGRES_18" --smoke
+    target/debug/examples/sweep_speed target/debug/pgsim --smoke
     cargo test --workspace --test cluster -- --ignored
     cargo test --workspace --test program -- --ignored real::
     scratch=$(mktemp -d)
@@ -73,8 +78,13 @@ smoke:
         echo "Skipping the cost measurement, which needs root and Linux uprobes."
     fi
 
+# Run a sweep through a one-node Slurm on loopback (needs root, iproute2, slurmctld, slurmd, slurm-client and munge)
+slurm:
+    cargo build --workspace --bins --examples
+    experiments/tests/slurm target/debug/pgsim
+
 # Everything that CI runs
-ci: lint test smoke
+ci: lint test smoke slurm
 
 [private]
 release:
