@@ -1,0 +1,90 @@
+//! What the page knows from the start: what it can open, and the choices of its controls.
+
+use std::path::Path;
+
+use pgsim_experiments::bundled;
+use pgsim_models::{machines, parameters};
+use pgsim_workload::{DiskFiles, Refusal, Release, SourceFile};
+use serde::Serialize;
+
+use super::lesson::{BUNDLED, Preset};
+
+const SANDBOX: (&str, &str) = ("sandbox", include_str!("../../lessons/sandbox.toml"));
+/// Those with a switch. The page can set any other by name.
+const PATCHES: [&str; 6] = [
+    "feature.clog_group_update",
+    "feature.procarray_group_clear",
+    "feature.snapshot_scalability",
+    "feature.warm",
+    "feature.wal_delta",
+    "feature.sort_allocator",
+];
+
+#[derive(Serialize)]
+pub struct Catalogue {
+    /// Whether every answer has been computed ahead, and there is no server.
+    #[serde(rename = "isRecorded")]
+    pub is_recorded: bool,
+    /// The preset that the command line named.
+    pub chosen: Option<String>,
+    pub presets: Vec<Preset>,
+    choices: Vec<Choice>,
+}
+
+#[derive(Serialize)]
+struct Choice {
+    name: String,
+    meaning: String,
+    values: Vec<String>,
+}
+
+fn choices() -> Vec<Choice> {
+    let all = parameters();
+    let names = ["postgres", "hardware", "hardware.wal_disk", "hardware.data_disk"];
+    let choice = |name: &str| {
+        let parameter = all.iter().find(|it| it.name == name)?;
+        let values = match name {
+            "postgres" => Release::ALL.iter().map(Release::to_string).collect(),
+            "hardware" => machines().into_iter().map(|machine| machine.name).collect(),
+            _ => parameter.unit.split('|').map(String::from).collect(),
+        };
+        Some(Choice { name: name.to_owned(), meaning: parameter.meaning.clone(), values })
+    };
+    names.into_iter().chain(PATCHES).filter_map(choice).collect()
+}
+
+impl Catalogue {
+    pub fn new(wanted: Option<&str>) -> Result<Self, Refusal> {
+        let read = |(name, text): (&str, &str)| {
+            let file = SourceFile::decode(&format!("{name}.toml"), text.as_bytes())?;
+            Ok(Preset::read(name, &file)?.0)
+        };
+        let experiments = bundled::ALL.iter().map(|it| (it.name, it.text));
+        let texts = BUNDLED.iter().copied().chain([SANDBOX]).chain(experiments);
+        let presets = texts.map(read).collect::<Result<_, Refusal>>()?;
+        let mut catalogue = Self { is_recorded: false, chosen: None, presets, choices: choices() };
+        catalogue.chosen = wanted.map(|wanted| catalogue.find(wanted)).transpose()?;
+        Ok(catalogue)
+    }
+
+    /// The name of the preset that is `wanted`. A file is added, in place of any of its name.
+    fn find(&mut self, wanted: &str) -> Result<String, Refusal> {
+        let path = Path::new(wanted);
+        if path.is_file() || wanted.contains(['.', '/', '\\']) {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            let file = SourceFile::load(wanted, &DiskFiles::new("."))?;
+            let (mut preset, experiment) = Preset::read(&name, &file)?;
+            let folder = Path::new(".").join(path.parent().unwrap_or(path));
+            preset.setup.take_in(experiment, &DiskFiles::new(folder))?;
+            match self.presets.iter_mut().find(|it| it.name == name) {
+                Some(namesake) => *namesake = preset,
+                None => self.presets.push(preset),
+            }
+            return Ok(name);
+        }
+        let numbered = wanted.parse::<usize>().ok().and_then(|it| BUNDLED.get(it.checked_sub(1)?));
+        let (wanted, names) = (numbered.map_or(wanted, |it| it.0), self.presets.iter().map(|it| &it.name));
+        let found = names.clone().find(|name| *name == wanted).cloned();
+        found.ok_or_else(|| Refusal::unknown("lesson or experiment", wanted, names))
+    }
+}
