@@ -62,6 +62,8 @@ pub enum Command {
     Measure { args: Vec<String> },
     /// Write a profile of this machine, from small benchmarks and a real server
     Calibrate(CalibrateArgs),
+    /// Turn a knob and watch, in a browser; with ten lessons on contention
+    Lab(crate::lab::LabArgs),
     /// List the bundled experiments and machines
     List,
     /// List every parameter with its unit, default and meaning

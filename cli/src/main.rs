@@ -3,6 +3,7 @@
 mod arguments;
 mod columns;
 mod command;
+mod lab;
 mod log_files;
 mod progress;
 mod report;
@@ -42,6 +43,7 @@ fn run() -> Result<(), Failure> {
         Command::Validate(args) => command::validate(&args),
         Command::Measure { args } => command::measure(&args),
         Command::Calibrate(args) => command::calibrate(&args),
+        Command::Lab(args) => lab::run(&args),
         Command::List => command::list(),
         Command::Params { word } => command::params(word.as_deref()),
         Command::New { name, file } => command::new(&name, file),

@@ -58,6 +58,8 @@ pub struct Lesson {
     /// What to do, and what to look at.
     pub steps: Vec<String>,
     pub view: View,
+    /// The lock to show, where the run has it, in place of the busiest.
+    pub lock: Option<String>,
     /// Whether the stacked chart opens on the CPU's time rather than on wait events.
     #[serde(default)]
     pub stacks_cpu: bool,

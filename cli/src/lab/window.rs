@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::trace::dot;
 
 const MOST_LANES: usize = 1024;
-/// The busiest locks come with their cache lines' moves. Any other that had a waiter comes without.
+/// The busiest locks come with their cache lines' moves, as does any that had a group. Any other
+/// that had a waiter comes without.
 const LOCKS_IN_FULL: usize = 3;
 
 /// Gives each different value a number.
@@ -39,6 +40,12 @@ struct Use<'t> {
     transfers: Vec<&'t Transfer>,
 }
 
+impl Use<'_> {
+    fn is_whole(&self, place: usize) -> bool {
+        place < LOCKS_IN_FULL || self.holds.iter().any(|hold| hold.group > 1)
+    }
+}
+
 /// The locks worth showing, the busiest first, each with its number in the trace.
 fn rank(trace: &Trace) -> Vec<(usize, Use<'_>)> {
     let mut uses = vec![Use::default(); trace.locks.len()];
@@ -53,12 +60,12 @@ fn rank(trace: &Trace) -> Vec<(usize, Use<'_>)> {
     let is_lock = |(number, _): &(usize, _)| trace.locks[*number].tranche.is_some();
     let mut ranked: Vec<_> = uses.into_iter().enumerate().filter(is_lock).collect();
     ranked.sort_by_key(|(_, it)| std::cmp::Reverse((it.waited + it.stalled, it.holds.len())));
-    let is_shown = |place: usize, it: &Use<'_>| place < LOCKS_IN_FULL || it.waited > 0;
+    let is_shown = |place: usize, it: &Use<'_>| it.is_whole(place) || it.waited > 0;
     (0..).zip(ranked).filter(|(place, it)| is_shown(*place, &it.1)).map(|it| it.1).collect()
 }
 
 fn lock(trace: &Trace, place: usize, (number, mut used): (usize, Use<'_>)) -> Value {
-    let known = &trace.locks[number];
+    let (known, is_whole) = (&trace.locks[number], used.is_whole(place));
     let page = known.page.as_ref().map(|(relation, block)| format!(", page {block} of {relation}"));
     used.holds.sort_by_key(|it| it.from);
     used.transfers.sort_by_key(|it| it.to);
@@ -71,14 +78,14 @@ fn lock(trace: &Trace, place: usize, (number, mut used): (usize, Use<'_>)) -> Va
         holds.extend([gap, it.to - it.from, it.process.into(), how]);
     }
     last = trace.from;
-    for it in used.transfers.iter().filter(|_| place < LOCKS_IN_FULL) {
+    for it in used.transfers.iter().filter(|_| is_whole) {
         let [source, target] = [it.source, it.target].map(|place| trace.socket(place).into());
         let gap = it.to - std::mem::replace(&mut last, it.to);
         transfers.extend([gap, it.to - it.asked, source, target]);
     }
     json!({
         "name": known.tranche.unwrap_or_default().to_owned() + &page.unwrap_or_default(),
-        "isWhole": place < LOCKS_IN_FULL,
+        "isWhole": is_whole,
         "waited": used.waited,
         "stalled": used.stalled,
         "holds": holds,

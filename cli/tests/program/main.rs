@@ -5,6 +5,8 @@ mod bench;
 mod experiments;
 mod keeping;
 mod real;
+mod lab;
+mod trace;
 mod validate;
 mod whatif;
 
