@@ -57,7 +57,7 @@ impl Job {
     }
 
     fn stop(&self, why: &str) {
-        self.update(|it| drop(it.verdict.get_or_insert_with(|| why.to_owned())));
+        self.update(|it| it.verdict = it.verdict.take().or(Some(why.to_owned())));
     }
 
     fn wait(&self, most: Duration, until: impl Fn(&Progress) -> bool) -> MutexGuard<'_, Progress> {

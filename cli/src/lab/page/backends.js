@@ -9,7 +9,9 @@ import { abridged, duration } from "./format.js";
 import { firstAfter, moments, oneAt } from "./window.js";
 
 /** In ems: all the lanes together, the tallest lane, the names on the left, and the times on top. */
-const [HEIGHT, TALLEST, NAMES, TOP] = [25, 2.4, 7.5, 1.6];
+const [HEIGHT, TALLEST, NAMES, TOP] = [27, 2.4, 7.5, 1.6];
+/** Rarer wait events are in the legend only while the cursor is on one. */
+const MOST_LISTED = 6;
 
 /** @param {Lane} lane @param {number} time */
 function describe(lane, time) {
@@ -56,7 +58,7 @@ export function backends({ lanes }, cursor) {
     const em = Number.parseFloat(getComputedStyle(canvas).fontSize);
     pitch = Math.min(TALLEST * em, Math.max((HEIGHT * em) / lanes.length, tall.checked ? 1.1 * em : 1));
     [left, top] = [NAMES * em, TOP * em];
-    const surface = paint(canvas, top + pitch * lanes.length);
+    const surface = paint(canvas, top + pitch * lanes.length + em);
     const { pen, width, ink } = surface;
     const [x, named] = [cursor.scale(left, width), Math.ceil((1.1 * em) / pitch)];
     const colours = new Map(events.map((event) => [event, colourOf(event)]));
@@ -74,7 +76,8 @@ export function backends({ lanes }, cursor) {
 
     const now = lanes.map((lane) => oneAt(lane.spans, cursor.time)?.event);
     const count = (/** @type {string} */ event) => html("b", {}, String(now.filter((it) => it === event).length));
-    fill(legend, ...events.map((it) => html("li", {}, swatch(colourOf(it)), count(it), explained(it))));
+    const listed = events.filter((it, place) => place < MOST_LISTED || now.includes(it));
+    fill(legend, ...listed.map((it) => html("li", {}, swatch(colourOf(it)), count(it), explained(it))));
     fill(caption, ...(lanes[chosen] ? describe(lanes[chosen], cursor.time) : []));
   }
 

@@ -35,7 +35,7 @@ function yAxis(low, high, right, unit = "") {
   const y = (/** @type {number} */ value) => BOTTOM - ((value / step - first) / (last - first)) * (BOTTOM - TOP);
   const ticks = Array.from({ length: last - first + 1 }, (_, count) => (first + count) * step).flatMap((value) => [
     svg("line", { x1: LEFT, x2: right, y1: y(value), y2: y(value), class: "grid" }),
-    svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end", class: "soft" }, short(value) + unit),
+    svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end", class: "soft" }, short(value, last * step) + unit),
   ]);
   return { y, ticks };
 }

@@ -58,7 +58,9 @@ export class Cursor {
 
   #show() {
     this.slider.valueAsNumber = (this.time / this.length) * SLIDER_STOPS;
-    this.label.textContent = `${duration(this.time, this.length, 7)} of ${duration(this.length)}`;
+    // Enough to tell two places on the visible stretch apart.
+    const digits = 4 + Math.ceil(Math.log10(this.length / this.width));
+    this.label.textContent = `${duration(this.time, this.length, digits)} of ${duration(this.length)}`;
     this.slider.setAttribute("aria-valuetext", this.label.textContent);
   }
 
@@ -76,6 +78,7 @@ export class Cursor {
     this.width = this.#fit(this.width * factor);
     state.remember({ zoom: String(this.width) });
     this.#centre();
+    this.#show();
     this.onMove();
   }
 

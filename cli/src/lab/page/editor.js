@@ -30,7 +30,7 @@ function editor(name, isReadOnly, save) {
   area.addEventListener("input", () => {
     number();
     clearTimeout(timer);
-    timer = setTimeout(flush, PAUSE_MS);
+    timer = window.setTimeout(flush, PAUSE_MS);
   });
   return {
     element: html("div", {}, html("h3", {}, name), html("div", { class: "editor" }, gutter, area), problem),
@@ -69,7 +69,7 @@ export function createEditors(first, isReadOnly) {
     update(setup, error) {
       current = setup;
       for (const file of files) file.update(setup.files[file.name], error);
-      flags.update(setup.bench.includes("\n") ? setup.bench : setup.bench.replace(/(.{36,}?) (?=--)/g, (all, line) => (line.includes("'") ? all : `${line}\n`)), error);
+      flags.update(setup.bench, error);
       parameters.update(shown().map(([name, value]) => `${name} = ${value}`).join("\n"), error);
     },
   };

@@ -6,9 +6,9 @@ export function number(value) {
   return value.toLocaleString("en-US", digits);
 }
 
-/** For an axis. @param {number} value */
-export function short(value) {
-  const notation = value >= 10_000 ? "compact" : "standard";
+/** For an axis. @param {number} value @param {number} [most] The axis's largest. */
+export function short(value, most = value) {
+  const notation = most >= 10_000 ? "compact" : "standard";
   return value.toLocaleString("en-US", { notation, maximumSignificantDigits: 4 });
 }
 

@@ -130,7 +130,7 @@ export function heapPage({ pages }) {
     if (timer) return stop();
     if (step === history.frames.length - 1) go(0);
     play.textContent = "Pause";
-    timer = setInterval(() => (step + 1 < history.frames.length ? go(step + 1) : stop()), FRAME_MS);
+    timer = window.setInterval(() => (step + 1 < history.frames.length ? go(step + 1) : stop()), FRAME_MS);
   });
 
   function stop() {

@@ -51,7 +51,7 @@ function people(recording, lock, time) {
     return row("Group", ...chips(recording, [{ process: leader, isExclusive: true }]), doing, ...chips(recording, followers));
   });
   return [
-    ...row("Held by", ...chips(recording, holders), !holders.length && "nobody"),
+    ...row("Held by", ...chips(recording, holders), !holders.length && (queue.length ? "nobody: a release hands it to no one, and whoever is woken has to try again" : "nobody")),
     ...row(`Asleep: ${queue.length}`, ...chips(recording, queue), !queue.length && "no queue"),
     ...groups,
   ];
@@ -77,7 +77,7 @@ function sockets(recording, lock, time) {
 /** Holds, the queue's length and the line's socket, over the visible stretch. @param {HTMLCanvasElement} canvas @param {Recording} recording @param {Lock} lock @param {Cursor} cursor */
 function drawStrip(canvas, recording, lock, cursor) {
   const em = Number.parseFloat(getComputedStyle(canvas).fontSize);
-  const [left, rung] = [9 * em, Math.min(1.2, 10 / recording.sockets) * em];
+  const [left, rung] = [10 * em, Math.min(1.2, 10 / recording.sockets) * em];
   const [holdsAt, queueAt, lineAt] = [2 * em, 4 * em, 8 * em];
   const bottom = lineAt + rung * recording.sockets;
   const surface = paint(canvas, bottom);
@@ -145,6 +145,7 @@ export function oneLock(recording, cursor, preferred) {
 
   function draw() {
     toGroup.hidden = largest().group < 2;
+    who.classList.toggle("grouped", !toGroup.hidden);
     fill(who, ...people(recording, lock, cursor.time));
     fill(where, ...(lock.isWhole ? sockets(recording, lock, cursor.time) : []));
     summary.textContent = figures(recording, lock);

@@ -17,7 +17,7 @@ const [point, curve, pinnedPoint, pinnedCurve] = [feed("point"), feed("curve"), 
 
 /** @param {Preset} preset */
 function picker(preset) {
-  const select = html("select", { "aria-label": "Open", change: () => state.open(select.value) });
+  const select = html("select", { class: "picker", "aria-label": "Open", change: () => state.open(select.value) });
   const lessons = catalogue.presets.filter((it) => it.lesson);
   const others = catalogue.presets.filter((it) => !it.lesson);
   const option = (/** @type {Preset} */ it, /** @type {number} */ place) =>
@@ -57,7 +57,7 @@ function createPage() {
 
   state.remember({ open: preset.name });
   document.title = `${preset.title} · pgsim lab`;
-  const wasPicking = document.activeElement?.matches("header > select:first-of-type");
+  const wasPicking = document.activeElement?.matches(".picker");
   fill(document.body, header(preset, exporter), panel.element, html("main", {}, results.element, views.element));
   if (wasPicking) document.querySelector("select")?.focus();
 

@@ -119,7 +119,7 @@ export function createResults(prefersCpu) {
     const { answer } = now;
     const failed = answer?.summary.failed ? `, and ${number(answer.summary.failed)} that failed` : "";
     const basis = answer && `${counted(answer.summary.transactions, "transaction")} in ${duration(answer.seconds * 1e9)}${failed}`;
-    status.textContent = { done: basis, draft: `Sharpening a first answer from ${basis}`, running: "Simulating…" }[standing.status] ?? "";
+    status.textContent = { done: basis, draft: `Sharpening a first answer from ${basis}`, running: "Simulating…", failed: "No result" }[standing.status] ?? "";
     status.dataset.status = standing.status;
     element.classList.toggle("stale", standing.isStale);
     unpin.hidden = !pinned;

@@ -45,7 +45,7 @@ export function remember(values) {
   }
   // Browsers limit how often the address may be rewritten.
   clearTimeout(timer);
-  timer = setTimeout(() => history.replaceState(null, "", `#${current}`), WRITE_DELAY_MS);
+  timer = window.setTimeout(() => history.replaceState(null, "", `#${current}`), WRITE_DELAY_MS);
 }
 
 /** @param {Record<string, string | null>} values */
