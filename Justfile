@@ -83,8 +83,26 @@ slurm:
     cargo build --workspace --bins --examples
     experiments/tests/slurm target/debug/pgsim
 
+# Check the lab's JavaScript, and drive it in a headless browser (needs Node 20 and Chromium)
+[working-directory: 'cli/browser']
+browser: browser-tools
+    npx tsc --project .
+    cd .. && browser/node_modules/.bin/biome check --error-on-warnings
+    node --test lab.test.js
+
+# Rewrite docs/lessons and the lab's picture (needs the same)
+lessons: browser-tools
+    target/debug/pgsim lab --export target/lessons
+    cp target/lessons/handouts/*.md docs/lessons/
+    cd cli/browser && node screenshot.js ../../docs/lab.png
+
 # Everything that CI runs
-ci: lint test smoke slurm
+ci: lint test smoke slurm browser
+
+[private]
+browser-tools:
+    cargo build --workspace --bins --examples
+    npm ci --prefix cli/browser --no-audit --no-fund
 
 [private]
 release:

@@ -9,11 +9,18 @@ import { delimiter, join, resolve } from "node:path";
 import { chromium } from "playwright-core";
 
 export const PGSIM = resolve(process.env.PGSIM ?? "../../target/debug/pgsim");
-const QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+const QUIET = [
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
 
 function findChromium() {
   const folders = process.env.PATH?.split(delimiter) ?? [];
-  const places = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => folders.map((it) => join(it, name)));
+  const places = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
+    folders.map((it) => join(it, name)),
+  );
   const found = process.env.CHROMIUM ?? places.find(existsSync);
   assert(found, "put Chromium on PATH, or its path in CHROMIUM");
   return found;
@@ -36,7 +43,10 @@ export async function startLab() {
     page.setDefaultTimeout(90_000);
     page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
     page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
-    page.on("request", (it) => !it.url().startsWith(home) && !/^(data|blob):/.test(it.url()) && faults.push(it.url()));
+    page.on(
+      "request",
+      (it) => !it.url().startsWith(home) && !/^(data|blob):/.test(it.url()) && faults.push(it.url()),
+    );
     try {
       await page.goto(address);
       await steps(page);

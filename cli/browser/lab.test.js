@@ -19,7 +19,10 @@ after(async () => {
 
 /** @param {Page} page @param {string} button */
 async function save(page, button) {
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: button }).first().click()]);
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: button }).first().click(),
+  ]);
   const path = join(scratch, download.suggestedFilename());
   await download.saveAs(path);
   return readFileSync(path);
@@ -58,9 +61,16 @@ test("a slider gives the number that pgsim bench prints", () =>
     const command = await page.locator("#command").innerText();
     assert.match(command, /pgbench.clients=4\b/);
     const env = { PATH: dirname(PGSIM) + delimiter + process.env.PATH };
-    const printed = Number(execFileSync("sh", ["-c", command], { cwd: scratch, env }).toString().match(/^tps = ([\d.]+)/m)?.[1]);
+    const printed = Number(
+      execFileSync("sh", ["-c", command], { cwd: scratch, env })
+        .toString()
+        .match(/^tps = ([\d.]+)/m)?.[1],
+    );
     assert.equal(shown.toFixed(6), printed.toFixed(6));
-    assert.equal(await page.locator(".figure b").first().innerText(), Math.round(printed).toLocaleString("en-US"));
+    assert.equal(
+      await page.locator(".figure b").first().innerText(),
+      Math.round(printed).toLocaleString("en-US"),
+    );
     assert.match(String(await save(page, "SVG")), /^<svg.*Throughput/);
     assert.equal((await save(page, "PNG")).toString("latin1", 1, 4), "PNG");
   }));

@@ -83,7 +83,8 @@ impl Catalogue {
             return Ok(name);
         }
         let numbered = wanted.parse::<usize>().ok().and_then(|it| BUNDLED.get(it.checked_sub(1)?));
-        let (wanted, names) = (numbered.map_or(wanted, |it| it.0), self.presets.iter().map(|it| &it.name));
+        let (wanted, names) =
+            (numbered.map_or(wanted, |it| it.0), self.presets.iter().map(|it| &it.name));
         let found = names.clone().find(|name| *name == wanted).cloned();
         found.ok_or_else(|| Refusal::unknown("lesson or experiment", wanted, names))
     }

@@ -82,11 +82,14 @@ impl Check {
         };
         let (quantity, rest) = text.split_once(" @ ").ok_or_else(malformed)?;
         let (points, bound) = rest.split_once(['<', '>']).ok_or_else(malformed)?;
-        let (above, below) = points.split_once(" / ").map_or((points, None), |it| (it.0, Some(it.1)));
+        let (above, below) =
+            points.split_once(" / ").map_or((points, None), |it| (it.0, Some(it.1)));
         let causes = || CAUSES.iter().map(|cause| cause.name);
         let quantity = match quantity.strip_prefix("share.") {
             Some(name) => Quantity::Share(
-                causes().find(|it| *it == name).ok_or_else(|| Refusal::unknown("cause", name, causes()))?,
+                causes()
+                    .find(|it| *it == name)
+                    .ok_or_else(|| Refusal::unknown("cause", name, causes()))?,
             ),
             None => Quantity::Metric(Metric::read(quantity)?),
         };

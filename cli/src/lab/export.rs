@@ -31,7 +31,8 @@ struct Folder<'a>(&'a Path);
 impl<'a> Folder<'a> {
     /// It must be new, empty, or an earlier export.
     fn claim(path: &'a Path) -> Result<Self, Refusal> {
-        let is_ours = fs::read_to_string(path.join(INDEX)).is_ok_and(|it| it.contains(page::GENERATOR));
+        let is_ours =
+            fs::read_to_string(path.join(INDEX)).is_ok_and(|it| it.contains(page::GENERATOR));
         let is_used = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some());
         let refuse = |why: String| {
             Refusal::new(format!("cannot export to {}: {why}", path.display()), "name a new folder")
@@ -40,7 +41,8 @@ impl<'a> Folder<'a> {
             return Err(refuse("it has other files in it".to_owned()));
         }
         for inner in ["data", "handouts"] {
-            fs::create_dir_all(path.join(inner)).map_err(|error| refuse(error.kind().to_string()))?;
+            fs::create_dir_all(path.join(inner))
+                .map_err(|error| refuse(error.kind().to_string()))?;
         }
         Ok(Self(path))
     }
@@ -70,7 +72,8 @@ pub fn write(mut catalogue: Catalogue, path: &Path) -> Result<(), Failure> {
     folder.write(INDEX, &page::recorded(&catalogue))?;
     folder.write("lab.css", &page::asset("/lab.css").expect("it is built in").1)?;
     let lessons = catalogue.presets.par_iter().filter_map(|it| Some((it, it.lesson.as_ref()?)));
-    let taught: Vec<_> = lessons.map(|(it, lesson)| teach(it, lesson, &folder)).collect::<Result<_, _>>()?;
+    let taught: Vec<_> =
+        lessons.map(|(it, lesson)| teach(it, lesson, &folder)).collect::<Result<_, _>>()?;
     folder.write("plan.html", &handout::plan(&taught))?;
     folder.write("handouts/README.md", &handout::contents(&taught))?;
     for it in &taught {
@@ -79,7 +82,11 @@ pub fn write(mut catalogue: Catalogue, path: &Path) -> Result<(), Failure> {
     report(&taught, path)
 }
 
-fn teach<'a>(preset: &'a Preset, lesson: &'a Lesson, folder: &Folder<'_>) -> Result<Taught<'a>, Failure> {
+fn teach<'a>(
+    preset: &'a Preset,
+    lesson: &'a Lesson,
+    folder: &Folder<'_>,
+) -> Result<Taught<'a>, Failure> {
     let (setup, points) = (&preset.setup, preset.setup.points()?);
     let samples: Vec<Sample> =
         points.par_iter().map(|point| run(preset, point, folder)).collect::<Result<_, _>>()?;
@@ -107,9 +114,9 @@ fn run(preset: &Preset, point: &Point, folder: &Folder<'_>) -> Result<Sample, Fa
 }
 
 fn report(taught: &[Taught<'_>], path: &Path) -> Result<(), Failure> {
-    let checks = taught.iter().flat_map(|it| {
-        it.evidence.iter().flatten().map(|evidence| (&it.preset.name, evidence))
-    });
+    let checks = taught
+        .iter()
+        .flat_map(|it| it.evidence.iter().flatten().map(|evidence| (&it.preset.name, evidence)));
     let misses = checks.clone().filter(|(_, evidence)| !evidence.holds);
     let misses: String = misses.map(|(name, it)| format!("\n  {name}: {}", it.text)).collect();
     if !misses.is_empty() {

@@ -33,7 +33,10 @@ pub fn contents(taught: &[Taught<'_>]) -> String {
         format!("| {number} | [{}]({}.md) | {knob} |\n", preset.title, preset.name)
     };
     let rows: String = (1..).zip(taught).map(row).collect();
-    format!("# Lessons\n\n{}\n| | Question | Knob |\n|---|---|---|\n{rows}", wrapped(INTRODUCTION, ""))
+    format!(
+        "# Lessons\n\n{}\n| | Question | Knob |\n|---|---|---|\n{rows}",
+        wrapped(INTRODUCTION, "")
+    )
 }
 
 pub fn markdown(Taught { preset, lesson, .. }: &Taught<'_>) -> String {
@@ -71,7 +74,10 @@ fn section(Taught { preset, lesson, evidence }: &Taught<'_>) -> String {
     for (claim, evidence) in lesson.claims.iter().zip(evidence) {
         let checks: Vec<_> = evidence.iter().map(|it| escaped(&it.text)).collect();
         html += &format!("<p>{}</p>\n", escaped(&claim.says));
-        html += &format!("<details><summary>Checks</summary><pre>{}</pre></details>\n", checks.join("\n"));
+        html += &format!(
+            "<details><summary>Checks</summary><pre>{}</pre></details>\n",
+            checks.join("\n")
+        );
     }
     html + &paragraph("Discuss.", &lesson.discuss[0]) + &paragraph("Answer.", &lesson.discuss[1])
 }

@@ -165,7 +165,8 @@ impl Jobs {
     /// What the job has said since it was last asked, as JSON, as soon as there is anything.
     pub fn poll(&self, number: u64) -> String {
         let Some(job) = lock(&self.running).1.get(&number).cloned() else {
-            return json!({"messages": [{"error": "the run was cancelled"}], "done": true}).to_string();
+            return json!({"messages": [{"error": "the run was cancelled"}], "done": true})
+                .to_string();
         };
         let mut it = job.wait(POLL, |it| it.is_done || !it.unread.is_empty());
         it.last_poll = Instant::now();

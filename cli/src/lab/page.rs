@@ -58,7 +58,8 @@ pub fn document(title: &str, head: &str, body: &str) -> String {
 fn lab(catalogue: &Catalogue, scripts: &str) -> String {
     // With no "<" in it, no text can end its element.
     let data = json!(catalogue).to_string().replace('<', "\\u003c");
-    let head = format!("<script type=\"application/json\" id=\"catalogue\">{data}</script>\n{scripts}");
+    let head =
+        format!("<script type=\"application/json\" id=\"catalogue\">{data}</script>\n{scripts}");
     document("pgsim lab", &head, "<noscript>The lab needs JavaScript.</noscript>")
 }
 

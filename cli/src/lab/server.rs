@@ -40,11 +40,15 @@ pub fn serve(catalogue: &Catalogue, port: Option<u16>, limits: Limits) -> Result
         let message = format!("cannot listen on port {}: {}", port.unwrap_or(0), error.kind());
         Refusal::new(message, "choose another with --port, or any that is free with --port 0")
     };
-    let address = port.map_or_else(|| free(USUAL_PORT).or_else(|_| free(0)), free).map_err(refuse)?;
+    let address =
+        port.map_or_else(|| free(USUAL_PORT).or_else(|_| free(0)), free).map_err(refuse)?;
     let lab = Lab { port: address.port(), index: page::live(catalogue), jobs: Jobs::new(limits) };
     let server = Server::new(move |request| respond(lab.reply(request)));
-    let listening =
-        server.bind(address).with_max_concurrent_connections(MOST_CONNECTIONS).spawn().map_err(refuse)?;
+    let listening = server
+        .bind(address)
+        .with_max_concurrent_connections(MOST_CONNECTIONS)
+        .spawn()
+        .map_err(refuse)?;
     terminal::print(&format!("The lab is at http://{address}/ until you press Ctrl-C.\n"))?;
     listening.join().map_err(|error| Failure::Failed(error.to_string()))
 }
@@ -65,10 +69,15 @@ fn respond(reply: Reply) -> Response<Body> {
 }
 
 fn read<T: DeserializeOwned>(request: &mut Request<Body>) -> Result<T, (StatusCode, String)> {
-    if !request.headers().get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(JSON.as_bytes())) {
+    if !request
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_some_and(|it| it.as_bytes().starts_with(JSON.as_bytes()))
+    {
         return Err((StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("send {JSON}")));
     }
-    let unreadable = |why: String| (StatusCode::BAD_REQUEST, format!("cannot read the request: {why}"));
+    let unreadable =
+        |why: String| (StatusCode::BAD_REQUEST, format!("cannot read the request: {why}"));
     let (mut bytes, mut body) = (Vec::new(), request.body_mut().take(MOST_REQUEST_BYTES + 1));
     body.read_to_end(&mut bytes).map_err(|error| unreadable(error.to_string()))?;
     if bytes.len() as u64 > MOST_REQUEST_BYTES {
@@ -91,10 +100,16 @@ impl Lab {
     fn reply(&self, request: &mut Request<Body>) -> Reply {
         let are_ours = |name, prefix| {
             let values = request.headers().get_all(name).into_iter();
-            values.map(|it| it.to_str().ok()?.strip_prefix(prefix)).all(|it| it.is_some_and(|it| self.is_ours(it)))
+            values
+                .map(|it| it.to_str().ok()?.strip_prefix(prefix))
+                .all(|it| it.is_some_and(|it| self.is_ours(it)))
         };
-        if !(request.headers().contains_key(HOST) && are_ours(HOST, "") && are_ours(ORIGIN, "http://")) {
-            let why = format!("the lab answers only its own page, at http://127.0.0.1:{}/", self.port);
+        if !(request.headers().contains_key(HOST)
+            && are_ours(HOST, "")
+            && are_ours(ORIGIN, "http://"))
+        {
+            let why =
+                format!("the lab answers only its own page, at http://127.0.0.1:{}/", self.port);
             return Err((StatusCode::FORBIDDEN, why));
         }
         let path = request.uri().path().to_owned();

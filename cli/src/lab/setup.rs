@@ -130,14 +130,16 @@ impl Setup {
 
     /// What follows `pgsim bench`.
     fn arguments(&self) -> Result<Vec<String>, Refusal> {
-        let set = self.set.iter().flat_map(|(name, value)| ["--set".into(), format!("{name}={value}")]);
+        let set =
+            self.set.iter().flat_map(|(name, value)| ["--set".into(), format!("{name}={value}")]);
         Ok(split_words(&self.bench)?.into_iter().chain(set).collect())
     }
 
     pub fn workload(&self) -> Result<Workload, Refusal> {
         let workload = Workload::read(&self.arguments()?, &self.memory_files())?;
         if workload.answer.is_some() || workload.report.trace.is_some() {
-            let remedy = "leave out flags that only print or write files, such as --help and --trace";
+            let remedy =
+                "leave out flags that only print or write files, such as --help and --trace";
             return Err(Refusal::new("the lab cannot carry out these flags", remedy));
         }
         Ok(workload)
@@ -191,7 +193,8 @@ impl Setup {
             text += &(pair("x", x.into()) + &pair("y", chart.metric.text().into()));
             text += &pair("y_label", chart.label.as_str().into());
         }
-        text += &format!("\n[[plot]]\nname = \"wait-events\"\n{}", pair("x", (*self.x.name).into()));
+        text +=
+            &format!("\n[[plot]]\nname = \"wait-events\"\n{}", pair("x", (*self.x.name).into()));
         text += "y = \"wait_events\"\n\n[files]\n";
         text.extend(self.files.iter().map(|(name, file)| pair(name, file.as_str().into())));
         text

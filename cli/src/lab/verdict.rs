@@ -24,7 +24,11 @@ const fn working(name: &'static str, doing: &'static str, operations: &'static [
 }
 
 pub const CAUSES: &[Cause] = &[
-    waiting("rows", "waiting for rows that others have locked", &["Lock:transactionid", "Lock:tuple"]),
+    waiting(
+        "rows",
+        "waiting for rows that others have locked",
+        &["Lock:transactionid", "Lock:tuple"],
+    ),
     waiting("locks", "waiting for heavyweight locks", &["Lock:"]),
     waiting(
         "wal",
@@ -41,13 +45,25 @@ pub const CAUSES: &[Cause] = &[
         "queuing for the lock on the list of running transactions",
         &["LWLock:ProcArray", "IPC:ProcArray", "IPC:Procarray"],
     ),
-    waiting("disk", "waiting for the data disk", &["IO:", "IPC:BufferI", "LWLock:BufferIO", "LWLock:buffer_io"]),
-    waiting("pages", "queuing for pages that others are using", &["LWLock:BufferContent", "LWLock:buffer_content", "BufferPin:"]),
+    waiting(
+        "disk",
+        "waiting for the data disk",
+        &["IO:", "IPC:BufferI", "LWLock:BufferIO", "LWLock:buffer_io"],
+    ),
+    waiting(
+        "pages",
+        "queuing for pages that others are using",
+        &["LWLock:BufferContent", "LWLock:buffer_content", "BufferPin:"],
+    ),
     waiting("lwlocks", "queuing for lightweight locks", &["LWLock:", "Timeout:SpinDelay"]),
     waiting("cpus", "ready to run, and waiting for a CPU", &["CPU:runnable"]),
     waiting("pool", "queuing for a pooled connection", &["Pool:"]),
     waiting("sleep", "asleep", &["Timeout:"]),
-    working("cache_lines", "on a CPU, stalled for cache lines that other cores have", &["cache_line_transfer", "spin"]),
+    working(
+        "cache_lines",
+        "on a CPU, stalled for cache lines that other cores have",
+        &["cache_line_transfer", "spin"],
+    ),
     working("memory", "on a CPU, stalled for memory", &["memory_stall"]),
     waiting("round_trips", "on round trips between pgbench and the server", &["Client:"]),
     working("work", "on their own work", &[""]),
@@ -78,11 +94,14 @@ pub fn sentence(outcome: &Outcome) -> String {
     let (idle, all) = (outcome.wait_events.get("Idle"), outcome.wait_events.values().sum::<f64>());
     if let Some(idle) = idle.filter(|idle| **idle > all / 2.0 && outcome.run.rate.is_some()) {
         let percent = (100.0 * idle / all).floor();
-        return format!("No bottleneck: the server keeps up, and clients are idle {percent}% of the time.");
+        return format!(
+            "No bottleneck: the server keeps up, and clients are idle {percent}% of the time."
+        );
     }
     let mut ranked: Vec<_> = CAUSES.iter().map(|it| (it, measure(outcome, it.name))).collect();
     ranked.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
-    let queue = ranked.iter().find(|(it, (share, _))| !PLAIN.contains(&it.name) && *share >= NOTABLE);
+    let queue =
+        ranked.iter().find(|(it, (share, _))| !PLAIN.contains(&it.name) && *share >= NOTABLE);
     let (cause, (share, largest)) = queue.unwrap_or(&ranked[0]);
     let lead = if queue.is_some() { "The bottleneck" } else { "No queue stands out" };
     let percent = 100.0 * share;
@@ -100,9 +119,14 @@ mod tests {
 
     #[test]
     fn related_waits_count_together_and_a_queue_is_named_before_plain_work() {
-        let waits = [("CPU", 5.0), ("Lock:tuple", 1.0), ("Lock:transactionid", 2.0), ("IO:WalSync", 2.0)];
+        let waits =
+            [("CPU", 5.0), ("Lock:tuple", 1.0), ("Lock:transactionid", 2.0), ("IO:WalSync", 2.0)];
         let run = outcome(&waits, &[("parse", 4.0), ("spin", 1.0)]);
-        assert!(sentence(&run).contains("30% of their time waiting for rows"), "{}", sentence(&run));
+        assert!(
+            sentence(&run).contains("30% of their time waiting for rows"),
+            "{}",
+            sentence(&run)
+        );
         let total: f64 = CAUSES.iter().map(|cause| share(&run, cause.name)).sum();
         assert!((total - 1.0).abs() < 1e-12);
         assert!(sentence(&outcome(&[("CPU", 1.0)], &[("parse", 1.0)])).starts_with("No queue"));

@@ -109,7 +109,8 @@ pub fn compact(trace: &Trace) -> Value {
     };
     let (mut states, mut spans) = (Table::new(), vec![Vec::new(); count]);
     for span in trace.spans.iter().filter(|span| has_lane(span.process)) {
-        spans[span.process as usize].extend([span.to - span.from, states.number(state(span)) as u64]);
+        spans[span.process as usize]
+            .extend([span.to - span.from, states.number(state(span)) as u64]);
     }
     let mut statements = vec![(trace.from, Vec::new()); count];
     for it in trace.statements.iter().filter(|it| has_lane(it.process)) {

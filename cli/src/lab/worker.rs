@@ -92,7 +92,8 @@ fn point(setup: &Setup) -> Result<(), Failure> {
     let mut start = Start::prepare(&scenario(part, is_aged)?, &mut |_| {})?;
     while part < 1.0 || !is_aged {
         let began = Instant::now();
-        let (outcome, window) = answer::watch(start.clone(), &scenario(part, is_aged)?, time * part)?;
+        let (outcome, window) =
+            answer::watch(start.clone(), &scenario(part, is_aged)?, time * part)?;
         let is_soon_over = began.elapsed() < SOON.mul_f64(part);
         if (outcome.transactions > 0 && !is_soon_over) || !is_aged {
             send(&json!({"answer": answer::whole(setup, &workload, (&outcome, window), true)?}))?;

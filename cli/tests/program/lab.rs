@@ -39,7 +39,8 @@ impl Lab {
     fn start(desk: &Desk, flags: &[&str]) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pgsim"));
         command.args(["lab", "--port", "0"]).args(flags).current_dir(&desk.0);
-        let (mut server, mut line) = (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
+        let (mut server, mut line) =
+            (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
         BufReader::new(server.stdout.take().unwrap()).read_line(&mut line).unwrap();
         Self { server, address: line.split('/').nth(2).unwrap().to_owned() }
     }
@@ -139,8 +140,10 @@ fn no_request_reads_or_writes_a_file() {
 #[test]
 fn a_request_is_held_to_limits_and_can_be_cancelled() {
     let desk = Desk::with(&[]);
-    let (lab, endless) = (Lab::start(&desk, &["--time-limit", "1"]), setup("-T 100000", TABLE, UPDATE));
-    let (status, why) = lab.post("start", &json!({"task": "point", "setup": setup("", &TABLE.repeat(5000), UPDATE)}));
+    let (lab, endless) =
+        (Lab::start(&desk, &["--time-limit", "1"]), setup("-T 100000", TABLE, UPDATE));
+    let (status, why) = lab
+        .post("start", &json!({"task": "point", "setup": setup("", &TABLE.repeat(5000), UPDATE)}));
     assert!(status == 413 && why.contains("size limit"), "{why}");
     lab.assert_error(&endless, "time limit of 1 s");
     lab.assert_error(&setup("", TABLE, "SELECT 1;\nSELEC 2;\n"), "script.sql:2: ");
@@ -150,7 +153,11 @@ fn a_request_is_held_to_limits_and_can_be_cancelled() {
     assert_eq!(lab.messages(&job), [json!({"error": "the run was cancelled"})]);
 
     if cfg!(target_os = "linux") {
-        let crowd = setup("--set conf.max_connections=200000 --set group.many.bench='-c 90000 -f script.sql' -T 1", TABLE, UPDATE);
+        let crowd = setup(
+            "--set conf.max_connections=200000 --set group.many.bench='-c 90000 -f script.sql' -T 1",
+            TABLE,
+            UPDATE,
+        );
         Lab::start(&desk, &["--memory-limit", "64"]).assert_error(&crowd, "memory limit of 64 MB");
     }
 }
@@ -168,7 +175,10 @@ fn every_claim_of_every_lesson_holds() {
 
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/lessons");
     for (name, text) in handouts {
-        assert!(std::fs::read(docs.join(&name)).unwrap() == text, "{name} is stale: run `just lessons`");
+        assert!(
+            std::fs::read(docs.join(&name)).unwrap() == text,
+            "{name} is stale: run `just lessons`"
+        );
     }
 }
 
@@ -176,8 +186,13 @@ fn every_claim_of_every_lesson_holds() {
 fn a_lesson_of_ones_own_is_checked_too() {
     let lesson = include_str!("../../lessons/group-commit.toml");
     let untrue = lesson.replace("tps @ 1 < 350", "tps @ 1 > 350");
-    let desk = Desk::with(&[("untrue.toml", &untrue), ("slip.toml", &lesson.replace("tps @ 1", "tps @ 3"))]);
-    assert!(desk.expect(1, "lab untrue.toml --export out").1.contains("untrue: tps @ 1 > 350: found"));
+    let desk = Desk::with(&[
+        ("untrue.toml", &untrue),
+        ("slip.toml", &lesson.replace("tps @ 1", "tps @ 3")),
+    ]);
+    assert!(
+        desk.expect(1, "lab untrue.toml --export out").1.contains("untrue: tps @ 1 > 350: found")
+    );
     desk.assert_refused("lab slip.toml", "slip.toml:");
     desk.assert_refused("lab group-commit --export .", "other files");
     desk.assert_refused("lab grup-commit", "\"group-commit\"");

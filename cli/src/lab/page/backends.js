@@ -64,7 +64,10 @@ export function backends({ lanes }, cursor) {
     const colours = new Map(events.map((event) => [event, colourOf(event)]));
     lanes.forEach(({ name, spans }, row) => {
       const y = top + row * pitch;
-      for (const span of spans.slice(firstAfter(spans, cursor.from), firstAfter(spans, cursor.from + cursor.width) + 1)) {
+      for (const span of spans.slice(
+        firstAfter(spans, cursor.from),
+        firstAfter(spans, cursor.from + cursor.width) + 1,
+      )) {
         pen.fillStyle = colours.get(span.event) ?? ink;
         pen.fillRect(x(span.from), y, x(span.to) - x(span.from), pitch > 5 ? pitch - 2 : pitch);
       }
@@ -75,7 +78,8 @@ export function backends({ lanes }, cursor) {
     cursor.drawAxis(surface, left, pitch * lanes.length + em);
 
     const now = lanes.map((lane) => oneAt(lane.spans, cursor.time)?.event);
-    const count = (/** @type {string} */ event) => html("b", {}, String(now.filter((it) => it === event).length));
+    const count = (/** @type {string} */ event) =>
+      html("b", {}, String(now.filter((it) => it === event).length));
     const listed = events.filter((it, place) => place < MOST_LISTED || now.includes(it));
     fill(legend, ...listed.map((it) => html("li", {}, swatch(colourOf(it)), count(it), explained(it))));
     fill(caption, ...(lanes[chosen] ? describe(lanes[chosen], cursor.time) : []));
@@ -84,7 +88,13 @@ export function backends({ lanes }, cursor) {
   const option = lanes.length > HEIGHT && html("label", {}, tall, " Tall lanes");
   const side = html("div", {}, html("h3", {}, "At the cursor"), legend, option);
   return {
-    element: html("div", {}, cursor.element, html("div", { class: "lanes" }, html("div", { class: "scroll" }, canvas), side), caption),
+    element: html(
+      "div",
+      {},
+      cursor.element,
+      html("div", { class: "lanes" }, html("div", { class: "scroll" }, canvas), side),
+      caption,
+    ),
     draw,
     stops: () => moments(lanes[chosen]?.spans ?? []),
   };

@@ -31,12 +31,22 @@ function frame(title, axis, width, right, contents) {
 /** @param {number} low @param {number} high @param {number} right @param {string} [unit] */
 function yAxis(low, high, right, unit = "") {
   const step = roundStep(high - low, 5);
-  const [first, last] = [Math.floor(low / step), Math.max(Math.ceil(high / step), Math.floor(low / step) + 1)];
-  const y = (/** @type {number} */ value) => BOTTOM - ((value / step - first) / (last - first)) * (BOTTOM - TOP);
-  const ticks = Array.from({ length: last - first + 1 }, (_, count) => (first + count) * step).flatMap((value) => [
-    svg("line", { x1: LEFT, x2: right, y1: y(value), y2: y(value), class: "grid" }),
-    svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end", class: "soft" }, short(value, last * step) + unit),
-  ]);
+  const [first, last] = [
+    Math.floor(low / step),
+    Math.max(Math.ceil(high / step), Math.floor(low / step) + 1),
+  ];
+  const y = (/** @type {number} */ value) =>
+    BOTTOM - ((value / step - first) / (last - first)) * (BOTTOM - TOP);
+  const ticks = Array.from({ length: last - first + 1 }, (_, count) => (first + count) * step).flatMap(
+    (value) => [
+      svg("line", { x1: LEFT, x2: right, y1: y(value), y2: y(value), class: "grid" }),
+      svg(
+        "text",
+        { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end", class: "soft" },
+        short(value, last * step) + unit,
+      ),
+    ],
+  );
   return { y, ticks };
 }
 
@@ -48,8 +58,21 @@ function knobAxis(knob, right, current, choose) {
     const text = abridged(label, Math.max(4, Math.floor(band / 6.5)));
     const area = { x: x(place) - band / 2, y: TOP - 6, width: band, height: BOTTOM - TOP + 26 };
     return [
-      svg("rect", { ...area, class: place === current ? "stop here" : "stop", click: () => choose(knob.values[place]) }),
-      svg("text", { x: x(place), y: BOTTOM + 16, "text-anchor": "middle", class: place === current ? "strong" : "soft" }, text),
+      svg("rect", {
+        ...area,
+        class: place === current ? "stop here" : "stop",
+        click: () => choose(knob.values[place]),
+      }),
+      svg(
+        "text",
+        {
+          x: x(place),
+          y: BOTTOM + 16,
+          "text-anchor": "middle",
+          class: place === current ? "strong" : "soft",
+        },
+        text,
+      ),
     ];
   });
   return { x, band, ticks };
@@ -57,20 +80,33 @@ function knobAxis(knob, right, current, choose) {
 
 /** @param {Line} line @param {(x: number) => number} x @param {(y: number) => number} y @param {boolean} hasDots */
 function drawLine({ dots, colour, isBaseline }, x, y, hasDots) {
-  const means = [...new Set(dots.map(([at]) => at))].sort((a, b) => a - b).map((at) => {
-    const own = dots.filter((dot) => dot[0] === at);
-    return `${x(at)},${y(own.reduce((sum, dot) => sum + dot[1], 0) / own.length)}`;
-  });
-  const stroke = { stroke: colour, "stroke-width": 2.2, "stroke-dasharray": isBaseline && "5 4", opacity: isBaseline && 0.7 };
+  const means = [...new Set(dots.map(([at]) => at))]
+    .sort((a, b) => a - b)
+    .map((at) => {
+      const own = dots.filter((dot) => dot[0] === at);
+      return `${x(at)},${y(own.reduce((sum, dot) => sum + dot[1], 0) / own.length)}`;
+    });
+  const stroke = {
+    stroke: colour,
+    "stroke-width": 2.2,
+    "stroke-dasharray": isBaseline && "5 4",
+    opacity: isBaseline && 0.7,
+  };
   const circles = (hasDots && !isBaseline ? dots : []).map(([at, value]) =>
-    svg("circle", { cx: x(at), cy: y(value), r: 3.4, fill: colour, class: "dot" }, svg("title", {}, number(value))),
+    svg(
+      "circle",
+      { cx: x(at), cy: y(value), r: 3.4, fill: colour, class: "dot" },
+      svg("title", {}, number(value)),
+    ),
   );
   return [svg("polyline", { points: means.join(" "), fill: "none", ...stroke }), ...circles];
 }
 
 /** @param {Line[]} lines @param {boolean} hasPin */
 function lineLegend(lines, hasPin) {
-  const entries = lines.filter((it) => it.label).map((it) => [it.isBaseline ? "╌" : "●", it.label, it.colour]);
+  const entries = lines
+    .filter((it) => it.label)
+    .map((it) => [it.isBaseline ? "╌" : "●", it.label, it.colour]);
   if (hasPin) entries.push(["◇", "Pinned", "#8a8f98"]);
   const spans = entries.flatMap(([sign, label, fill], place) => [
     svg("tspan", { fill, dx: place && 12 }, `${sign} `),
@@ -88,7 +124,10 @@ function lineLegend(lines, hasPin) {
 export function curveChart({ title, width, knob, current, choose }, lines, marks, isScatter) {
   const values = [...lines.flatMap((line) => line.dots.map((dot) => dot[1])), ...marks.map((mark) => mark.y)];
   const low = isScatter && values.length > 1 ? Math.min(...values) : 0;
-  const [{ y, ticks }, across] = [yAxis(low, Math.max(0, ...values), width - 6), knobAxis(knob, width - 6, current, choose)];
+  const [{ y, ticks }, across] = [
+    yAxis(low, Math.max(0, ...values), width - 6),
+    knobAxis(knob, width - 6, current, choose),
+  ];
   const signs = marks.map(({ x, y: value, kind }) => {
     const [cx, cy] = [across.x(x), y(value)];
     return kind === "current"
@@ -96,7 +135,10 @@ export function curveChart({ title, width, knob, current, choose }, lines, marks
       : svg("path", { d: `M${cx} ${cy - 8} l8 8 -8 8 -8 -8z`, class: "mark pinned" });
   });
   const drawn = lines.flatMap((line) => drawLine(line, across.x, y, true));
-  const legend = lineLegend(lines, marks.some((mark) => mark.kind === "pinned"));
+  const legend = lineLegend(
+    lines,
+    marks.some((mark) => mark.kind === "pinned"),
+  );
   return frame(title, knob.label, width, width - 6, [...across.ticks, ...ticks, ...drawn, ...signs, legend]);
 }
 
@@ -107,7 +149,11 @@ export function timeChart(title, width, lines) {
   const { y, ticks } = yAxis(0, Math.max(0, ...dots.map((dot) => dot[1])), right);
   const [x, step] = [(/** @type {number} */ time) => LEFT + (time / end) * (right - LEFT), roundStep(end, 6)];
   const times = Array.from({ length: Math.floor(end / step) + 1 }, (_, count) =>
-    svg("text", { x: x(count * step), y: BOTTOM + 16, "text-anchor": "middle", class: "soft" }, short(count * step)),
+    svg(
+      "text",
+      { x: x(count * step), y: BOTTOM + 16, "text-anchor": "middle", class: "soft" },
+      short(count * step),
+    ),
   );
   const drawn = lines.flatMap((line) => drawLine(line, x, y, false));
   return frame(title, "Seconds", width, right, [...ticks, ...times, ...drawn, lineLegend(lines, false)]);
@@ -125,8 +171,13 @@ export function stackChart({ title, width, knob, current, choose }, bars) {
     return { place, parts: new Map(busy.map(([name, time]) => [name, (100 * time) / total])) };
   });
   const largest = (/** @type {string} */ name) => Math.max(...shares.map((bar) => bar.parts.get(name) ?? 0));
-  const all = [...new Set(shares.flatMap((bar) => [...bar.parts.keys()]))].filter((name) => largest(name) >= 1);
-  const named = all.sort((a, b) => largest(b) - largest(a)).slice(0, MOST_LAYERS).sort();
+  const all = [...new Set(shares.flatMap((bar) => [...bar.parts.keys()]))].filter(
+    (name) => largest(name) >= 1,
+  );
+  const named = all
+    .sort((a, b) => largest(b) - largest(a))
+    .slice(0, MOST_LAYERS)
+    .sort();
   const right = width - 176;
   const [{ y, ticks }, across] = [yAxis(0, 100, right, "%"), knobAxis(knob, right, current, choose)];
   const blocks = shares.flatMap(({ place, parts }) => {
@@ -134,14 +185,30 @@ export function stackChart({ title, width, knob, current, choose }, bars) {
     return [...named, "other"].map((name) => {
       const share = name === "other" ? Math.max(100 - below, 0) : (parts.get(name) ?? 0);
       below += share;
-      const area = { x: across.x(place) - 0.36 * across.band, width: 0.72 * across.band, y: y(below), height: y(0) - y(share) };
+      const area = {
+        x: across.x(place) - 0.36 * across.band,
+        width: 0.72 * across.band,
+        y: y(below),
+        height: y(0) - y(share),
+      };
       const click = () => choose(knob.values[place]);
-      return svg("rect", { ...area, fill: colourOf(name), click }, svg("title", {}, `${explained(name)}: ${number(share)}%`));
+      return svg(
+        "rect",
+        { ...area, fill: colourOf(name), click },
+        svg("title", {}, `${explained(name)}: ${number(share)}%`),
+      );
     });
   });
-  const legend = [...named, "other"].reverse().flatMap((name, row) => [
-    svg("rect", { x: right + 10, y: TOP + row * 19, width: 11, height: 11, fill: colourOf(name) }),
-    svg("text", { x: right + 26, y: TOP + row * 19 + 10, class: "small" }, abridged(name, 25), svg("title", {}, explained(name))),
-  ]);
+  const legend = [...named, "other"]
+    .reverse()
+    .flatMap((name, row) => [
+      svg("rect", { x: right + 10, y: TOP + row * 19, width: 11, height: 11, fill: colourOf(name) }),
+      svg(
+        "text",
+        { x: right + 26, y: TOP + row * 19 + 10, class: "small" },
+        abridged(name, 25),
+        svg("title", {}, explained(name)),
+      ),
+    ]);
   return frame(title, knob.label, width, right, [...across.ticks, ...ticks, ...blocks, ...legend]);
 }

@@ -46,10 +46,19 @@ export function slider(knob, fallback) {
 /** A row of radio buttons. @param {Knob} knob @param {string} [title] @returns {Control} */
 export function toggle(knob, title) {
   const group = `${knob.name} ${knob.label}`;
-  const inputs = knob.values.map((value) => html("input", { type: "radio", name: group, change: () => assign(knob.name, value) }));
-  const options = inputs.map((input, place) => html("label", {}, input, html("span", {}, knob.labels[place])));
+  const inputs = knob.values.map((value) =>
+    html("input", { type: "radio", name: group, change: () => assign(knob.name, value) }),
+  );
+  const options = inputs.map((input, place) =>
+    html("label", {}, input, html("span", {}, knob.labels[place])),
+  );
   return {
-    element: html("fieldset", { class: "toggle", title }, html("legend", {}, knob.label), html("div", {}, ...options)),
+    element: html(
+      "fieldset",
+      { class: "toggle", title },
+      html("legend", {}, knob.label),
+      html("div", {}, ...options),
+    ),
     update(setup) {
       const place = state.placeOf(knob, { [knob.name]: "", ...setup.set });
       inputs.forEach((input, own) => {
@@ -69,8 +78,11 @@ function chooser({ name, meaning, values }) {
   /** @type {Setup | undefined} */
   let current;
   const unset = isPatch ? "the release's" : name.includes(".") ? "the machine's" : "as given";
-  const select = menu(label, [["", unset], ...values.map((it) => /** @type {[string, string]} */ ([it, it]))], "", (value) =>
-    assign(name, value, name.includes(".") ? current : undefined),
+  const select = menu(
+    label,
+    [["", unset], ...values.map((it) => /** @type {[string, string]} */ ([it, it]))],
+    "",
+    (value) => assign(name, value, name.includes(".") ? current : undefined),
   );
   return {
     element: html("label", { class: "choice", title: meaning }, html("span", {}, label), select),
@@ -84,17 +96,27 @@ function chooser({ name, meaning, values }) {
 
 /** Every control that the preset's own knobs leave out. @param {Catalogue} catalogue @param {Setup} first @returns {Control} */
 export function otherControls({ choices }, first) {
-  const isFree = (/** @type {{name: string}} */ it) => it.name !== first.x.name && it.name !== first.series?.name;
+  const isFree = (/** @type {{name: string}} */ it) =>
+    it.name !== first.x.name && it.name !== first.series?.name;
   const knobs = state.SLIDERS.filter(isFree);
   const sliders = knobs.map((knob) => slider(knob, knob.name === "pgbench.clients" ? "1" : "100"));
   const [patches, machine] = [true, false].map((isPatch) =>
     choices.filter((it) => isFree(it) && it.name.startsWith("feature.") === isPatch).map(chooser),
   );
   const elements = (/** @type {Control[]} */ list) => list.map((it) => it.element);
-  const over = menu("Curve over", [], "", (name) => state.change({ over: name === first.x.name ? null : name }));
+  const over = menu("Curve over", [], "", (name) =>
+    state.change({ over: name === first.x.name ? null : name }),
+  );
   const curve = html("label", { class: "choice" }, html("span", {}, "Curve over"), over);
   return {
-    element: html("div", { class: "controls" }, ...elements([...sliders, ...machine]), curve, html("h3", {}, "Patches"), ...elements(patches)),
+    element: html(
+      "div",
+      { class: "controls" },
+      ...elements([...sliders, ...machine]),
+      curve,
+      html("h3", {}, "Patches"),
+      ...elements(patches),
+    ),
     update(setup, answer) {
       for (const control of [...sliders, ...machine, ...patches]) control.update(setup, answer);
       // A fillfactor is for pgbench's tables, or for a set-up that reads it.
@@ -107,7 +129,8 @@ export function otherControls({ choices }, first) {
         sliders[place].element.hidden = applies[knob.name] === false;
       });
       const axes = [first.x, ...knobs.filter((knob) => applies[knob.name] !== false)];
-      if (over.length !== axes.length) fill(over, ...axes.map((it) => html("option", { value: it.name }, it.label)));
+      if (over.length !== axes.length)
+        fill(over, ...axes.map((it) => html("option", { value: it.name }, it.label)));
       over.value = setup.x.name;
     },
   };

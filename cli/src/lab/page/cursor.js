@@ -25,7 +25,9 @@ export class Cursor {
     this.#centre();
     this.playButton = button("Play", () => this.toggle());
     this.slider = html("input", { type: "range", max: SLIDER_STOPS, "aria-label": "Time" });
-    this.slider.addEventListener("input", () => this.go((this.slider.valueAsNumber * this.length) / SLIDER_STOPS));
+    this.slider.addEventListener("input", () =>
+      this.go((this.slider.valueAsNumber * this.length) / SLIDER_STOPS),
+    );
     this.label = html("span", { class: "clock" });
     this.element = html(
       "div",

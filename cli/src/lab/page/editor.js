@@ -9,14 +9,25 @@ const PAUSE_MS = 700;
 
 /** @param {string} name @param {boolean} isReadOnly @param {(text: string) => void} save */
 function editor(name, isReadOnly, save) {
-  const area = html("textarea", { "aria-label": name, wrap: "off", spellcheck: "false", readonly: isReadOnly });
-  const [gutter, problem] = [html("div", { class: "gutter", "aria-hidden": "true" }), html("pre", { class: "problem" })];
+  const area = html("textarea", {
+    "aria-label": name,
+    wrap: "off",
+    spellcheck: "false",
+    readonly: isReadOnly,
+  });
+  const [gutter, problem] = [
+    html("div", { class: "gutter", "aria-hidden": "true" }),
+    html("pre", { class: "problem" }),
+  ];
   let [timer, badLine] = [0, 0];
 
   function number() {
     const lines = area.value.split("\n");
     area.rows = lines.length;
-    fill(gutter, ...lines.map((_, place) => html("div", { class: place + 1 === badLine && "bad" }, String(place + 1))));
+    fill(
+      gutter,
+      ...lines.map((_, place) => html("div", { class: place + 1 === badLine && "bad" }, String(place + 1))),
+    );
   }
 
   function flush() {
@@ -49,10 +60,13 @@ function editor(name, isReadOnly, save) {
 export function createEditors(first, isReadOnly) {
   let current = first;
   const files = Object.entries(first.files).map(([name, original]) => {
-    const save = (/** @type {string} */ text) => state.change({ [`file.${name}`]: text === original ? null : text });
+    const save = (/** @type {string} */ text) =>
+      state.change({ [`file.${name}`]: text === original ? null : text });
     return { name, ...editor(name, isReadOnly, save) };
   });
-  const flags = editor("Flags of pgsim bench", isReadOnly, (bench) => state.change({ bench: bench === first.bench ? null : bench }));
+  const flags = editor("Flags of pgsim bench", isReadOnly, (bench) =>
+    state.change({ bench: bench === first.bench ? null : bench }),
+  );
   // A value of several lines, such as an event's SQL, is left as it is.
   const shown = () => Object.entries(current.set).filter(([, value]) => !value.includes("\n"));
   const parameters = editor("Parameters, as pgsim params names them", isReadOnly, (text) => {
@@ -60,7 +74,11 @@ export function createEditors(first, isReadOnly) {
     // A name without a value is passed on, so that the simulator can refuse it.
     const given = pairs.flatMap((pair) => (pair ? [[pair[0], pair[1] || " "]] : []));
     const all = [...shown().map(([name]) => [name, ""]), ...given];
-    state.change(Object.fromEntries(all.map(([name, value]) => [`set.${name}`, value === (first.set[name] ?? "") ? null : value])));
+    state.change(
+      Object.fromEntries(
+        all.map(([name, value]) => [`set.${name}`, value === (first.set[name] ?? "") ? null : value]),
+      ),
+    );
   });
   const elements = [...files, flags, parameters].map((it) => it.element);
   return {
@@ -70,7 +88,12 @@ export function createEditors(first, isReadOnly) {
       current = setup;
       for (const file of files) file.update(setup.files[file.name], error);
       flags.update(setup.bench, error);
-      parameters.update(shown().map(([name, value]) => `${name} = ${value}`).join("\n"), error);
+      parameters.update(
+        shown()
+          .map(([name, value]) => `${name} = ${value}`)
+          .join("\n"),
+        error,
+      );
     },
   };
 }

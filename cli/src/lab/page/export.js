@@ -4,7 +4,16 @@
 import { button, download, html } from "./dom.js";
 
 const PNG_SCALE = 3;
-const STYLES = ["fill", "stroke", "stroke-width", "stroke-dasharray", "opacity", "font-family", "font-size", "font-weight"];
+const STYLES = [
+  "fill",
+  "stroke",
+  "stroke-width",
+  "stroke-dasharray",
+  "opacity",
+  "font-family",
+  "font-size",
+  "font-weight",
+];
 
 /** A chart that needs no style sheet. @param {SVGSVGElement} chart */
 function standalone(chart) {
@@ -39,22 +48,36 @@ async function downloadPng(name, text) {
 /** @param {string} name Of the preset. @param {Setup} setup @param {Answer} answer @param {HTMLElement} plots */
 export function showExport(name, setup, { command, experiment }, plots) {
   const row = (/** @type {(Node | string)[]} */ ...items) => html("div", { class: "toolbar" }, ...items);
-  const files = Object.entries(setup.files).map(([file, text]) => button(`Save ${file}`, () => download(file, text)));
+  const files = Object.entries(setup.files).map(([file, text]) =>
+    button(`Save ${file}`, () => download(file, text)),
+  );
   const pictures = [...plots.querySelectorAll("svg")].map((chart, place) => {
     const [file, text] = [`${name}-${place + 1}`, standalone(chart)];
-    const saves = [button("SVG", () => download(`${file}.svg`, text)), button("PNG", () => downloadPng(`${file}.png`, text))];
+    const saves = [
+      button("SVG", () => download(`${file}.svg`, text)),
+      button("PNG", () => downloadPng(`${file}.png`, text)),
+    ];
     return row(...saves, chart.getAttribute("aria-label") ?? "");
   });
   const dialog = html(
     "dialog",
     { class: "card", "aria-label": "Export", close: () => dialog.remove() },
-    row(html("h1", {}, "Export"), button("Close", () => dialog.close())),
+    row(
+      html("h1", {}, "Export"),
+      button("Close", () => dialog.close()),
+    ),
     html("h2", {}, "This run"),
     html("pre", { id: "command" }, command),
-    row(button("Copy", () => navigator.clipboard?.writeText(command)), ...files),
+    row(
+      button("Copy", () => navigator.clipboard?.writeText(command)),
+      ...files,
+    ),
     html("h2", {}, "The whole curve"),
     html("pre", { id: "experiment", class: "scroll", tabindex: 0 }, experiment),
-    row(button(`Save ${name}.toml`, () => download(`${name}.toml`, experiment)), html("code", {}, `pgsim run ./${name}.toml`)),
+    row(
+      button(`Save ${name}.toml`, () => download(`${name}.toml`, experiment)),
+      html("code", {}, `pgsim run ./${name}.toml`),
+    ),
     html("h2", {}, "The plots"),
     ...pictures,
   );

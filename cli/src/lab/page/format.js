@@ -14,7 +14,11 @@ export function short(value, most = value) {
 
 /** @param {number} nanos @param {number} [scale] What picks the unit. @param {number} [digits] */
 export function duration(nanos, scale = nanos, digits = 3) {
-  const units = /** @type {const} */ ([[1e9, "s"], [1e6, "ms"], [1e3, "µs"]]);
+  const units = /** @type {const} */ ([
+    [1e9, "s"],
+    [1e6, "ms"],
+    [1e3, "µs"],
+  ]);
   const [size, unit] = units.find(([size]) => scale >= size) ?? [1, "ns"];
   return `${(nanos / size).toLocaleString("en-US", { maximumSignificantDigits: digits })} ${unit}`;
 }

@@ -44,7 +44,11 @@ function boxesAt(recording, time) {
   const locks = recording.locks.flatMap(({ name, waits, holds }) => {
     const [queue, holders] = [allAt(waits, time), allAt(holds, time)];
     if (!queue.length) return [];
-    const lock = box(name, holders.length ? "a lightweight lock" : "a lightweight lock, between holders", "none");
+    const lock = box(
+      name,
+      holders.length ? "a lightweight lock" : "a lightweight lock, between holders",
+      "none",
+    );
     lock.blockers = holders.map((hold) => of(hold.process));
     for (const wait of queue) of(wait.process).blockers.push(lock);
     return [lock];
@@ -126,15 +130,21 @@ function drawBox(it, isInCycle) {
 /** The next moment at which a cycle closes, going round to the start. @param {Recording} recording @param {number} after */
 function nextCycle({ edges }, after) {
   const later = (/** @type {{from: number}} */ it) => (it.from > after ? it.from : it.from + 1e18);
-  return edges.toSorted((a, b) => later(a) - later(b)).find(({ from, waiter }) => {
-    const now = allAt(edges, from);
-    return inCycles([waiter], (it) => now.filter((edge) => edge.waiter === it).map((edge) => edge.blocker)).length;
-  })?.from;
+  return edges
+    .toSorted((a, b) => later(a) - later(b))
+    .find(({ from, waiter }) => {
+      const now = allAt(edges, from);
+      return inCycles([waiter], (it) => now.filter((edge) => edge.waiter === it).map((edge) => edge.blocker))
+        .length;
+    })?.from;
 }
 
 /** @param {Recording} recording @param {Cursor} cursor @returns {View} */
 export function waitForGraph(recording, cursor) {
-  const [picture, caption] = [html("div", { class: "scroll", tabindex: 0 }), html("span", { role: "status" })];
+  const [picture, caption] = [
+    html("div", { class: "scroll", tabindex: 0 }),
+    html("span", { role: "status" }),
+  ];
 
   function draw() {
     const boxes = boxesAt(recording, cursor.time);
@@ -143,10 +153,21 @@ export function waitForGraph(recording, cursor) {
     const arrows = placed.flatMap((it) =>
       it.blockers.map((blocker) => arrow(it, blocker, cyclic.includes(it) && cyclic.includes(blocker))),
     );
-    const [width, height] = [Math.max(0, ...placed.map((it) => it.column)) * ACROSS + WIDTH + 4, MARGIN + rows * DOWN];
-    const size = { viewBox: `0 0 ${width} ${height}`, width: `${width / 15}rem`, role: "img", "aria-label": "Wait-for graph" };
+    const [width, height] = [
+      Math.max(0, ...placed.map((it) => it.column)) * ACROSS + WIDTH + 4,
+      MARGIN + rows * DOWN,
+    ];
+    const size = {
+      viewBox: `0 0 ${width} ${height}`,
+      width: `${width / 15}rem`,
+      role: "img",
+      "aria-label": "Wait-for graph",
+    };
     const tips = [arrowhead("tip-plain", "plain"), arrowhead("tip-alarm", "alarm")];
-    fill(picture, svg("svg", size, ...tips, ...arrows, ...placed.map((it) => drawBox(it, cyclic.includes(it)))));
+    fill(
+      picture,
+      svg("svg", size, ...tips, ...arrows, ...placed.map((it) => drawBox(it, cyclic.includes(it)))),
+    );
     const waiting = boxes.filter((it) => it.blockers.length && it.colour !== "none").length;
     caption.textContent = cyclic.length
       ? `A cycle of ${cyclic.length}: none of them can go on until one is rolled back.`
@@ -158,9 +179,16 @@ export function waitForGraph(recording, cursor) {
     if (found === undefined) caption.textContent = "There is no cycle in this window.";
     else cursor.go(found);
   });
-  const toDot = recording.deadlocks > 0 && button("Deadlocks as DOT", () => download("deadlocks.dot", recording.dot));
+  const toDot =
+    recording.deadlocks > 0 && button("Deadlocks as DOT", () => download("deadlocks.dot", recording.dot));
   return {
-    element: html("div", {}, cursor.element, html("div", { class: "toolbar" }, toCycle, toDot, caption), picture),
+    element: html(
+      "div",
+      {},
+      cursor.element,
+      html("div", { class: "toolbar" }, toCycle, toDot, caption),
+      picture,
+    ),
     draw,
     stops: () => moments([...recording.edges, ...recording.locks.flatMap((lock) => lock.waits)]),
   };

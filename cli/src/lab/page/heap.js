@@ -63,15 +63,23 @@ function tell({ cause, changed, free }, before, block) {
   }
   if (/UPDATE/.test(cause[0])) {
     if (!old) return `An update brings ${row} here from a page that had no room.`;
-    const why = old.next?.[0] === block ? `changes an indexed column, so #${old.next[1]} begins a new chain` : `finds no room, and moves it to page ${old.next?.[0]}`;
+    const why =
+      old.next?.[0] === block
+        ? `changes an indexed column, so #${old.next[1]} begins a new chain`
+        : `finds no room, and moves it to page ${old.next?.[0]}`;
     return `An update of ${row} ${why}. Every index gets an entry.`;
   }
-  return /INSERT/.test(cause[0]) ? `An insert of ${row}.` : /DELETE/.test(cause[0]) ? `A delete of ${row}.` : "A change of flags.";
+  return /INSERT/.test(cause[0])
+    ? `An insert of ${row}.`
+    : /DELETE/.test(cause[0])
+      ? `A delete of ${row}.`
+      : "A change of flags.";
 }
 
 /** The page's 8 kB, to scale. @param {Slot[]} slots */
 function bytesBar(slots) {
-  const sum = (/** @type {boolean} */ old) => slots.reduce((sum, it) => sum + (it.is === "tuple" && it.old === old ? it.bytes : 0), 0);
+  const sum = (/** @type {boolean} */ old) =>
+    slots.reduce((sum, it) => sum + (it.is === "tuple" && it.old === old ? it.bytes : 0), 0);
   const front = HEADER_BYTES + POINTER_BYTES * slots.length;
   /** @type {[string, string, number][]} */
   const parts = [
@@ -93,16 +101,24 @@ function bytesBar(slots) {
 function grid(slots, changed, { block, frames }) {
   const most = Math.max(...frames.map((frame) => frame.line_pointers));
   const columns = Math.max(14, Math.ceil(Math.sqrt(most * 2.2)));
-  const corner = (/** @type {number} */ offset) => [4 + ((offset - 1) % columns) * ACROSS, 16 + Math.floor((offset - 1) / columns) * DOWN];
+  const corner = (/** @type {number} */ offset) => [
+    4 + ((offset - 1) % columns) * ACROSS,
+    16 + Math.floor((offset - 1) / columns) * DOWN,
+  ];
   const cells = slots.map((slot, place) => {
     const [[x, y], kind] = [corner(place + 1), kindOf(slot)];
-    const text = slot.is === "tuple" ? `row ${slot.key ?? ""}` : slot.is === "redirect" ? `to #${slot.to}` : slot.is;
+    const text =
+      slot.is === "tuple" ? `row ${slot.key ?? ""}` : slot.is === "redirect" ? `to #${slot.to}` : slot.is;
     return svg(
       "g",
       { class: changed.has(place + 1) ? "cell changed" : "cell" },
       svg("rect", { x, y, width: WIDTH, height: HEIGHT, rx: 4, class: kind }),
       svg("text", { x: x + 5, y: y + 14, class: "small" }, `#${place + 1}`),
-      svg("text", { x: x + 5, y: y + 32, textLength: text.length > 8 && WIDTH - 10, lengthAdjust: "spacingAndGlyphs" }, text),
+      svg(
+        "text",
+        { x: x + 5, y: y + 32, textLength: text.length > 8 && WIDTH - 10, lengthAdjust: "spacingAndGlyphs" },
+        text,
+      ),
     );
   });
   const links = slots.flatMap((slot, place) => {
@@ -112,10 +128,18 @@ function grid(slots, changed, { block, frames }) {
     const [start, end] = [y2 > y1 ? y1 + HEIGHT : y1, y2 < y1 ? y2 + HEIGHT : y2];
     const d = `M${x1 + 0.7 * WIDTH} ${start} Q${(x1 + x2 + WIDTH) / 2} ${(start + end) / 2 - (y1 === y2 ? 26 : 0)} ${x2 + 0.4 * WIDTH} ${end}`;
     const isNew = changed.has(place + 1);
-    return [svg("path", { d, class: isNew ? "arrow plain" : "arrow plain faint", "marker-end": "url(#tip-chain)" })];
+    return [
+      svg("path", { d, class: isNew ? "arrow plain" : "arrow plain faint", "marker-end": "url(#tip-chain)" }),
+    ];
   });
   const viewBox = `0 0 ${columns * ACROSS} ${8 + Math.ceil(most / columns) * DOWN}`;
-  return svg("svg", { viewBox, role: "img", "aria-label": "Line pointers" }, arrowhead("tip-chain", "plain"), ...cells, ...links);
+  return svg(
+    "svg",
+    { viewBox, role: "img", "aria-label": "Line pointers" },
+    arrowhead("tip-chain", "plain"),
+    ...cells,
+    ...links,
+  );
 }
 
 /** @param {Recording} recording @returns {View} */
@@ -124,8 +148,16 @@ export function heapPage({ pages }) {
   let history = named(state.get("table")) ?? pages.toSorted((a, b) => b.frames.length - a.frames.length)[0];
   if (!history) return { element: html("p", {}, "This run has no table."), draw() {} };
   let [step, timer] = [0, 0];
-  const [story, picture, clock] = [html("p", { class: "story", role: "status" }), html("div"), html("span", { class: "clock" })];
-  const slider = html("input", { type: "range", "aria-label": "Change", input: () => go(slider.valueAsNumber) });
+  const [story, picture, clock] = [
+    html("p", { class: "story", role: "status" }),
+    html("div"),
+    html("span", { class: "clock" }),
+  ];
+  const slider = html("input", {
+    type: "range",
+    "aria-label": "Change",
+    input: () => go(slider.valueAsNumber),
+  });
   const play = button("Play", () => {
     if (timer) return stop();
     if (step === history.frames.length - 1) go(0);
@@ -152,18 +184,34 @@ export function heapPage({ pages }) {
     [slider.max, slider.value] = [String(frames.length - 1), String(step)];
     clock.textContent = `${step} of ${counted(frames.length - 1, "change")}`;
     const record = frame.cause && html("code", {}, frame.cause[0]);
-    fill(story, frames.length > 1 ? tell(frame, frames[step - 1], block) : "Nothing changed this page during the run.", " ", record);
+    fill(
+      story,
+      frames.length > 1 ? tell(frame, frames[step - 1], block) : "Nothing changed this page during the run.",
+      " ",
+      record,
+    );
     const changed = new Set(frame.cause ? frame.changed.map(([offset]) => offset) : []);
     fill(picture, ...bytesBar(slots), grid(slots, changed, history));
   }
 
-  const tables = menu("Table", pages.map((it) => [it.table, `Page ${it.block} of ${it.table}`]), history.table, (table) => {
-    history = named(table) ?? history;
-    state.remember({ table });
-    go(0);
-  });
+  const tables = menu(
+    "Table",
+    pages.map((it) => [it.table, `Page ${it.block} of ${it.table}`]),
+    history.table,
+    (table) => {
+      history = named(table) ?? history;
+      state.remember({ table });
+      go(0);
+    },
+  );
   const steps = [button("Back", () => go(step - 1)), button("Step", () => go(step + 1))];
-  const key = Object.entries(KINDS).map(([kind, words]) => html("li", {}, html("i", { class: `swatch ${kind}` }), words));
+  const key = Object.entries(KINDS).map(([kind, words]) =>
+    html("li", {}, html("i", { class: `swatch ${kind}` }), words),
+  );
   const bar = html("div", { class: "toolbar" }, play, ...steps, tables, slider, clock);
-  return { element: html("div", {}, bar, story, picture, html("ul", { class: "legend across" }, ...key)), draw, stop };
+  return {
+    element: html("div", {}, bar, story, picture, html("ul", { class: "legend across" }, ...key)),
+    draw,
+    stop,
+  };
 }

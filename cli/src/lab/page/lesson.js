@@ -10,7 +10,12 @@ import * as state from "./state.js";
 function prediction({ predict, choices }) {
   const options = choices.map((choice, place) => {
     const guess = String(place + 1);
-    const input = html("input", { type: "radio", name: "guess", checked: state.get("guess") === guess, change: () => state.change({ guess }) });
+    const input = html("input", {
+      type: "radio",
+      name: "guess",
+      checked: state.get("guess") === guess,
+      change: () => state.change({ guess }),
+    });
     return html("label", {}, input, html("span", {}, choice));
   });
   return html("fieldset", { class: "predict" }, html("legend", {}, predict), ...options);
@@ -30,7 +35,11 @@ function explanation({ choices, answer, claims }, next) {
   );
   const update = () => {
     const guess = Number(state.get("guess"));
-    const lead = !guess ? "The answer: " : guess === answer ? "As you predicted: " : "Not as you predicted. The answer: ";
+    const lead = !guess
+      ? "The answer: "
+      : guess === answer
+        ? "As you predicted: "
+        : "Not as you predicted. The answer: ";
     fill(outcome, lead, html("b", {}, choices[answer - 1]));
   };
   return { element, update };

@@ -20,8 +20,15 @@ const [EXCLUSIVE, SHARED, LINE] = ["#dd5a2c", "#2e9e6b", "#2f7fd6"];
 /** @param {Recording} recording @param {{process: number, isExclusive?: boolean}[]} members */
 function chips(recording, members) {
   const made = members.slice(0, MOST_CHIPS).map(({ process, isExclusive }) => {
-    const [name, mode] = [recording.nameOf(process), { true: "exclusive", false: "shared" }[String(isExclusive)]];
-    return html("span", { class: `chip ${mode ?? ""}`, title: `${name} ${mode ?? ""}` }, name.replace(/^client /, ""));
+    const [name, mode] = [
+      recording.nameOf(process),
+      { true: "exclusive", false: "shared" }[String(isExclusive)],
+    ];
+    return html(
+      "span",
+      { class: `chip ${mode ?? ""}`, title: `${name} ${mode ?? ""}` },
+      name.replace(/^client /, ""),
+    );
   });
   return [...made, members.length > MOST_CHIPS && `and ${members.length - MOST_CHIPS} more`];
 }
@@ -45,13 +52,27 @@ function people(recording, lock, time) {
   /** @param {string} name @param {(Node | string | false)[]} contents */
   const row = (name, ...contents) => [html("dt", {}, name), html("dd", {}, ...contents)];
   const event = GROUPS.find(([name]) => name.test(lock.name))?.[1];
-  const groups = (event ? groupsAt(recording, event, time) : []).slice(0, 2).flatMap(([leader, followers]) => {
-    const has = (/** @type {{process: number}[]} */ list) => list.some((it) => it.process === leader);
-    const doing = has(holders) ? "holds the lock for" : has(queue) ? "queues on behalf of" : "leads";
-    return row("Group", ...chips(recording, [{ process: leader, isExclusive: true }]), doing, ...chips(recording, followers));
-  });
+  const groups = (event ? groupsAt(recording, event, time) : [])
+    .slice(0, 2)
+    .flatMap(([leader, followers]) => {
+      const has = (/** @type {{process: number}[]} */ list) => list.some((it) => it.process === leader);
+      const doing = has(holders) ? "holds the lock for" : has(queue) ? "queues on behalf of" : "leads";
+      return row(
+        "Group",
+        ...chips(recording, [{ process: leader, isExclusive: true }]),
+        doing,
+        ...chips(recording, followers),
+      );
+    });
   return [
-    ...row("Held by", ...chips(recording, holders), !holders.length && (queue.length ? "nobody: a release hands it to no one, and whoever is woken has to try again" : "nobody")),
+    ...row(
+      "Held by",
+      ...chips(recording, holders),
+      !holders.length &&
+        (queue.length
+          ? "nobody: a release hands it to no one, and whoever is woken has to try again"
+          : "nobody"),
+    ),
     ...row(`Asleep: ${queue.length}`, ...chips(recording, queue), !queue.length && "no queue"),
     ...groups,
   ];
@@ -83,7 +104,8 @@ function drawStrip(canvas, recording, lock, cursor) {
   const surface = paint(canvas, bottom);
   const { pen, width, ink } = surface;
   const x = cursor.scale(left, width);
-  const isVisible = (/** @type {{from: number, to: number}} */ it) => it.to > cursor.from && it.from < cursor.from + cursor.width;
+  const isVisible = (/** @type {{from: number, to: number}} */ it) =>
+    it.to > cursor.from && it.from < cursor.from + cursor.width;
 
   for (const hold of lock.holds.filter(isVisible)) {
     pen.fillStyle = hold.isExclusive ? EXCLUSIVE : SHARED;
@@ -136,9 +158,17 @@ export function oneLock(recording, cursor, preferred) {
   let lock = named(state.get("lock")) ?? named(preferred) ?? locks[0];
   if (!lock) return { element: html("p", {}, "Nobody took a lightweight lock in this window."), draw() {} };
 
-  const canvas = html("canvas", { role: "application", "aria-label": "The lock over time. Left and right step." });
-  const [who, where, summary] = [html("dl", { class: "people" }), html("div", { class: "sockets" }), html("p", { class: "caption" })];
-  const largest = () => lock.holds.reduce((most, it) => (it.group > most.group ? it : most), { group: 1, from: 0 });
+  const canvas = html("canvas", {
+    role: "application",
+    "aria-label": "The lock over time. Left and right step.",
+  });
+  const [who, where, summary] = [
+    html("dl", { class: "people" }),
+    html("div", { class: "sockets" }),
+    html("p", { class: "caption" }),
+  ];
+  const largest = () =>
+    lock.holds.reduce((most, it) => (it.group > most.group ? it : most), { group: 1, from: 0 });
   const toGroup = button("Largest group", () => cursor.go(largest().from));
   let left = 0;
   cursor.attach(canvas, () => left);
@@ -152,12 +182,20 @@ export function oneLock(recording, cursor, preferred) {
     left = drawStrip(canvas, recording, lock, cursor);
   }
 
-  const choose = menu("Lock", locks.map(({ name }) => [name, name]), lock.name, (name) => {
-    lock = named(name) ?? lock;
-    state.remember({ lock: name });
-    draw();
-  });
-  const key = [html("span", { class: "chip exclusive" }, "exclusive"), html("span", { class: "chip shared" }, "shared")];
+  const choose = menu(
+    "Lock",
+    locks.map(({ name }) => [name, name]),
+    lock.name,
+    (name) => {
+      lock = named(name) ?? lock;
+      state.remember({ lock: name });
+      draw();
+    },
+  );
+  const key = [
+    html("span", { class: "chip exclusive" }, "exclusive"),
+    html("span", { class: "chip shared" }, "shared"),
+  ];
   const bar = html("div", { class: "toolbar" }, choose, toGroup, "Clients by number:", ...key);
   const arrivals = () => lock.transfers.map(({ to }) => ({ from: to, to }));
   return {

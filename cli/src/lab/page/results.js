@@ -27,7 +27,12 @@ const FIGURES = [
 function figures(now, pinned) {
   return FIGURES.map(([name, pick, show]) => {
     const ratio = now && pinned && pick(pinned) > 0 ? pick(now) / pick(pinned) : null;
-    const change = ratio === null ? "" : ratio >= 2 ? `×${number(ratio)}` : `${ratio < 1 ? "−" : "+"}${Math.abs(100 * ratio - 100).toFixed(1)}%`;
+    const change =
+      ratio === null
+        ? ""
+        : ratio >= 2
+          ? `×${number(ratio)}`
+          : `${ratio < 1 ? "−" : "+"}${Math.abs(100 * ratio - 100).toFixed(1)}%`;
     return html(
       "div",
       { class: "figure", "data-name": name, "data-value": now && pick(now) },
@@ -71,7 +76,9 @@ function marks(side, chart, kind) {
 /** @param {Side | null} side @param {number} chart @param {boolean} isBaseline @returns {Line[]} */
 function course(side, chart, isBaseline) {
   /** @type {Line["dots"]} */
-  const dots = (side?.answer?.courses[chart] ?? []).flatMap(([time, value]) => (value === null ? [] : [[time, value]]));
+  const dots = (side?.answer?.courses[chart] ?? []).flatMap(([time, value]) =>
+    value === null ? [] : [[time, value]],
+  );
   const label = isBaseline ? "Pinned" : "";
   return side ? [{ label, colour: isBaseline ? "#8a8f98" : SERIES[0], dots, isBaseline }] : [];
 }
@@ -81,11 +88,13 @@ function charts(now, pinned, stacksCpu) {
   const { setup, answer, points } = now;
   const [current, series] = places(now);
   const width = (FULL_WIDTH - 110) / (setup.charts.length + 1);
-  const choose = (/** @type {string} */ value) => state.change({ [`set.${setup.x.name}`]: value, at: null, zoom: null, step: null });
+  const choose = (/** @type {string} */ value) =>
+    state.change({ [`set.${setup.x.name}`]: value, at: null, zoom: null, step: null });
   const about = { width, knob: setup.x, current, choose };
   const other = pinned?.setup.x.name === setup.x.name ? pinned : null;
   const drawn = setup.charts.map(({ label, over_time }, chart) => {
-    if (over_time) return timeChart(label, width, [...course(pinned, chart, true), ...course(now, chart, false)]);
+    if (over_time)
+      return timeChart(label, width, [...course(pinned, chart, true), ...course(now, chart, false)]);
     const all = [...(other ? lines(other, chart, true) : []), ...lines(now, chart, false)];
     const signs = [...(other ? marks(other, chart, "pinned") : []), ...marks(now, chart, "current")];
     return curveChart({ ...about, title: label }, all, signs, setup.replicates > 1);
@@ -103,29 +112,65 @@ function charts(now, pinned, stacksCpu) {
 export function createResults(prefersCpu) {
   const stack = () => state.get("stack") ?? (prefersCpu ? "cpu" : "waits");
   const [numbers, plots] = [html("div", { class: "figures" }), html("div", { class: "charts" })];
-  const [status, verdict] = [html("span", { class: "status", id: "status" }), html("p", { class: "verdict", role: "status" })];
+  const [status, verdict] = [
+    html("span", { class: "status", id: "status" }),
+    html("p", { class: "verdict", role: "status" }),
+  ];
   const [problem, hint] = [html("pre", { class: "problem", role: "alert" }), html("p", { class: "caption" })];
   const pin = button("Pin as baseline", () => state.change({ pin: state.changes() }));
   const unpin = button("Unpin", () => {
     state.change({ pin: null });
     pin.focus();
   });
-  const stacks = menu("Stacked chart", [["waits", "Wait events"], ["cpu", "CPU time"]], stack(), (stack) => state.change({ stack }));
-  const actions = html("div", { class: "actions" }, html("div", { class: "toolbar" }, pin, unpin, stacks), status);
-  const element = html("section", { class: "card results" }, html("div", { class: "headline" }, numbers, actions), problem, verdict, plots, hint);
+  const stacks = menu(
+    "Stacked chart",
+    [
+      ["waits", "Wait events"],
+      ["cpu", "CPU time"],
+    ],
+    stack(),
+    (stack) => state.change({ stack }),
+  );
+  const actions = html(
+    "div",
+    { class: "actions" },
+    html("div", { class: "toolbar" }, pin, unpin, stacks),
+    status,
+  );
+  const element = html(
+    "section",
+    { class: "card results" },
+    html("div", { class: "headline" }, numbers, actions),
+    problem,
+    verdict,
+    plots,
+    hint,
+  );
 
   /** @param {Side} now @param {Side | null} pinned @param {Standing} standing */
   function update(now, pinned, standing) {
     const { answer } = now;
     const failed = answer?.summary.failed ? `, and ${number(answer.summary.failed)} that failed` : "";
-    const basis = answer && `${counted(answer.summary.transactions, "transaction")} in ${duration(answer.seconds * 1e9)}${failed}`;
-    status.textContent = { done: basis, draft: `Sharpening a first answer from ${basis}`, running: "Simulating…", failed: "No result" }[standing.status] ?? "";
+    const basis =
+      answer &&
+      `${counted(answer.summary.transactions, "transaction")} in ${duration(answer.seconds * 1e9)}${failed}`;
+    status.textContent =
+      {
+        done: basis,
+        draft: `Sharpening a first answer from ${basis}`,
+        running: "Simulating…",
+        failed: "No result",
+      }[standing.status] ?? "";
     status.dataset.status = standing.status;
     element.classList.toggle("stale", standing.isStale);
     unpin.hidden = !pinned;
     fill(numbers, ...figures(answer?.summary, pinned?.answer?.summary));
     // An unchanged text must not be read out again.
-    for (const [place, text] of /** @type {const} */ ([[verdict, answer?.verdict], [problem, standing.error], [hint, standing.hint]])) {
+    for (const [place, text] of /** @type {const} */ ([
+      [verdict, answer?.verdict],
+      [problem, standing.error],
+      [hint, standing.hint],
+    ])) {
       if (place.textContent !== (text ?? "")) place.textContent = text ?? "";
     }
     fill(plots, ...charts(standing.isStale ? { ...now, answer: undefined } : now, pinned, stack() === "cpu"));

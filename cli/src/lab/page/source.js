@@ -11,7 +11,11 @@ const MOST_KEPT = 60;
 
 /** @param {string} name @param {unknown} body */
 async function call(name, body) {
-  const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const request = {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(body),
+  };
   const response = await fetch(`api/${name}`, request).catch(() => {
     throw new Error("the lab's server does not answer\n  help: start `pgsim lab` again");
   });

@@ -79,7 +79,10 @@ export function createViews(lesson, editors) {
     if (!isNewRun && name === shown) return;
     stop();
     if (isNewRun && answer) {
-      const cursor = new Cursor(answer.window.length, answer.summary.latency * 1e6 * TRANSACTIONS_ACROSS || Infinity);
+      const cursor = new Cursor(
+        answer.window.length,
+        answer.summary.latency * 1e6 * TRANSACTIONS_ACROSS || Infinity,
+      );
       cursor.onMove = () => view?.draw();
       cursor.stops = () => view?.stops?.() ?? [];
       run = { answer, recording: unpack(answer.window), cursor };
@@ -97,5 +100,10 @@ export function createViews(lesson, editors) {
   }
 
   const list = html("div", { role: "tablist", "aria-label": "Views" }, ...tabs);
-  return { element: html("section", { class: "card" }, list, panel), update, stop, redraw: () => view?.draw() };
+  return {
+    element: html("section", { class: "card" }, list, panel),
+    update,
+    stop,
+    redraw: () => view?.draw(),
+  };
 }
