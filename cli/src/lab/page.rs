@@ -32,7 +32,7 @@ const MODULES: &[(&str, &str)] = modules![
     "views.js",
     "window.js",
 ];
-const STYLE: &str = include_str!("page/lab.css");
+const STYLE: &str = concat!(include_str!("page/lab.css"), include_str!("page/views.css"));
 /// In the head of each page that we write.
 pub const GENERATOR: &str = "<meta name=\"generator\" content=\"pgsim lab\">";
 

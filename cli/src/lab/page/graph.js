@@ -2,7 +2,7 @@
 
 /** @import { Cursor } from "./cursor.js" */
 /** @import { View } from "./views.js" */
-/** @import { Recording } from "./window.js" */
+/** @import { Edge, Recording } from "./window.js" */
 import { colourOf, explained } from "./colours.js";
 import { arrowhead, button, download, fill, html, svg } from "./dom.js";
 import { abridged, counted } from "./format.js";
@@ -13,7 +13,7 @@ import { allAt, moments, oneAt } from "./window.js";
  * @typedef {{title: string, detail: string, colour: string, blockers: Box[], waiters: Box[], column: number, row: number}} Box
  */
 
-const [WIDTH, HEIGHT, ACROSS, DOWN, MARGIN] = [250, 42, 284, 54, 26];
+const [WIDTH, HEIGHT, ACROSS, DOWN, MARGIN] = [262, 42, 292, 54, 26];
 /** More waiters than this, with nobody behind them, share a box. */
 const FEW = 2;
 
@@ -127,16 +127,22 @@ function drawBox(it, isInCycle) {
   );
 }
 
-/** The next moment at which a cycle closes, going round to the start. @param {Recording} recording @param {number} after */
+/**
+ * A moment in the middle of the next cycle to close, going round to the start.
+ * @param {Recording} recording @param {number} after
+ */
 function nextCycle({ edges }, after) {
-  const later = (/** @type {{from: number}} */ it) => (it.from > after ? it.from : it.from + 1e18);
-  return edges
-    .toSorted((a, b) => later(a) - later(b))
-    .find(({ from, waiter }) => {
-      const now = allAt(edges, from);
-      return inCycles([waiter], (it) => now.filter((edge) => edge.waiter === it).map((edge) => edge.blocker))
-        .length;
-    })?.from;
+  const inOrder = edges.toSorted(
+    (a, b) => Number(a.from <= after) - Number(b.from <= after) || a.from - b.from,
+  );
+  for (const edge of inOrder) {
+    const now = allAt(edges, edge.from);
+    const onward = (/** @type {Edge} */ it) => now.filter((other) => other.waiter === it.blocker);
+    if (inCycles([edge], onward).length) {
+      return (edge.from + Math.min(...inCycles(now, onward).map((it) => it.to))) / 2;
+    }
+  }
+  return undefined;
 }
 
 /** @param {Recording} recording @param {Cursor} cursor @returns {View} */
@@ -148,26 +154,34 @@ export function waitForGraph(recording, cursor) {
 
   function draw() {
     const boxes = boxesAt(recording, cursor.time);
-    const cyclic = inCycles(boxes, (it) => it.blockers);
+    const cyclic = inCycles(boxes, (it) => (it.colour === "none" ? [] : it.blockers));
     const { placed, rows } = layOut(boxes, cyclic);
-    const arrows = placed.flatMap((it) =>
-      it.blockers.map((blocker) => arrow(it, blocker, cyclic.includes(it) && cyclic.includes(blocker))),
-    );
+    // The cycle's arrows are drawn last, on top.
+    const arrows = placed
+      .toSorted((a, b) => Number(cyclic.includes(a)) - Number(cyclic.includes(b)))
+      .flatMap((it) =>
+        it.blockers.map((blocker) => arrow(it, blocker, cyclic.includes(it) && cyclic.includes(blocker))),
+      );
     const [width, height] = [
       Math.max(0, ...placed.map((it) => it.column)) * ACROSS + WIDTH + 4,
       MARGIN + rows * DOWN,
     ];
     const size = {
       viewBox: `0 0 ${width} ${height}`,
-      width: `${width / 15}rem`,
       role: "img",
       "aria-label": "Wait-for graph",
     };
     const tips = [arrowhead("tip-plain", "plain"), arrowhead("tip-alarm", "alarm")];
-    fill(
-      picture,
-      svg("svg", size, ...tips, ...arrows, ...placed.map((it) => drawBox(it, cyclic.includes(it)))),
+    const drawing = svg(
+      "svg",
+      size,
+      ...tips,
+      ...arrows,
+      ...placed.map((it) => drawBox(it, cyclic.includes(it))),
     );
+    // It shrinks a little to fit, and beyond that scrolls.
+    drawing.style.width = `clamp(${width / 20}rem, 100%, ${width / 15}rem)`;
+    fill(picture, drawing);
     const waiting = boxes.filter((it) => it.blockers.length && it.colour !== "none").length;
     caption.textContent = cyclic.length
       ? `A cycle of ${cyclic.length}: none of them can go on until one is rolled back.`

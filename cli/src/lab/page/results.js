@@ -11,8 +11,8 @@ import * as state from "./state.js";
 /** @typedef {{setup: Setup, answer?: Answer, points: Point[]}} Side The current run, or the baseline. */
 /** @typedef {{status: string, isStale: boolean, error?: string, hint?: string}} Standing */
 
-/** Of all the charts together, in their own units. */
-const FULL_WIDTH = 1060;
+/** Of all the charts together, in their own units. With fewer of those, text is larger. */
+const [FULL_WIDTH, ON_PROJECTOR] = [1060, 0.85];
 /** Two series' replicates stand this far apart, in stops. */
 const SPREAD = 0.16;
 
@@ -87,7 +87,7 @@ function course(side, chart, isBaseline) {
 function charts(now, pinned, stacksCpu) {
   const { setup, answer, points } = now;
   const [current, series] = places(now);
-  const width = (FULL_WIDTH - 110) / (setup.charts.length + 1);
+  const width = (FULL_WIDTH * (state.get("large") ? ON_PROJECTOR : 1) - 110) / (setup.charts.length + 1);
   const choose = (/** @type {string} */ value) =>
     state.change({ [`set.${setup.x.name}`]: value, at: null, zoom: null, step: null });
   const about = { width, knob: setup.x, current, choose };
@@ -102,7 +102,8 @@ function charts(now, pinned, stacksCpu) {
   const own = points.filter((it) => it.series === Math.max(series, 0) && it.replicate === 0);
   const summaries = [...own, ...(answer && current >= 0 ? [{ x: current, summary: answer.summary }] : [])];
   const bars = new Map(summaries.map(({ x, summary }) => [x, stacksCpu ? summary.cpu : summary.waits]));
-  const title = stacksCpu ? "Where the CPU's time goes" : "Where the clients' time goes";
+  const which = setup.series?.labels[Math.max(series, 0)];
+  const title = `Where the ${stacksCpu ? "CPU's" : "clients'"} time goes${which ? `: ${which}` : ""}`;
   const all = [...drawn, stackChart({ ...about, title, width: width + 110 }, bars)];
   for (const chart of all) chart.style.flexGrow = String(chart.viewBox.baseVal.width);
   return all;
