@@ -89,3 +89,34 @@ impl Catalogue {
         found.ok_or_else(|| Refusal::unknown("lesson or experiment", wanted, names))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use pgsim_models::Scenario;
+
+    use super::*;
+
+    #[test]
+    fn every_preset_has_a_run_and_a_curve() {
+        let catalogue = Catalogue::new(None).unwrap();
+        for Preset { name, setup, .. } in &catalogue.presets {
+            let run = setup.workload().and_then(|workload| Scenario::new(&workload, &[]));
+            let points = run.and(setup.points()).unwrap_or_else(|why| panic!("{name}: {why}"));
+            assert!(points.len() >= setup.x.values.len(), "{name}");
+            assert_eq!(catalogue.presets.iter().filter(|it| it.name == *name).count(), 1, "{name}");
+        }
+        assert_eq!(catalogue.choices.len(), 4 + PATCHES.len());
+    }
+
+    #[test]
+    fn an_experiment_opens_at_its_first_variant_and_its_axes_move_together() {
+        let text = "bench = '-T 1'\ntogether = ['pgbench.clients', 'pgbench.jobs']\n\
+                    [sweep]\npgbench.clients = [2, 8]\npgbench.jobs = [1, 4]\n\
+                    [variant.a]\nflags = '-S'\nconf.work_mem = '1MB'\n[variant.b]\n";
+        let file = SourceFile::decode("mine.toml", text.as_bytes()).unwrap();
+        let setup = Preset::read("mine", &file).unwrap().0.setup;
+        assert_eq!([&setup.bench, &setup.set["conf.work_mem"]], ["-T 1 -S", "1MB"]);
+        assert_eq!(setup.x.settings(1).last(), Some(("pgbench.jobs".into(), "4".into())));
+        assert_eq!(setup.points().unwrap().len(), 2);
+    }
+}

@@ -105,7 +105,7 @@ fn run(preset: &Preset, point: &Point, folder: &Folder<'_>) -> Result<Sample, Fa
     }
     let Setup { x: knob, series: switch, .. } = &preset.setup;
     let places = std::iter::once((knob, *x)).chain(switch.as_ref().map(|it| (it, *series)));
-    setup.set.extend(places.map(|(knob, place)| (knob.name.clone(), knob.values[place].clone())));
+    setup.set.extend(places.flat_map(|(knob, place)| knob.settings(place)));
     let workload = setup.workload()?;
     let (outcome, window) = answer::watch(start, scenario, seconds_of(&workload, "pgbench.time"))?;
     let whole = answer::whole(&setup, &workload, (&outcome, window), false)?;

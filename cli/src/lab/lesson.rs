@@ -120,11 +120,10 @@ impl Preset {
             return Err(Refusal::new("\"answer\" is none of the choices", "count them from 1"));
         }
         for ((knob, label), start) in knobs.into_iter().zip(&lesson.knobs).zip(&lesson.start) {
-            if !knob.values.contains(start) {
-                return Err(Refusal::unknown("value", start, &knob.values));
-            }
+            let place = knob.values.iter().position(|value| value == start);
+            let place = place.ok_or_else(|| Refusal::unknown("value", start, &knob.values))?;
             knob.label.clone_from(label);
-            set.insert(knob.name.clone(), start.clone());
+            set.extend(knob.settings(place));
         }
         for chart in &lesson.charts {
             let read = if chart.over_time { Metric::read_of_interval } else { Metric::read };

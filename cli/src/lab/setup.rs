@@ -34,6 +34,9 @@ pub struct Knob {
     pub values: Vec<String>,
     /// What people call each value.
     pub labels: Vec<String>,
+    /// The parameters that move with it, each with as many values.
+    #[serde(default)]
+    pub with: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,7 +66,18 @@ impl Knob {
             label: label::of_axis(axis).name,
             values: axis.values.clone(),
             labels: axis.values.iter().map(said).collect(),
+            with: axis.with.iter().map(|it| (it.name.clone(), it.values.clone())).collect(),
         }
+    }
+
+    /// Its own name and values, then those of the parameters that move with it.
+    fn lists(&self) -> impl Iterator<Item = (&String, &Vec<String>)> {
+        std::iter::once((&self.name, &self.values)).chain(&self.with)
+    }
+
+    /// What it sets at one of its stops.
+    pub fn settings(&self, place: usize) -> impl Iterator<Item = (String, String)> {
+        self.lists().map(move |(name, values)| (name.clone(), values[place].clone()))
     }
 }
 
@@ -97,15 +111,15 @@ impl Setup {
         let x = x.unwrap_or(&clients);
         let short = || axes.iter().filter(|axis| axis.name != x.name && axis.values.len() <= 3);
         let series = short().find(|axis| axis.name.starts_with("feature.")).or(short().next());
-        let baselines = axes.iter().map(|axis| (axis.name.clone(), axis.values[0].clone()));
+        let baselines = axes.iter().flat_map(|axis| Vec::from_iter(Knob::of(axis).settings(0)));
         let mut set: BTreeMap<_, _> =
             set.iter().map(|it| (it.name.clone(), it.value.clone())).chain(baselines).collect();
-        if axes.is_empty() {
+        if axes.is_empty() && !bench.contains("--conf") && !bench.contains("max_connections") {
             set.entry("conf.max_connections".to_owned()).or_insert("600".to_owned());
         }
         let label = "Throughput (transactions/s)".to_owned();
         Self {
-            bench: bench.to_owned(),
+            bench,
             set,
             files: files.clone(),
             x: Knob::of(x),
@@ -182,11 +196,16 @@ impl Setup {
         let knobs = || std::iter::once(&self.x).chain(&self.series);
         let pair = |name: &str, value: toml::Value| format!("{} = {value}\n", for_toml_key(name));
         let mut text = pair("format", 1.into()) + &pair("bench", self.bench.as_str().into());
-        text += &(pair("replicates", self.replicates.into()) + "\n[set]\n");
-        let fixed = self.set.iter().filter(|(name, _)| knobs().all(|knob| knob.name != **name));
+        text += &pair("replicates", self.replicates.into());
+        let names = |knob: &Knob| Vec::from_iter(knob.lists().map(|(name, _)| name.clone()));
+        let together: Vec<_> = knobs().map(names).filter(|names| names.len() > 1).collect();
+        text.extend((!together.is_empty()).then(|| pair("together", together.into())));
+        text += "\n[set]\n";
+        let swept = || knobs().flat_map(Knob::lists);
+        let fixed = self.set.iter().filter(|(name, _)| swept().all(|(other, _)| other != *name));
         text.extend(fixed.map(|(name, value)| pair(name, value.as_str().into())));
         text += "\n[sweep]\n";
-        text.extend(knobs().map(|knob| pair(&knob.name, knob.values.clone().into())));
+        text.extend(swept().map(|(name, values)| pair(name, values.clone().into())));
         for (number, chart) in (1..).zip(&self.charts) {
             let x = if chart.over_time { "time" } else { &self.x.name };
             text += &format!("\n[[plot]]\nname = \"chart-{number}\"\n");

@@ -169,9 +169,12 @@ impl Experiment {
         Self { replicates, plots, measured, targets, question, ..self }
     }
 
-    /// The `bench` line, what is set, the axes, and the experiment's own files.
-    pub fn parts(&self) -> (&str, &[Assignment], &[Axis], &BTreeMap<String, String>) {
-        (&self.bench, &self.set, &self.axes, &self.files)
+    /// Of the first variant: the `bench` line, what is set, the other axes, and the files.
+    pub fn parts(&self) -> (String, Vec<Assignment>, Vec<Axis>, &BTreeMap<String, String>) {
+        let Variant { bench, flags, set, .. } = self.swept_variants().swap_remove(0);
+        let line = format!("{} {flags}", bench.as_ref().unwrap_or(&self.bench));
+        let axes = self.axes.iter().filter(|axis| axis.name != VARIANT).cloned();
+        (line.trim().to_owned(), [self.set.clone(), set].concat(), axes.collect(), &self.files)
     }
 
     /// The `bench` line and what is set, spelled alike for experiments that give the same.

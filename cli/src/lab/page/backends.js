@@ -72,7 +72,8 @@ export function backends({ lanes }, cursor) {
         pen.fillRect(x(span.from), y, x(span.to) - x(span.from), pitch > 5 ? pitch - 2 : pitch);
       }
       pen.fillStyle = ink;
-      if (row % named === 0) pen.fillText(name, 0.5 * em, y + Math.max(pitch, em) / 2, left - em);
+      if (row % named === 0)
+        pen.fillText(name.replace(/^the /, ""), 0.5 * em, y + Math.max(pitch, em) / 2, left - em);
     });
     pen.fillRect(0, top + chosen * pitch, 3, Math.max(pitch - 2, 3));
     cursor.drawAxis(surface, left, pitch * lanes.length + em);

@@ -210,7 +210,7 @@ export function heapPage({ pages }) {
   );
   const bar = html("div", { class: "toolbar" }, play, ...steps, tables, slider, clock);
   return {
-    element: html("div", {}, bar, story, picture, html("ul", { class: "legend across" }, ...key)),
+    element: html("div", {}, bar, story, html("ul", { class: "legend across" }, ...key), picture),
     draw,
     stop,
   };

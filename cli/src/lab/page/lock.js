@@ -17,6 +17,11 @@ const GROUPS = [
 ];
 const [EXCLUSIVE, SHARED, LINE] = ["#dd5a2c", "#2e9e6b", "#2f7fd6"];
 
+/** @param {Lock} lock */
+function followersEvent(lock) {
+  return GROUPS.find(([name]) => name.test(lock.name))?.[1];
+}
+
 /** @param {Recording} recording @param {{process: number, isExclusive?: boolean}[]} members */
 function chips(recording, members) {
   const made = members.slice(0, MOST_CHIPS).map(({ process, isExclusive }) => {
@@ -51,7 +56,7 @@ function people(recording, lock, time) {
   const [holders, queue] = [allAt(lock.holds, time), allAt(lock.waits, time)];
   /** @param {string} name @param {(Node | string | false)[]} contents */
   const row = (name, ...contents) => [html("dt", {}, name), html("dd", {}, ...contents)];
-  const event = GROUPS.find(([name]) => name.test(lock.name))?.[1];
+  const event = followersEvent(lock);
   const groups = (event ? groupsAt(recording, event, time) : [])
     .slice(0, 2)
     .flatMap(([leader, followers]) => {
@@ -111,15 +116,30 @@ function drawStrip(canvas, recording, lock, cursor) {
     pen.fillStyle = hold.isExclusive ? EXCLUSIVE : SHARED;
     pen.fillRect(x(hold.from), holdsAt, Math.max(x(hold.to) - x(hold.from), 1), 1.4 * em);
   }
-  const depths = new Array(Math.ceil(width) + 1).fill(0);
-  for (const wait of lock.waits.filter(isVisible)) {
-    for (let at = Math.round(x(wait.from)); at < Math.round(x(wait.to)); at++) depths[at]++;
+  /** How many of them go on at each pixel. @param {{from: number, to: number}[]} waits */
+  const depths = (waits) => {
+    const counts = new Array(Math.ceil(width) + 1).fill(0);
+    for (const wait of waits.filter(isVisible)) {
+      for (let at = Math.round(x(wait.from)); at < Math.round(x(wait.to)); at++) counts[at]++;
+    }
+    return counts;
+  };
+  const event = followersEvent(lock);
+  const following = event
+    ? recording.lanes.flatMap((lane) => lane.spans.filter((it) => event.test(it.event)))
+    : [];
+  const [queue, followers] = [depths(lock.waits), depths(following)];
+  const deepest = Math.max(...queue.map((count, at) => count + followers[at]));
+  const unit = (3.2 * em) / (deepest || 1);
+  /** @type {[string | undefined, (at: number) => number][]} */
+  const layers = [
+    [following[0]?.event, (at) => queue[at] + followers[at]],
+    [`LWLock:${lock.name}`, (at) => queue[at]],
+  ];
+  for (const [name, depth] of layers) {
+    pen.fillStyle = name ? colourOf(name) : "transparent";
+    for (let at = 0; at < width; at++) pen.fillRect(at, queueAt + 3.2 * em, 1, -unit * depth(at));
   }
-  const deepest = Math.max(...depths);
-  pen.fillStyle = colourOf(`LWLock:${lock.name}`);
-  depths.forEach((depth, at) => {
-    pen.fillRect(at, queueAt + 3.2 * em, 1, (-3.2 * em * depth) / (deepest || 1));
-  });
 
   const first = firstAfter(lock.transfers, cursor.from);
   const moves = lock.transfers.slice(first, firstAfter(lock.transfers, cursor.from + cursor.width) + 1);
@@ -135,7 +155,8 @@ function drawStrip(canvas, recording, lock, cursor) {
 
   pen.fillStyle = ink;
   pen.fillText("Held", 0, holdsAt + 0.7 * em);
-  pen.fillText(`Asleep, up to ${deepest}`, 0, queueAt + 1.6 * em);
+  pen.fillText(`Asleep, up to ${deepest}`, 0, queueAt + 1.2 * em);
+  if (following.length) pen.fillText("(pale: followers)", 0, queueAt + 2.4 * em);
   for (let socket = 0; socket < recording.sockets; socket += Math.ceil(em / rung)) {
     pen.fillText(`Line in socket ${socket}`, 0, y(socket));
   }

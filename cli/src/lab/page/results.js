@@ -23,9 +23,13 @@ const FIGURES = [
   ["99th percentile", (it) => it.p99, (ms) => duration(ms * 1e6)],
 ];
 
-/** @param {Summary | undefined} now @param {Summary | undefined} pinned */
-function figures(now, pinned) {
-  return FIGURES.map(([name, pick, show]) => {
+/** @param {Setup} setup @param {Summary | undefined} now @param {Summary | undefined} pinned */
+function figures({ charts }, now, pinned) {
+  // A lesson's own quantity takes the place of the last.
+  const own = charts.findIndex((it) => !it.over_time && !/^(tps|latency_ms\.mean)$/.test(it.metric));
+  /** @type {typeof FIGURES} */
+  const all = own < 0 ? FIGURES : FIGURES.with(-1, [charts[own].label, (it) => it.values[own] ?? 0, number]);
+  return all.map(([name, pick, show]) => {
     const ratio = now && pinned && pick(pinned) > 0 ? pick(now) / pick(pinned) : null;
     const change =
       ratio === null
@@ -165,7 +169,7 @@ export function createResults(prefersCpu) {
     status.dataset.status = standing.status;
     element.classList.toggle("stale", standing.isStale);
     unpin.hidden = !pinned;
-    fill(numbers, ...figures(answer?.summary, pinned?.answer?.summary));
+    fill(numbers, ...figures(now.setup, answer?.summary, pinned?.answer?.summary));
     // An unchanged text must not be read out again.
     for (const [place, text] of /** @type {const} */ ([
       [verdict, answer?.verdict],

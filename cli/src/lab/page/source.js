@@ -78,7 +78,10 @@ export class Feed {
   #keyOf(setup) {
     if (!setup) return "";
     // A curve is the same wherever its knobs stand.
-    const swept = this.task === "curve" ? [setup.x.name, setup.series?.name] : [];
+    const swept = (this.task === "curve" ? [setup.x, setup.series] : []).flatMap((knob) => [
+      knob?.name,
+      ...Object.keys(knob?.with ?? {}),
+    ]);
     const set = Object.entries(setup.set).filter(([name]) => !swept.includes(name));
     return JSON.stringify([this.task, { ...setup, set: set.sort() }]);
   }

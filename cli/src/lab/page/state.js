@@ -79,6 +79,11 @@ export function setupOf(preset, changed) {
     else if (value === "") delete setup.set[name];
     else setup.set[name] = value;
   }
+  for (const knob of [preset.setup.x, preset.setup.series]) {
+    const place = placeOf(knob, setup.set);
+    for (const [name, values] of Object.entries(knob?.with ?? {}))
+      setup.set[name] = values[place] ?? setup.set[name];
+  }
   if (setup.series?.name === setup.x.name) setup.series = null;
   // The server's default would refuse the upper half of the slider.
   const isCrowded = Number(setup.set["pgbench.clients"]) > 100 || Number(setup.x.values.at(-1)) > 100;

@@ -1,7 +1,7 @@
 // The shapes that the program sends, as `setup.rs`, `lesson.rs`, `answer.rs` and `window.rs` make them.
 
 /**
- * @typedef {{name: string, label: string, values: string[], labels: string[]}} Knob
+ * @typedef {{name: string, label: string, values: string[], labels: string[], with?: Record<string, string[]>}} Knob
  * @typedef {{metric: string, label: string, over_time: boolean}} Chart
  *
  * @typedef {object} Setup
