@@ -1,5 +1,6 @@
 //! A step that seldom has to wait.
 
+use std::hint::cold_path;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -17,11 +18,20 @@ pin_project_lite::pin_project! {
 }
 
 impl<T, F: Future<Output = T>> Soon<T, F> {
+    /// For a step that is seldom taken, whose code is best kept apart.
+    #[inline(always)]
+    pub fn later(future: F) -> Self {
+        Self::Later { future }
+    }
+
     #[inline(always)]
     pub fn or(result: Option<T>, otherwise: impl FnOnce() -> F) -> Self {
         match result {
             Some(_) => Self::Done { result },
-            None => Self::Later { future: otherwise() },
+            None => {
+                cold_path();
+                Self::Later { future: otherwise() }
+            }
         }
     }
 }
@@ -40,7 +50,14 @@ impl<T, F: Future<Output = T>> Future for Soon<T, F> {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
         match self.project() {
             Projection::Done { result } => Poll::Ready(result.take().expect("it is awaited once")),
-            Projection::Later { future } => future.poll(context),
+            Projection::Later { future } => poll_apart(future, context),
         }
     }
+}
+
+/// Keeps the rare case's code out of the caller's cache lines.
+#[cold]
+#[inline(never)]
+fn poll_apart<F: Future>(future: Pin<&mut F>, context: &mut Context<'_>) -> Poll<F::Output> {
+    future.poll(context)
 }

@@ -109,7 +109,9 @@ impl<'m> Backend<'m> {
             delta_branches: RefCell::default(),
             throttle: Throttle::default(),
             last_definition: Cell::default(),
-            wal_insert_lock: Cell::new(task.id().index()),
+            wal_insert_lock: Cell::new(
+                task.id().index() % server.features.wal_insert_locks as usize,
+            ),
             ends_at_last_snapshot: Cell::new(u64::MAX),
             task,
         }

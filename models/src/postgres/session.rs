@@ -81,6 +81,11 @@ impl<'s> Prepared<'s> {
         {
             return Ok(Some(bound.query.clone()));
         }
+        self.bind(me, dml).map(Some)
+    }
+
+    #[cold]
+    fn bind(&self, me: &Backend<'_>, dml: &Dml) -> Result<Rc<Query>, Refusal> {
         let mut reads = Vec::new();
         let mut slot_of = |name: &str| {
             let position = self.variables.iter().position(|(known, _)| *known == name)?;
@@ -92,7 +97,7 @@ impl<'s> Prepared<'s> {
                 .map_err(|refusal| refusal.at(&self.statement.position))?,
         );
         self.bound.replace(Some(Bound { query: query.clone(), reads }));
-        Ok(Some(query))
+        Ok(query)
     }
 
     /// The name of a variable that it reads and whose slot `is_unset`.

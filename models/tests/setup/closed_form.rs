@@ -112,7 +112,7 @@ fn leaves(tree: &BTree) -> Vec<(u32, Vec<Tid>, Vec<Value>)> {
     while let Some(leaf) = next {
         next = tree.read_leaf(leaf, &KeyRange::ALL, Direction::Forward, &mut matches);
         let pgsim_models::postgres::btree::Cursor { block, .. } = leaf;
-        leaves.push((block, matches.tids.clone(), matches.keys.clone()));
+        leaves.push((block, matches.tids.to_vec(), matches.keys.clone()));
     }
     leaves
 }

@@ -74,9 +74,8 @@ impl IndexScan {
             self.kill_dead_entries(me).await;
             let leaf = self.next_leaf?;
             me.pause_point().await;
-            let pin = me.pin(index.id, leaf.block).await;
-            me.with_shared(pin, || self.read_leaf(me, index, (pin, leaf), range, direction)).await;
-            me.unpin(pin).await;
+            let read = |pin| self.read_leaf(me, index, (pin, leaf), range, direction);
+            me.read_briefly(index.id, leaf.block, read).await;
         }
         self.returned += 1;
         Some(self.matches.tids[self.returned - 1])
@@ -205,13 +204,11 @@ impl<'m> Backend<'m> {
             self.work_times(Op::CollatedCompare, COMPARISONS_PER_SEARCH * path.len() as u64);
         }
         for block in inner {
-            let pin = self.pin(index, *block).await;
-            self.with_shared(pin, || {
+            self.read_briefly(index, *block, |pin| {
                 self.work(Op::BtreeLevel);
                 self.read_lines(pin, true, LINES_PER_SEARCH);
             })
             .await;
-            self.unpin(pin).await;
         }
         Some(*leaf)
     }

@@ -2,6 +2,8 @@
 
 use std::ops::{Bound, Range};
 
+use smallvec::SmallVec;
+
 use super::key::{Probe, Tie};
 use super::page::Page;
 use super::store::{Edit, View};
@@ -73,7 +75,7 @@ impl From<Block> for Cursor {
 pub struct Matches {
     /// Whether to fill `keys`.
     pub want_keys: bool,
-    pub tids: Vec<Tid>,
+    pub tids: SmallVec<[Tid; 4]>,
     /// The values of all the index's columns, for one TID after another.
     pub keys: Vec<Value>,
 }

@@ -20,7 +20,7 @@ pub use pool::{BufferId, BufferPool, Ring};
 use super::background::PageUse;
 use super::database::PageSlot;
 use super::ids::{BLOCK_SIZE, Block, RelationId};
-use super::lwlock::{Held, LwLock, Mode};
+use super::lwlock::{Held, LwLock, Mode, Open};
 use super::server::{BUFFER_TABLE, region};
 use super::wal::record::{Kind, Record};
 use super::{Backend, Database, Features};
@@ -142,27 +142,86 @@ impl<'m> Backend<'m> {
         })
     }
 
-    /// Pins a page that is in a buffer, if no line or lock on the way is contended.
     fn pin_at_once(&self, relation: RelationId, block: Block, through_ring: bool) -> Option<Pin> {
         let pin = Pin { relation, block, buffer: self.db().buffer_of(relation, block)? };
+        let is_first = !self.has_pinned(pin.buffer);
         if self.clock_on() {
-            let header = self.server.buffers.header(pin.buffer);
-            let line = header.pin_line(self.features());
-            if header.ready_at.get() > self.now() || !self.may_run_ahead(line) {
-                return None;
-            }
-            self.server.buffers.partition(relation, block).share_at_once(self.locker(), || {
-                self.work(Op::BufferLookup);
-                if self.take_pin(pin, through_ring) {
-                    self.find_header(pin, line);
-                    self.write_line_ahead(line);
-                }
-            })?;
-        } else {
-            self.take_pin(pin, through_ring);
+            self.find_at_once(pin, self.server.buffers.header(pin.buffer), is_first)?;
         }
+        self.take_pin(pin, through_ring);
         self.count_hit(relation);
         Some(pin)
+    }
+
+    /// Pays for rule 1, unless a line or a lock on the way is contended, or the page is being read.
+    fn find_at_once(&self, pin: Pin, header: &Header, is_first_pin: bool) -> Option<()> {
+        let (me, line) = (self.locker(), header.pin_line(self.features()));
+        if header.ready_at.get() > self.now() || !self.may_run_ahead(line) {
+            return None;
+        }
+        let mapping = self.server.buffers.partition(pin.relation, pin.block).open_to_readers(me)?;
+        mapping.share_for(me, || {
+            self.work(Op::BufferLookup);
+            if is_first_pin {
+                self.find_header(pin, line);
+                self.write_line_ahead(line);
+            }
+        });
+        Some(())
+    }
+
+    /// Pins a page and shares its lock for `step`, which does not wait, and lets both go.
+    #[inline(always)]
+    pub fn read_briefly(
+        &self,
+        relation: RelationId,
+        block: Block,
+        mut step: impl FnMut(Pin),
+    ) -> impl Future<Output = ()> {
+        Soon::or(self.read_at_once(relation, block, &mut step), move || {
+            Box::pin(async move {
+                let pin = self.pin(relation, block).await;
+                self.content_lock(pin).share_for(self.locker(), || step(pin)).await;
+                self.unpin(pin).await;
+            })
+        })
+    }
+
+    /// Nobody else runs meanwhile, so the pin need not be written down.
+    #[inline(always)]
+    fn read_at_once(
+        &self,
+        relation: RelationId,
+        block: Block,
+        step: impl FnOnce(Pin),
+    ) -> Option<()> {
+        let (pin, content) = self.reach_at_once(relation, block)?;
+        match content {
+            Some(content) => content.share_for(self.locker(), || step(pin)),
+            None => step(pin),
+        }
+        Some(())
+    }
+
+    /// With the clock on, it also gives the page's lock.
+    fn reach_at_once(&self, relation: RelationId, block: Block) -> Option<(Pin, Option<Open<'m>>)> {
+        let pin = Pin { relation, block, buffer: self.db().buffer_of(relation, block)? };
+        let (is_first, mut content) = (!self.has_pinned(pin.buffer), None);
+        if self.clock_on() {
+            let header = self.server.buffers.header(pin.buffer);
+            content = Some(header.content.open_to_readers(self.locker())?);
+            self.find_at_once(pin, header, is_first)?;
+        }
+        if is_first {
+            self.db_mut().buffers.count_use(pin.buffer, false);
+        }
+        self.count_hit(relation);
+        Some((pin, content))
+    }
+
+    #[inline(always)]
+    fn has_pinned(&self, buffer: BufferId) -> bool {
+        self.pins.borrow().iter().any(|held| held.buffer == buffer)
     }
 
     async fn pin_in_turn(
@@ -243,9 +302,8 @@ impl<'m> Backend<'m> {
     /// Returns whether this is the backend's first pin on the buffer: others are private.
     #[inline(always)]
     fn take_pin(&self, pin: Pin, through_ring: bool) -> bool {
-        let mut pins = self.pins.borrow_mut();
-        let is_first = !pins.iter().any(|held| held.buffer == pin.buffer);
-        pins.push(pin);
+        let is_first = !self.has_pinned(pin.buffer);
+        self.pins.borrow_mut().push(pin);
         if is_first {
             let buffers = &mut self.db_mut().buffers;
             buffers.get_mut(pin.buffer).pins += 1;
@@ -264,7 +322,7 @@ impl<'m> Backend<'m> {
     pub fn unpin_any(&self, pin: Option<Pin>) -> impl Future<Output = ()> {
         match pin.and_then(|pin| self.drop_pin(pin.buffer)) {
             None => Soon::Done { result: Some(()) },
-            Some(header) => Soon::Later { future: self.count_pin(header) },
+            Some(header) => Soon::later(self.count_pin(header)),
         }
     }
 
@@ -411,12 +469,6 @@ impl<'m> Backend<'m> {
         let locks = &self.server.buffers;
         // With the clock off any lock will do, and no header need be made.
         if self.clock_on() { &locks.header(pin.buffer).content } else { &locks.mapping[0] }
-    }
-
-    /// Shares the page's content lock for `step`, which does not wait.
-    #[inline(always)]
-    pub fn with_shared<T>(&self, pin: Pin, step: impl FnMut() -> T) -> impl Future<Output = T> {
-        self.content_lock(pin).share_for(self.locker(), step)
     }
 
     #[inline(always)]

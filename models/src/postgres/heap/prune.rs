@@ -144,13 +144,16 @@ impl Heap {
     }
 }
 
+/// More than any offset. As a power of two, it spares the tests of an index's bounds.
+const OFFSETS: usize = (MAX_LINE_POINTERS as usize + 1).next_power_of_two();
+
 struct Pruner<'a> {
     page: &'a mut Page,
     rows: &'a mut super::Rows,
     /// The position and the fate of each tuple that is not simply live. They are usually few.
     doomed: SmallVec<[(usize, Fate); 32]>,
     /// For each offset, one more than its tuple's place in `doomed`, or 0.
-    by_offset: [u16; MAX_LINE_POINTERS as usize + 1],
+    by_offset: [u16; OFFSETS],
     pruned: Pruned,
 }
 
@@ -177,14 +180,22 @@ impl Pruner<'_> {
             .then(|| place.map_or(Fate::Live, |place| self.doomed[usize::from(place)].1))
     }
 
+    /// Whether `item` is the root of a chain whose first version is not simply live.
+    #[inline]
+    fn leads_to_doomed(&self, item: &Item) -> bool {
+        let is_doomed = |offset: u16| self.by_offset[usize::from(offset) % OFFSETS] != 0;
+        let is_root = (item.pointer == Pointer::Normal) & !item.has(flags::HEAP_ONLY);
+        (item.pointer == Pointer::Redirect) & is_doomed(item.next_offset)
+            | is_root & is_doomed(item.offset)
+    }
+
     fn prune_chains(&mut self, viewer: &Viewer<'_>) {
+        let dead = self.doomed.iter().filter(|(_, fate)| matches!(fate, Fate::Dead(_))).count();
         let mut next = 0;
-        while let Some(skipped) = self.page.items[next..].iter().position(|item| {
-            let is_redirect = item.pointer == Pointer::Redirect;
-            let first = if is_redirect { item.next_offset } else { item.offset };
-            self.by_offset[usize::from(first)] != 0
-                && (is_redirect || item.pointer == Pointer::Normal && !item.has(flags::HEAP_ONLY))
-        }) {
+        while (self.pruned.removed as usize) < dead
+            && let Some(skipped) =
+                self.page.items[next..].iter().position(|item| self.leads_to_doomed(item))
+        {
             self.prune_chain(next + skipped, viewer);
             next += skipped + 1;
         }

@@ -43,6 +43,13 @@ impl Rows {
         &self.values[row.0 as usize * self.width..][..self.width]
     }
 
+    /// A function that gives one column of any row.
+    #[inline]
+    pub fn column<'r>(&'r self, column: usize) -> impl Fn(RowId) -> Option<&'r Value> {
+        let (values, width) = (self.values.get(column..).unwrap_or_default(), self.width);
+        move |row| values.get(row.0 as usize * width)
+    }
+
     pub fn store(&mut self, values: &[Value]) -> RowId {
         assert_eq!(values.len(), self.width, "a row has every column");
         if let Some(row) = self.freed.pop() {

@@ -130,12 +130,10 @@ impl Heap {
             });
         }
         if let Some(index) = self.directory[block as usize].checked_sub(1) {
-            let rows = &self.rows;
-            let may_pass = |item: &Item| {
-                test.is_none_or(|test| {
-                    item.row == RowId::FROM_RECIPE || test.holds(&rows.get(item.row)[test.column])
-                })
-            };
+            // A recipe's row has no stored value, and is tested afterwards.
+            let value_of = self.rows.column(test.map_or(0, |test| test.column));
+            let may_pass =
+                |item: &Item| test.zip(value_of(item.row)).is_none_or(|(test, it)| test.holds(it));
             for item in &mut self.changed[index as usize].items {
                 if item.pointer != Pointer::Normal {
                     continue;

@@ -72,6 +72,21 @@ pub struct Held<'l> {
     pub immediate: bool,
 }
 
+/// A lock that has been found [open to readers](LwLock::open_to_readers), since the last wait.
+pub struct Open<'l>(&'l LwLock);
+
+impl Open<'_> {
+    /// Holds the lock shared for `step`. Nobody else runs meanwhile, so it need not be written down.
+    #[inline(always)]
+    pub fn share_for<T>(self, me: Locker<'_, '_>, step: impl FnOnce() -> T) -> T {
+        let held = self.0.enter_ahead(me);
+        let result = step();
+        held.end_scaling(me);
+        held.count(me);
+        result
+    }
+}
+
 /// What all of a server's LWLocks have in common.
 pub struct LwLocks {
     pub stats: [Stats; Tranche::COUNT],
@@ -122,7 +137,7 @@ impl LwLock {
             }
         };
         if !immediate {
-            Box::pin(lock.wait_for(me, mode)).await;
+            Soon::later(Box::pin(lock.wait_for(me, mode))).await;
         }
         lock.held(me, mode, immediate)
     }
@@ -137,23 +152,9 @@ impl LwLock {
         if !me.task.clock_on() {
             return Some(self.held_untimed(Mode::Shared));
         }
-        let lock = self.open_to_readers(me)?;
+        let Open(lock) = self.open_to_readers(me)?;
         add(&lock.readers, 1);
         Some(lock.enter_ahead(me))
-    }
-
-    /// Holds the lock shared for `step`, if that needs no catching up. Nobody else runs
-    /// meanwhile, so the hold need not be written down.
-    #[inline(always)]
-    pub fn share_at_once<T>(&self, me: Locker<'_, '_>, step: impl FnOnce() -> T) -> Option<T> {
-        if !me.task.clock_on() {
-            return Some(step());
-        }
-        let held = self.open_to_readers(me)?.enter_ahead(me);
-        let result = step();
-        held.end_scaling(me);
-        held.count(me);
-        Some(result)
     }
 
     /// Holds the lock shared for `step`, which does not wait.
@@ -163,7 +164,11 @@ impl LwLock {
         me: Locker<'_, '_>,
         mut step: impl FnMut() -> T,
     ) -> impl Future<Output = T> {
-        Soon::or(self.share_at_once(me, &mut step), move || async move {
+        let result = match me.task.clock_on() {
+            true => self.open_to_readers(me).map(|open| open.share_for(me, &mut step)),
+            false => Some(step()),
+        };
+        Soon::or(result, move || async move {
             let held = self.acquire(me, Mode::Shared).await;
             let result = step();
             held.release(me).await;
@@ -171,10 +176,11 @@ impl LwLock {
         })
     }
 
+    /// Whether the lock can be shared with no catching up. The clock must be on.
     #[inline(always)]
-    fn open_to_readers(&self, me: Locker<'_, '_>) -> Option<&Self> {
+    pub fn open_to_readers(&self, me: Locker<'_, '_>) -> Option<Open<'_>> {
         let lock = self.part(me, Mode::Shared);
-        (lock.is_free(Mode::Shared, me.task.now()) && lock.is_quiet(me)).then_some(lock)
+        (lock.is_free(Mode::Shared, me.task.now()) && lock.is_quiet(me)).then_some(Open(lock))
     }
 
     #[inline(always)]

@@ -49,7 +49,9 @@ impl Plans {
             true => self.for_prepared(me, tree, request.parameters),
             false => (self.make(me, tree, Some(request.parameters)), true),
         };
-        self.latest = Some(chosen.0.clone());
+        if !self.latest.as_ref().is_some_and(|latest| Rc::ptr_eq(latest, &chosen.0)) {
+            self.latest = Some(chosen.0.clone());
+        }
         chosen
     }
 
@@ -84,6 +86,7 @@ impl Plans {
     }
 
     /// The plan that the planner would make now.
+    #[inline(never)]
     fn make(&mut self, me: &Backend<'_>, tree: &Tree, parameters: Option<&[Value]>) -> Rc<Plan> {
         let (knobs, shared) =
             (me.config().planner, &mut self.shared[usize::from(parameters.is_none())]);

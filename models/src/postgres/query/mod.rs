@@ -15,10 +15,12 @@ mod tree;
 mod write;
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 pub use bind::{TableScope, default_of};
 pub use context::Context;
 pub use foreign_key::{KeyEvent, KeyQueries, fire as fire_key_events, fire_deferred};
+use pgsim_core::Soon;
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::Dml;
 pub use plan::Knobs;
@@ -98,7 +100,7 @@ impl Query {
 
     /// Parses and plans, as EXPLAIN does, and pays for that.
     #[inline]
-    pub fn prepare(&self, me: &Backend<'_>, request: Request<'_>) -> (std::rc::Rc<Plan>, bool) {
+    pub fn prepare(&self, me: &Backend<'_>, request: Request<'_>) -> (Rc<Plan>, bool) {
         let (plan, is_fresh) = self.plans.borrow_mut().choose(me, &self.tree, request);
         if !request.is_prepared {
             me.work_times(Op::Parse, self.tree.tables.len() as u64);
@@ -123,16 +125,7 @@ impl Query {
         if self.is_stale(me) {
             return Ok(None);
         }
-        let ((plan, is_fresh), before_locks) = (self.prepare(me, request), me.machine.sim.now());
-        for (relation, mode) in
-            plan.locks.iter().chain(plan.planning_locks.iter().filter(|_| is_fresh))
-        {
-            me.lock_relation(*relation, *mode).await?;
-        }
-        if me.machine.sim.now() != before_locks {
-            // It sees what was committed while it waited.
-            Box::pin(me.take_snapshot(1)).await;
-        }
+        let plan = self.plan_and_lock(me, request).await?;
         if self.is_stale(me) {
             return Ok(None);
         }
@@ -145,11 +138,27 @@ impl Query {
         me: &Backend<'_>,
         request: Request<'_>,
     ) -> Result<Reply, SqlError> {
-        let (plan, _) = self.prepare(me, request);
-        for (relation, mode) in &plan.locks {
-            me.lock_relation(*relation, *mode).await?;
-        }
+        let plan = self.plan_and_lock(me, request).await?;
         self.run(me, &plan, request).await
+    }
+
+    async fn plan_and_lock(
+        &self,
+        me: &Backend<'_>,
+        request: Request<'_>,
+    ) -> Result<Rc<Plan>, SqlError> {
+        let ((plan, is_fresh), before_locks) = (self.prepare(me, request), me.machine.sim.now());
+        let planning_locks = if is_fresh { &plan.planning_locks[..] } else { &[] };
+        for locks in [&plan.locks[..], planning_locks] {
+            for (relation, mode) in locks {
+                me.lock_relation(*relation, *mode).await?;
+            }
+        }
+        if me.machine.sim.now() != before_locks {
+            // It sees what was committed while it waited.
+            Soon::later(Box::pin(me.take_snapshot(1))).await;
+        }
+        Ok(plan)
     }
 
     #[inline]

@@ -204,11 +204,10 @@ impl Backend<'_> {
             self.work_part(Op::CrcBytewise, f64::from(length) / 1024.0, (length / 1024).into());
         }
         let choice = self.wal_insert_lock.get();
-        let held = wal.insert_locks[choice % wal.insert_locks.len()]
-            .acquire(self.locker(), Mode::Exclusive)
-            .await;
+        let held = wal.insert_locks[choice].acquire(self.locker(), Mode::Exclusive).await;
         if !held.immediate {
-            self.wal_insert_lock.set(choice + 1); // Backends drift towards the locks that are free.
+            // Backends drift towards the locks that are free.
+            self.wal_insert_lock.set((choice + 1) % wal.insert_locks.len());
         }
         self.count_on(&wal.position).await;
         if self.unwritten_wal() > self.server.config.wal_buffers {

@@ -278,6 +278,19 @@ impl StatementPlan {
 }
 
 impl SelectPlan {
+    /// Whether each row of the sources is only projected.
+    #[inline]
+    pub fn passes_rows_straight_on(&self) -> bool {
+        self.gate.is_empty()
+            && self.grouping.is_none()
+            && self.sets.is_empty()
+            && self.sort.is_none()
+            && self.distinct.is_none()
+            && self.locks.is_empty()
+            && self.offset.is_none()
+            && self.limit.is_none()
+    }
+
     fn list_scans<'p>(&'p self, scans: &mut Vec<&'p TableScan>) {
         for level in &self.levels {
             match &level.scan {

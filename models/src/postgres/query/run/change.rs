@@ -1,9 +1,9 @@
 //! INSERT, UPDATE and DELETE of the frame's current row, after `nodeModifyTable.c`.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use pgsim_workload::sql::{LockStrength, LockWait};
+use rustc_hash::FxHashSet;
 
 use super::Run;
 use crate::accounts::Op;
@@ -16,7 +16,7 @@ use crate::postgres::query::tree::Placed;
 use crate::postgres::query::write::{Writer, check_may_write};
 
 /// The versions that an `ON CONFLICT DO UPDATE` has made, and must not meet again.
-pub type Written = BTreeSet<(RelationId, Tid)>;
+pub type Written = FxHashSet<(RelationId, Tid)>;
 
 impl<'a> Run<'a, '_> {
     pub(super) fn pay_for_change(&self, change: &ChangePlan) {

@@ -4,19 +4,21 @@ mod bitmap;
 mod change;
 mod group;
 mod join;
+mod lookup;
 mod ranges;
 mod rows;
 mod scan;
 mod sorted;
 mod toasted;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use lookup::{Lookup, LookupPlan};
 use pgsim_core::Soon;
 use rows::Rows;
+use rustc_hash::FxHashMap;
 use toasted::Toasted;
 
 use super::foreign_key::KeyEvent;
@@ -31,6 +33,14 @@ use crate::postgres::ids::RelationId;
 
 type Values = smallvec::SmallVec<[Value; 1]>;
 
+/// Where a statement's rows come from.
+enum Source<'a> {
+    /// One row that is made of nothing, as in `INSERT ... VALUES`, and whether it is still to come.
+    Constants(bool),
+    Lookup(Lookup, LookupPlan<'a>),
+    Any(Box<Rows<'a>>),
+}
+
 /// One execution of a plan.
 pub struct Run<'a, 'm> {
     me: &'a Backend<'m>,
@@ -40,7 +50,7 @@ pub struct Run<'a, 'm> {
     /// The subqueries whose results will not change.
     settled: Vec<Slot>,
     /// The rows of the `WITH` queries that have run.
-    ctes: BTreeMap<usize, Rc<[Vec<Value>]>>,
+    ctes: FxHashMap<usize, Rc<[Vec<Value>]>>,
     toasted: Toasted,
     /// Under EXPLAIN ANALYZE, nothing looks into the results.
     pub is_explained: bool,
@@ -58,7 +68,7 @@ impl<'a, 'm> Run<'a, 'm> {
             parameters,
             frame,
             settled: Vec::new(),
-            ctes: BTreeMap::new(),
+            ctes: FxHashMap::default(),
             toasted: Toasted::default(),
             is_explained: false,
             events: Vec::new(),
@@ -70,18 +80,40 @@ impl<'a, 'm> Run<'a, 'm> {
     pub async fn all(&mut self, keep: Keep) -> Result<Reply, SqlError> {
         let plan = self.plan;
         let reply = self.statement(&plan.root, keep).await?;
-        for (position, _) in plan.ctes.iter().rev().filter(|(_, cte)| cte.change.is_some()) {
-            Box::pin(self.cte(*position)).await?;
-        }
+        Soon::or(plan.ctes.is_empty().then_some(Ok(())), || Box::pin(self.finish_ctes())).await?;
         Ok(reply)
     }
 
+    async fn finish_ctes(&mut self) -> Result<(), SqlError> {
+        for (position, _) in self.plan.ctes.iter().rev().filter(|(_, cte)| cte.change.is_some()) {
+            self.cte(*position).await?;
+        }
+        Ok(())
+    }
+
     async fn statement(&mut self, plan: &'a StatementPlan, keep: Keep) -> Result<Reply, SqlError> {
-        let (mut reply, mut rows) = (Reply::default(), Rows::new(&plan.select));
+        let select = &plan.select;
+        let mut source = match LookupPlan::of(self, select) {
+            Some(lookup) => Source::Lookup(Lookup::default(), lookup),
+            None if select.levels.is_empty() && select.passes_rows_straight_on() => {
+                Source::Constants(true)
+            }
+            None => Source::Any(Box::new(Rows::new(select))),
+        };
+        let mut reply = Reply::default();
         let (outputs, mut written) = (plan.output_slots(), change::Written::default());
         let is_sent = !self.is_explained && std::ptr::eq(plan, &self.plan.root);
         let mut is_first = true;
-        while rows.next(self).await? {
+        while match &mut source {
+            Source::Lookup(lookup, plan) => lookup.next(self, plan).await?,
+            Source::Any(rows) => Soon::later(rows.next(self)).await?,
+            Source::Constants(false) => false,
+            Source::Constants(is_to_come) => {
+                *is_to_come = false;
+                self.project(&select.outputs).await?;
+                self.me.check_for_interrupts().await.map(|()| true)?
+            }
+        } {
             if let Some(change) = &plan.change {
                 // The price of starting the executor covers the first row.
                 if !std::mem::take(&mut is_first) {
@@ -106,7 +138,9 @@ impl<'a, 'm> Run<'a, 'm> {
                 reply.rows.push(self.frame[outputs.clone()].to_vec());
             }
         }
-        rows.close(self.me).await;
+        if let Source::Any(rows) = &mut source {
+            Soon::later(rows.close(self.me)).await;
+        }
         Ok(reply)
     }
 
