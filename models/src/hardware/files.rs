@@ -6,11 +6,11 @@
 //! dirty must wait for the disk itself, as `balance_dirty_pages` makes it.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
 
 use pgsim_core::Nanos;
 
 use super::page_cache::{FilePage, PageCache};
+use super::page_set::PageSet;
 use super::{Profile, Request, Task};
 use crate::accounts::WaitEvent;
 use crate::params::Bytes;
@@ -23,7 +23,7 @@ const LOOKS_PER_EXPIRY: u64 = 6;
 
 pub struct Files {
     cache: RefCell<PageCache>,
-    dirty: RefCell<BTreeSet<FilePage>>,
+    dirty: RefCell<PageSet>,
     /// When the oldest dirty page became so.
     dirty_since: Cell<Nanos>,
     /// Where write-back has got to.
@@ -88,13 +88,13 @@ impl Files {
     }
 
     fn dirty_pages(&self) -> usize {
-        self.dirty.borrow().len()
+        self.dirty.borrow().count()
     }
 
     /// `sync_file_range`: sends these pages to the disk now, so that no backlog builds up.
     pub async fn write_back(&self, me: &Task<'_>, pages: &mut Vec<FilePage>) {
         pages.sort_unstable();
-        pages.retain(|page| self.dirty.borrow_mut().remove(page));
+        pages.retain(|page| self.dirty.borrow_mut().remove(*page));
         let runs: Vec<u32> = pages
             .chunk_by(|a, b| (a.file, a.page + 1) == (b.file, b.page))
             .map(|run| run.len() as u32)
@@ -145,9 +145,11 @@ impl Files {
     /// Takes the next run of neighbouring dirty pages, and returns its length.
     fn take_run(&self) -> Option<u32> {
         let mut dirty = self.dirty.borrow_mut();
-        let first = *dirty.range(self.cursor.get()..).next().or(dirty.first())?;
+        let first = dirty
+            .first_from(self.cursor.get())
+            .or_else(|| dirty.first_from(FilePage::default()))?;
         let nth = |n: u32| FilePage { page: first.page + n, ..first };
-        let length = (0..LONGEST_WRITE).take_while(|n| dirty.remove(&nth(*n))).count() as u32;
+        let length = (0..LONGEST_WRITE).take_while(|n| dirty.remove(nth(*n))).count() as u32;
         self.cursor.set(nth(length));
         Some(length)
     }

@@ -8,6 +8,7 @@ mod files;
 mod line;
 mod memory;
 mod page_cache;
+mod page_set;
 mod profile;
 mod scheduler;
 mod task;

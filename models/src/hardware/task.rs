@@ -97,7 +97,8 @@ impl<'m> Task<'m> {
     #[inline]
     pub fn trace(&self, event: Event<'_>) {
         if let Some(recorder) = self.recorder {
-            recorder.record(self, event);
+            // Without `black_box` the event would be put together before the test.
+            recorder.record(self, std::hint::black_box(event));
         }
     }
 

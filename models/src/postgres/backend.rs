@@ -12,7 +12,7 @@ use pgsim_workload::Settings;
 
 use super::background::Throttle;
 use super::buffer::Pin;
-use super::datum::SqlError;
+use super::datum::{SqlError, Value};
 use super::expr::Operators;
 use super::ids::{Block, RelationId, Xid};
 use super::locks::statement_timeout;
@@ -70,6 +70,8 @@ pub struct Backend<'m> {
     pub(super) sequences: RefCell<Vec<CachedValues>>,
     /// Room to lay out an old and a new row version.
     pub(super) tuple_bytes: RefCell<[Vec<u8>; 2]>,
+    /// The last statement's frame, all NULL, for the next one.
+    pub(super) spare_frame: Cell<Vec<Value>>,
     pub(super) compressor: RefCell<Compressor>,
     pub(super) malloc: RefCell<Malloc>,
     pub(super) delta_branches: RefCell<Branches>,
@@ -104,6 +106,7 @@ impl<'m> Backend<'m> {
             insert_targets: RefCell::default(),
             sequences: RefCell::default(),
             tuple_bytes: RefCell::default(),
+            spare_frame: Cell::default(),
             compressor: RefCell::default(),
             malloc: RefCell::default(),
             delta_branches: RefCell::default(),

@@ -78,7 +78,7 @@ impl SeqScan {
         let (item, block, db) = (&self.visible[self.returned], self.pin?.block, me.db());
         self.returned += 1;
         let heap = db.relation(self.table.id).heap();
-        columns.iter().for_each(|column| row[*column] = heap.value(block, item, *column));
+        columns.iter().for_each(|column| row[*column].set(heap.value(block, item, *column)));
         Some(Tid { block, offset: item.offset })
     }
 

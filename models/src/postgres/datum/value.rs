@@ -54,6 +54,15 @@ impl Value {
         Self::Bytes(Arc::new(bytes))
     }
 
+    /// An assignment that spares the commonest values the call to be dropped.
+    #[inline(always)]
+    pub fn set(&mut self, value: Self) {
+        match self {
+            Self::Null | Self::Int(_) => std::mem::forget(std::mem::replace(self, value)),
+            _ => *self = value,
+        }
+    }
+
     #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
@@ -229,6 +238,11 @@ impl Clone for Value {
     #[inline]
     fn clone(&self) -> Self {
         if let Self::Int(int) = self { Self::Int(*int) } else { self.clone_any() }
+    }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        self.set(source.clone());
     }
 }
 

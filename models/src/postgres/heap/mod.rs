@@ -403,9 +403,13 @@ impl Heap {
         if item.row != RowId::FROM_RECIPE {
             return out[..self.width()].clone_from_slice(self.rows.get(item.row));
         }
-        for (column, value) in out[..self.width()].iter_mut().enumerate() {
-            *value = self.recipe_value(Tid { block, offset: item.offset }, column);
+        let recipe = self.recipe.as_ref().expect("the row is a recipe's");
+        let ordinal = recipe.ordinal(Tid { block, offset: item.offset });
+        let (loaded, added) = out[..self.width()].split_at_mut(recipe.template.columns.into());
+        for (column, value) in loaded.iter_mut().enumerate() {
+            value.set(recipe.source.value(ordinal, column));
         }
+        added.clone_from_slice(&self.added_columns[..added.len()]);
     }
 
     /// One of the values of `item`, which is on `block`.

@@ -2,7 +2,7 @@
 
 use super::Heap;
 use super::page::{Item, Pointer, flags};
-use super::rows::RowId;
+use super::rows::{RowId, Rows};
 use super::visibility::{Fate, Viewer};
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{Block, Tid, Xid};
@@ -130,20 +130,13 @@ impl Heap {
             });
         }
         if let Some(index) = self.directory[block as usize].checked_sub(1) {
-            // A recipe's row has no stored value, and is tested afterwards.
-            let value_of = self.rows.column(test.map_or(0, |test| test.column));
-            let may_pass =
-                |item: &Item| test.zip(value_of(item.row)).is_none_or(|(test, it)| test.holds(it));
-            for item in &mut self.changed[index as usize].items {
-                if item.pointer != Pointer::Normal {
-                    continue;
-                }
-                versions += 1;
+            let mut items = self.changed[index as usize].items.iter_mut();
+            while let Some(item) = sift(&mut items, &self.rows, snapshot, test, &mut versions) {
                 let is_seen = all_visible
                     || item
                         .is_seen_by_hints(snapshot)
                         .unwrap_or_else(|| viewer.sees(item, snapshot));
-                if is_seen && may_pass(item) {
+                if is_seen && may_pass(&self.rows, test)(item) {
                     out.push(*item);
                 }
             }
@@ -160,6 +153,29 @@ impl Heap {
         }
         versions
     }
+}
+
+/// A recipe's row has no stored value, and is tested afterwards.
+#[inline(always)]
+fn may_pass(rows: &Rows, test: Option<Equals>) -> impl Fn(&Item) -> bool {
+    let value_of = rows.column(test.map_or(0, |test| test.column));
+    move |item| test.zip(value_of(item.row)).is_none_or(|(test, value)| test.holds(value))
+}
+
+/// The next version that its hints and `test` do not rule out. It counts all that it passes.
+#[inline(never)]
+fn sift<'p>(
+    items: &mut std::slice::IterMut<'p, Item>,
+    rows: &Rows,
+    snapshot: Snapshot,
+    test: Option<Equals>,
+    versions: &mut u32,
+) -> Option<&'p mut Item> {
+    let may_pass = may_pass(rows, test);
+    items.filter(|item| item.pointer == Pointer::Normal).find(|item| {
+        *versions += 1;
+        item.is_seen_by_hints(snapshot).is_none_or(|is_seen| is_seen && may_pass(item))
+    })
 }
 
 impl Equals {

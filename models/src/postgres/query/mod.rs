@@ -179,7 +179,7 @@ impl Query {
         run.is_explained = request.is_explained;
         let reply = run.all(request.keep).await?;
         if !run.events.is_empty() {
-            Box::pin(foreign_key::fire(me, run.events)).await?;
+            Box::pin(foreign_key::fire(me, std::mem::take(&mut run.events))).await?;
         }
         if !request.is_explained {
             me.work_times(Op::RowSend, reply.count.saturating_sub(1));

@@ -298,10 +298,10 @@ impl Placed {
 
     #[inline]
     pub fn set_address(&self, frame: &mut [Value], table: RelationId, tid: Tid) {
-        let slot = self.tid_slot();
-        frame[slot] = Value::Int(i64::from(tid.block) << 16 | i64::from(tid.offset));
-        frame[slot + 1] = Value::Int(table.0.into());
-        frame[slot + 2] = Value::Int(0);
+        let address = [i64::from(tid.block) << 16 | i64::from(tid.offset), table.0.into(), 0];
+        for (slot, number) in frame[self.tid_slot()..][..3].iter_mut().zip(address) {
+            slot.set(Value::Int(number));
+        }
     }
 
     /// Where the current row is; `None` if an outer join made it up.

@@ -46,7 +46,9 @@ pub struct Run<'a, 'm> {
     me: &'a Backend<'m>,
     plan: &'a Plan,
     parameters: &'a [Value],
+    /// It may be longer than the statement needs, and the rest is NULL.
     frame: Vec<Value>,
+    slots: usize,
     /// The subqueries whose results will not change.
     settled: Vec<Slot>,
     /// The rows of the `WITH` queries that have run.
@@ -61,12 +63,14 @@ pub struct Run<'a, 'm> {
 impl<'a, 'm> Run<'a, 'm> {
     #[inline]
     pub fn new(me: &'a Backend<'m>, plan: &'a Plan, slots: usize, parameters: &'a [Value]) -> Self {
-        let frame = std::iter::repeat_with(Value::default).take(slots).collect();
+        let mut frame = me.spare_frame.take();
+        frame.resize_with(slots.max(frame.len()), Value::default);
         Self {
             me,
             plan,
             parameters,
             frame,
+            slots,
             settled: Vec::new(),
             ctes: FxHashMap::default(),
             toasted: Toasted::default(),
@@ -274,7 +278,8 @@ impl<'a, 'm> Run<'a, 'm> {
     fn project_plainly(&mut self, outputs: &Projection) -> Option<Result<(), SqlError>> {
         outputs.targets.iter().all(|term| self.is_plain(term)).then(|| {
             for (slot, target) in (outputs.slots.start..).zip(&outputs.targets) {
-                self.frame[slot] = self.plain_value(target)?;
+                let value = self.plain_value(target)?;
+                self.frame[slot].set(value);
             }
             Ok(())
         })
@@ -282,7 +287,8 @@ impl<'a, 'm> Run<'a, 'm> {
 
     fn copy(&mut self, from: Range<Slot>, to: Slot) {
         for (from, to) in from.zip(to..) {
-            self.frame[to] = self.frame[from].clone();
+            let value = self.frame[from].clone();
+            self.frame[to].set(value);
         }
     }
 
@@ -346,6 +352,13 @@ impl<'a, 'm> Run<'a, 'm> {
                 Value::array(found)
             }
         })
+    }
+}
+
+impl Drop for Run<'_, '_> {
+    fn drop(&mut self) {
+        self.frame[..self.slots].iter_mut().for_each(|value| value.set(Value::Null));
+        self.me.spare_frame.set(std::mem::take(&mut self.frame));
     }
 }
 
