@@ -1,0 +1,1 @@
+INSERT INTO log (at) VALUES (now());
