@@ -33,7 +33,7 @@ fn now(context: &Context<Server>) -> u64 {
 #[Model]
 impl Server {
     #[nexosim(init)]
-    fn init(&mut self, context: &Context<Self>) {
+    async fn init(&mut self, context: &Context<Self>) {
         (0..self.model.processes.max(1)).for_each(|_| self.expect_arrival(context));
     }
 

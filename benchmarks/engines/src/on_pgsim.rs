@@ -15,7 +15,11 @@ pub fn run(model: Model, cycles: u64) -> f64 {
             sim.stop();
         }
     };
-    if model.processes > 0 { closed(&sim, model, &count) } else { open(&sim, model, &count) }
+    if model.processes > 0 {
+        closed(&sim, model, &count)
+    } else {
+        open(&sim, model, &count)
+    }
     total.get().0 as f64
 }
 

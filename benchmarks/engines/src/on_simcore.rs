@@ -55,7 +55,8 @@ pub fn run(model: Model, cycles: u64) -> f64 {
     let mut simulation = Simulation::new(1);
     let context = simulation.create_context("server");
     let (random, queue) = (stream(0), VecDeque::new());
-    let server = Rc::new(RefCell::new(Server { model, context, random, queue, served: 0, total: 0.0 }));
+    let server =
+        Rc::new(RefCell::new(Server { model, context, random, queue, served: 0, total: 0.0 }));
     simulation.add_handler("server", server.clone());
     (0..model.processes.max(1)).for_each(|_| server.borrow_mut().expect_arrival());
     while server.borrow().served < cycles {
