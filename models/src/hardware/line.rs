@@ -53,6 +53,17 @@ impl Task<'_> {
         queue > Nanos::ZERO
     }
 
+    /// Syncs and writes `line`, if neither means waiting.
+    #[inline(always)]
+    pub fn write_line_at_once(&self, line: &Line) -> bool {
+        let may = line.free_at.get() <= self.now() && self.process.try_sync();
+        if may {
+            self.write_line_ahead(line);
+            line.free_at.set(self.now());
+        }
+        may
+    }
+
     /// The queue for a line is others' doing, so no `lock.NAME.hold` shortens it.
     #[inline(never)]
     fn stall_for_line(&self, line: &Line, queue: Nanos) {

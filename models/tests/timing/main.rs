@@ -6,6 +6,7 @@ mod contention;
 mod invariants;
 mod laws;
 mod load;
+mod locks;
 mod machines;
 mod parameters;
 mod row_by_row;

@@ -31,7 +31,12 @@ pub fn runs(options: &Options) -> Result<Vec<Finding>> {
         Finding::under(many_run, many.megabytes, 500.0, "MB"),
         Finding::under(long_run, long.work.cpu_seconds, 120.0, "s"),
         Finding::under("they peak at", long.megabytes, 2000.0, "MB"),
-        Finding::under("beside a tenth of that, they take", ratio, MAX_TENFOLD_RATIO, "times as long"),
+        Finding::under(
+            "beside a tenth of that, they take",
+            ratio,
+            MAX_TENFOLD_RATIO,
+            "times as long",
+        ),
         Finding::under("a nearly idle day takes", idle, 1.0, "s"),
     ])
 }

@@ -56,7 +56,8 @@ pub fn compare(options: &Options) -> Result<Vec<Finding>> {
         let run = |count: u32| {
             simulate(options, &format!("--postgres 18 {tables} {settings} {flags} -t {count}"))
         };
-        let simulated = run(options.size(transactions, transactions / 250))?.work.less(run(1)?.work);
+        let simulated =
+            run(options.size(transactions, transactions / 250))?.work.less(run(1)?.work);
         let (ours, theirs) = (simulated.rate(), real.rate());
         let what = format!("{name}, {ours:.0} against {theirs:.0} per CPU-second");
         Ok(Finding::at_least(what, ours / theirs, wanted))

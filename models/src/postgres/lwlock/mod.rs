@@ -123,10 +123,26 @@ impl LwLock {
     }
 
     /// Follows `LWLockAcquire`.
-    pub async fn acquire(&self, me: Locker<'_, '_>, mode: Mode) -> Held<'_> {
+    #[inline(always)]
+    pub fn acquire<'l>(&'l self, me: Locker<'_, '_>, mode: Mode) -> impl Future<Output = Held<'l>> {
+        Soon::or(self.acquire_at_once(me, mode), move || self.acquire_in_turn(me, mode))
+    }
+
+    /// Takes the lock if no other process is due first, and nobody has the lock or its line.
+    fn acquire_at_once(&self, me: Locker<'_, '_>, mode: Mode) -> Option<Held<'_>> {
         if !me.task.clock_on() {
-            return self.held_untimed(mode);
+            return Some(self.held_untimed(mode));
         }
+        let lock = self.part(me, mode);
+        if !lock.is_free(mode, me.task.now()) || !me.task.write_line_at_once(&lock.line) {
+            return None;
+        }
+        lock.count_acquire(me, mode);
+        lock.enter(me, mode);
+        Some(lock.held(me, mode, true))
+    }
+
+    async fn acquire_in_turn(&self, me: Locker<'_, '_>, mode: Mode) -> Held<'_> {
         let lock = self.part(me, mode);
         lock.count_acquire(me, mode);
         // `attempt`, spelled out to spare the most travelled path a level of futures.
@@ -145,7 +161,7 @@ impl LwLock {
     /// Takes the lock shared, without catching up with global time if it sees no contention.
     #[inline(always)]
     pub fn share_ahead<'l>(&'l self, me: Locker<'_, '_>) -> impl Future<Output = Held<'l>> {
-        Soon::or(self.try_share_ahead(me), move || self.acquire(me, Mode::Shared))
+        Soon::or(self.try_share_ahead(me), move || self.acquire_in_turn(me, Mode::Shared))
     }
 
     fn try_share_ahead(&self, me: Locker<'_, '_>) -> Option<Held<'_>> {
@@ -169,7 +185,7 @@ impl LwLock {
             false => Some(step()),
         };
         Soon::or(result, move || async move {
-            let held = self.acquire(me, Mode::Shared).await;
+            let held = self.acquire_in_turn(me, Mode::Shared).await;
             let result = step();
             held.release(me).await;
             result
@@ -279,12 +295,18 @@ impl LwLock {
             return None;
         }
         let is_free = self.is_free(mode, me.task.now());
+        if is_free {
+            self.enter(me, mode);
+        }
+        Some(is_free)
+    }
+
+    #[inline(always)]
+    fn enter(&self, me: Locker<'_, '_>, mode: Mode) {
         match mode {
-            _ if !is_free => {}
             Mode::Shared => add(&self.readers, 1),
             Mode::Exclusive => self.writer.set(Some(me.task.id())),
         }
-        Some(is_free)
     }
 }
 

@@ -83,30 +83,32 @@ impl ProcArray {
 
     /// Follows `GetSnapshotData`, `times` times over, and returns the last.
     pub async fn snapshot(&self, me: &Backend<'_>, times: u32) -> Snapshot {
-        let scalable = me.features().snapshot_scalability;
-        let mut taken = None;
-        for later in (0..times).rev() {
-            let held = match later {
-                0 => self.lock.acquire(me.locker(), Mode::Shared).await,
-                _ => self.lock.share_ahead(me.locker()).await,
-            };
-            let overflows = self.others_showing(me, Subxids::Overflowed) > 0;
-            taken = (later == 0).then(|| match overflows {
-                true => me.db_mut().transactions.overflowed_snapshot(),
-                false => me.db_mut().transactions.snapshot(),
-            });
-            let ends = me.db().transactions.ends();
-            me.work(Op::Snapshot);
-            let is_same = me.ends_at_last_snapshot.replace(ends) == ends;
-            if !(is_same && scalable && me.features().snapshot_reuse) {
-                self.scan(me, !overflows);
-            }
-            if !scalable {
-                self.entries.write(me);
-            }
-            held.release(me.locker()).await;
+        for _ in 1..times {
+            self.lock.share_for(me.locker(), || self.pay_for_snapshot(me)).await;
         }
-        taken.expect("at least one snapshot is taken")
+        let held = self.lock.acquire(me.locker(), Mode::Shared).await;
+        let snapshot = match self.pay_for_snapshot(me) {
+            true => me.db_mut().transactions.overflowed_snapshot(),
+            false => me.db_mut().transactions.snapshot(),
+        };
+        held.release(me.locker()).await;
+        snapshot
+    }
+
+    /// Returns whether it overflows.
+    #[inline(never)]
+    fn pay_for_snapshot(&self, me: &Backend<'_>) -> bool {
+        let (scalable, ends) = (me.features().snapshot_scalability, me.db().transactions.ends());
+        let overflows = self.others_showing(me, Subxids::Overflowed) > 0;
+        me.work(Op::Snapshot);
+        let is_same = me.ends_at_last_snapshot.replace(ends) == ends;
+        if !(is_same && scalable && me.features().snapshot_reuse) {
+            self.scan(me, !overflows);
+        }
+        if !scalable {
+            self.entries.write(me);
+        }
+        overflows
     }
 
     /// Clears the backend's xmin, for which no lock is needed.

@@ -1,0 +1,50 @@
+//! `lock.*`, and pins under a spinlock.
+
+use crate::{assert_close, run, try_run};
+
+/// Assigning an XID takes a millisecond, so XidGenLock is all that matters.
+const ONE_LOCK: &str = "-s 10 -N -M prepared -c 16 -j 4 -t 60 --set cost.xid_assign=3500000 \
+                        --set conf.synchronous_commit=off --set cache.start=warm";
+
+#[test]
+fn a_saturated_lock_lets_through_the_inverse_of_its_hold_time_for_each_part() {
+    let tps = |setting: &str| run(&format!("{ONE_LOCK} {setting}")).tps;
+    let plain = tps("");
+    assert_close(tps("--set lock.XidGenLock.hold=4"), plain / 4.0, 5.0);
+    assert_close(tps("--set lock.XidGen.partitions=2"), plain * 2.0, 8.0);
+}
+
+#[test]
+fn no_split_or_scale_loses_an_update() {
+    let locks =
+        ["BufferContent", "BufferMapping", "ProcArray", "WALInsert", "WALWrite", "XactSLRU"];
+    let tuned = locks.map(|it| format!("--set lock.{it}.partitions=3 --set lock.{it}.hold=0.5"));
+    let outcome = run(&format!("-s 1 -c 12 -j 4 -t 50 {}", tuned.join(" ")));
+    assert_eq!(outcome.relations["pgbench_branches"].n_tup_upd, 600);
+    assert_close(outcome.wait_events.values().sum(), 12.0 * outcome.seconds, 1e-6);
+}
+
+#[test]
+fn a_lock_that_does_not_exist_or_a_split_in_none_is_refused() {
+    for (setting, expected) in
+        [("Xid.hold=2", "lock.XidGen.hold"), ("XidGen.partitions=0", "range")]
+    {
+        let refusal = try_run(&format!("--set lock.{setting}"), &[]).unwrap_err().to_string();
+        assert!(refusal.contains(expected), "{refusal}");
+    }
+}
+
+#[test]
+fn a_spinlock_on_the_buffer_header_costs_only_when_many_pin_one_page() {
+    let script =
+        [("one.sql", "SELECT abalance FROM pgbench_accounts WHERE aid IN (1, 3, 5, 7, 9);")];
+    let spinning = |clients: u32, cas: &str| {
+        let line = format!(
+            "--init= -n -f one.sql -M prepared -c {clients} -j {clients} -t 30 \
+             --hardware xeon-e7-8-socket --set feature.buffer_pin_cas={cas}"
+        );
+        try_run(&line, &script).unwrap().cpu.get("spin").copied().unwrap_or(0.0)
+    };
+    assert_eq!([spinning(1, "off"), spinning(64, "on")], [0.0, 0.0]);
+    assert!(spinning(64, "off") > 0.0);
+}
