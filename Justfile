@@ -1,6 +1,7 @@
 set positional-arguments
 
 shell_scripts := ".ci/run validation/postgres-bindir experiments/tests/slurm"
+engines := "benchmarks/engines/Cargo.toml"
 pgsim := "target/release/pgsim"
 
 [private]
@@ -15,10 +16,12 @@ run *args:
 test *args:
     cargo test --workspace "$@"
 
-# Check formatting, lints and types (needs ruff, mypy and shellcheck)
+# Check formatting, lints and types (needs ruff, mypy, simpy and shellcheck)
 lint:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets -- -D warnings
+    cargo fmt --manifest-path {{ engines }} --check
+    cargo clippy --manifest-path {{ engines }} --target-dir target/engines --all-features -- -D warnings
     ruff format --check
     ruff check
     mypy --strict --scripts-are-modules $(git ls-files '*.py') validation/score validation/measure
