@@ -36,10 +36,27 @@ impl Task<'_> {
     fn claim(&self, line: &Line) -> Nanos {
         self.trace(Event::Claims(line, line.owner.get(), line.free_at.get()));
         let transfer = self.machine.transfer(line.owner.replace(self.place()), self.place());
+        self.warm(line, transfer);
+        transfer
+    }
+
+    #[inline(always)]
+    fn warm(&self, line: &Line, transfer: Nanos) {
         let now = self.machine.sim.now();
         let heat = line.heat.get().max(now) + transfer * QUIET_ONE_IN;
         line.heat.set(heat.min(now + self.machine.burst * 2));
-        transfer
+    }
+
+    /// As [`write_line_ahead`](Self::write_line_ahead), for the first write of a visit. A task that
+    /// runs ahead keeps a line that others would have taken between its visits, so coming back to
+    /// one that has lately moved warms it too.
+    #[inline(always)]
+    pub fn visit_line_ahead(&self, line: &Line) {
+        if line.owner.get() != self.place() {
+            self.stall_for_line(line, Nanos::ZERO);
+        } else if line.heat.get() > self.machine.sim.now() {
+            self.warm(line, self.machine.topology.far_transfer);
+        }
     }
 
     /// One atomic operation on `line`, by a task that has just synced. Returns whether it queued.
@@ -207,12 +224,12 @@ impl SpinLock {
         self.free_at.set(me.now());
     }
 
-    /// Holds the lock for a few instructions. On a contended line somebody looks at the word
+    /// Holds the lock for a few instructions. On a contended line somebody takes the line
     /// meanwhile, and the unlock has to fetch it back.
     pub async fn pass(&self, me: &Task<'_>, line: &Line) {
         self.lock(me, line).await;
         if me.is_contended(line) {
-            me.stall(Overhead::LineTransfer, me.machine.topology.far_transfer);
+            me.stall(Overhead::LineTransfer, me.machine.topology.far_transfer * 2);
         }
         self.unlock(me);
     }

@@ -110,9 +110,11 @@ impl Memory {
         self.nanos_per_cycle.get()
     }
 
+    /// Returns whether the caches are due to be solved again.
     #[inline]
-    pub(super) fn count_cycles(&self, cycles: f64) {
+    pub(super) fn count_cycles(&self, cycles: f64) -> bool {
         add(&self.cycles, cycles);
+        self.cycles.get() > self.solve_at.get()
     }
 
     /// Returns the stall in nanoseconds.

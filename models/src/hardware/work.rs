@@ -12,7 +12,7 @@ use crate::accounts::{Op, Overhead, Tranche, add};
 
 /// How fast one task goes at present.
 pub(super) struct Pace {
-    /// Only what other tasks do can change it, so it is found again after each wait.
+    /// It is found again after each wait, and when the caches are solved again.
     nanos_per_cycle: Cell<f64>,
     /// From when time is booked just as it comes: once the warm-up is over, if the clock is on and
     /// nothing scales it.
@@ -95,8 +95,7 @@ impl Task<'_> {
 
     #[inline(always)]
     fn charge(&self, op: Op, cycles: f64, duration: Nanos, count: u64) {
-        self.machine.memory.count_cycles(cycles);
-        if self.now() < self.pace.plain_from.get() {
+        if self.machine.memory.count_cycles(cycles) || self.now() < self.pace.plain_from.get() {
             return self.charge_with_care(op, duration, count);
         }
         add(&self.ledger.operation_counts[op as usize], count);
@@ -108,6 +107,9 @@ impl Task<'_> {
     fn charge_with_care(&self, op: Op, duration: Nanos, count: u64) {
         add(&self.ledger.operation_counts[op as usize], count * u64::from(self.is_measured()));
         self.spend_with_care(&self.ledger.operations[op as usize], duration);
+        if self.machine.memory.count_cycles(0.0) {
+            self.find_pace();
+        }
     }
 
     #[inline(never)]

@@ -1,6 +1,8 @@
 //! `lock.*`, and pins under a spinlock.
 
-use crate::{assert_close, run, try_run};
+use pgsim_models::Outcome;
+
+use crate::{assert_close, run, try_run, try_script};
 
 /// Assigning an XID takes a millisecond, so XidGenLock is all that matters.
 const ONE_LOCK: &str = "-s 10 -N -M prepared -c 16 -j 4 -t 60 --set cost.xid_assign=3500000 \
@@ -34,17 +36,26 @@ fn a_lock_that_does_not_exist_or_a_split_in_none_is_refused() {
     }
 }
 
+/// Each transaction descends one index a hundred times, and so pins its root as often.
+fn descents(clients: u32, flags: &str) -> Outcome {
+    let keys: Vec<String> = (1..100).map(|key| (key * 1000).to_string()).collect();
+    let script =
+        format!("SELECT abalance FROM pgbench_accounts WHERE aid IN ({});", keys.join(","));
+    let flags = format!(
+        "-n -M prepared -c {clients} -j {clients} -t 10 --hardware xeon-e7-8-socket \
+         --set cache.start=warm --set hardware.cas_retry=0 {flags}"
+    );
+    try_script(&flags, &script).unwrap()
+}
+
 #[test]
 fn a_spinlock_on_the_buffer_header_costs_only_when_many_pin_one_page() {
-    let script =
-        [("one.sql", "SELECT abalance FROM pgbench_accounts WHERE aid IN (1, 3, 5, 7, 9);")];
-    let spinning = |clients: u32, cas: &str| {
-        let line = format!(
-            "--init= -n -f one.sql -M prepared -c {clients} -j {clients} -t 30 \
-             --hardware xeon-e7-8-socket --set feature.buffer_pin_cas={cas}"
-        );
-        try_run(&line, &script).unwrap().cpu.get("spin").copied().unwrap_or(0.0)
-    };
-    assert_eq!([spinning(1, "off"), spinning(64, "on")], [0.0, 0.0]);
-    assert!(spinning(64, "off") > 0.0);
+    let tps = |clients, cas| descents(clients, &format!("--set feature.buffer_pin_cas={cas}")).tps;
+    assert_close(tps(1, "off"), tps(1, "on"), 0.1);
+    assert!(tps(48, "off") < 0.7 * tps(48, "on"), "{} {}", tps(48, "off"), tps(48, "on"));
+}
+
+#[test]
+fn running_ahead_does_not_hide_a_line_that_every_client_visits_in_a_loop() {
+    assert_close(descents(48, "").tps, descents(48, "--set engine.quantum=0").tps, 2.0);
 }

@@ -1,9 +1,10 @@
 use crate::{assert_close, run, try_script};
 
-/// Work that shares nothing, and whose memory stalls are too small to count.
+/// Work that shares nothing, and never waits for memory.
 fn counting_tps(flags: &str) -> f64 {
-    let script = "SELECT count(*) FROM generate_series(1, 5000);";
-    try_script(&format!("-n -M prepared -t 20 {flags}"), script).unwrap().tps
+    let script = "SELECT count(*) FROM generate_series(1, 50000);";
+    let no_stalls = "--set footprint.code_lines=0 --set footprint.private_lines=0";
+    try_script(&format!("-n -M prepared -t 4 {no_stalls} {flags}"), script).unwrap().tps
 }
 
 #[test]

@@ -202,7 +202,7 @@ impl LwLock {
     #[inline(always)]
     fn enter_ahead(&self, me: Locker<'_, '_>) -> Held<'_> {
         self.count_acquire(me, Mode::Shared);
-        me.task.write_line_ahead(&self.line);
+        me.task.visit_line_ahead(&self.line);
         Held { ahead: true, ..self.held(me, Mode::Shared, true) }
     }
 
