@@ -34,6 +34,7 @@ use crate::postgres::ids::RelationId;
 type Values = smallvec::SmallVec<[Value; 1]>;
 
 /// Where a statement's rows come from.
+#[expect(clippy::large_enum_variant, reason = "the large one is the common one")]
 enum Source<'a> {
     /// One row that is made of nothing, as in `INSERT ... VALUES`, and whether it is still to come.
     Constants(bool),

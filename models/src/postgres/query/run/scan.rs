@@ -38,6 +38,7 @@ struct LeafCursor<'a> {
     place: Place,
 }
 
+#[expect(clippy::large_enum_variant, reason = "the large one is the common one")]
 enum Place {
     Sequential(SeqScan),
     Index(Entries),
