@@ -259,6 +259,7 @@ impl<'m> Task<'m> {
             self.waiting.set(Some(WaitEvent::Runnable));
             self.process.park(Wait { what: "a CPU", holder: None }).await;
             self.switch_in(self.with_sleeper(|me| me.handed), start);
+            self.stall(Overhead::ContextSwitch, self.machine.profile.cache_refill);
         })
     }
 

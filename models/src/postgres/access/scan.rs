@@ -10,6 +10,7 @@ use crate::postgres::catalog::Table;
 use crate::postgres::datum::Value;
 use crate::postgres::heap::{Chain, Equals, Item, Pointer};
 use crate::postgres::ids::{Block, Tid};
+use crate::postgres::server::region;
 
 /// A sequential scan, a page at a time. Left out: synchronised starts, and parallel workers.
 pub struct SeqScan {
@@ -136,7 +137,7 @@ impl Fetcher {
         });
         me.work_times(Op::HeapFetch, chain.versions.max(1).into());
         match is_prefetched {
-            true => me.read_page(pin, chain.versions),
+            true => me.stream(region(pin.relation, false), chain.versions),
             false => me.read_lines(pin, false, 1 + chain.versions),
         }
         me.settle().await;
