@@ -16,36 +16,33 @@ const MODEL_ERROR: f64 = 0.05;
 const MOST_OTHERS: f64 = 0.25;
 /// A cost is said to rest on the probes in whose time it has at least this share.
 const TELLING_SHARE: f64 = 0.02;
-const BISECTIONS: usize = 8;
+/// A figure is narrowed down until its limits are in this ratio.
+const CLOSE_ENOUGH: f64 = 1.06;
 
-/// A figure that is fitted to the probes of one way, within a range.
+/// A time that is fitted to the probes of one way, within a range of nanoseconds.
 struct Knob {
     name: &'static str,
     way: Way,
-    unit: &'static str,
     range: [f64; 2],
     to: &'static str,
 }
 
 const KNOBS: [Knob; 3] = [
     Knob {
-        name: "footprint.private",
+        name: "hardware.cache_refill",
         way: Way::Crowd,
-        unit: "kB",
-        range: [50.0, 800.0],
+        range: [100.0, 1e5],
         to: "the CPU time of four clients to a core, against one",
     },
     Knob {
         name: "hardware.deep_idle_exit",
         way: Way::Alone,
-        unit: "ns",
         range: [100.0, 5e5],
         to: "the time of one client on two cores, against one core",
     },
     Knob {
         name: "hardware.wal_disk.flush",
         way: Way::Durable,
-        unit: "ns",
         range: [1e3, 1e8],
         to: "the time of one client with fsync on",
     },
@@ -89,6 +86,7 @@ impl Trial<'_> {
 /// A simulated transaction, in seconds.
 struct Simulated {
     wall: f64,
+    cores: f64,
     /// The CPU time of each operation, in server and client together.
     terms: Vec<f64>,
     server_overhead: f64,
@@ -110,6 +108,7 @@ impl Simulated {
         let switch = (parameters.profile.wake_call + parameters.profile.context_switch).seconds();
         Self {
             wall: outcome.seconds / transactions,
+            cores: parameters.profile.cores().into(),
             terms: Op::ALL.iter().map(|op| time(op) / transactions).collect(),
             server_overhead: overheads.sum::<f64>() / transactions,
             client_overhead: count(Op::ClientStatement) * switch / transactions,
@@ -119,9 +118,13 @@ impl Simulated {
     }
 
     fn time(&self, way: Way) -> f64 {
-        match way.is_by_wall() {
-            true => self.wall,
-            false => self.terms.iter().sum::<f64>() + self.server_overhead + self.client_overhead,
+        match way {
+            Way::Shared => {
+                self.terms.iter().sum::<f64>() + self.server_overhead + self.client_overhead
+            }
+            // No core is ever idle.
+            Way::Crowd => self.wall * self.cores,
+            Way::Alone | Way::Durable => self.wall,
         }
     }
 }
@@ -157,15 +160,12 @@ pub fn fit(recording: &Recording, progress: &mut dyn FnMut(f64)) -> Result<Calib
         factors: vec![1.0; Op::COUNT],
         notes: recording.notes.clone(),
     };
-    // The knobs need roughly the right costs, and the first of them moves the costs a little.
     progress(0.1);
-    fit.costs()?;
-    progress(0.3);
-    fit.turn(&KNOBS[0])?;
-    progress(0.5);
     let equations = fit.costs()?;
-    progress(0.7);
-    KNOBS[1..].iter().try_for_each(|knob| fit.turn(knob))?;
+    for (knob, done) in KNOBS.iter().zip([0.4, 0.7, 0.9]) {
+        progress(done);
+        fit.turn(knob)?;
+    }
     fit.finish(&equations)
 }
 
@@ -196,7 +196,7 @@ impl Fit<'_> {
         self.defaults[op as usize] * self.factors[op as usize]
     }
 
-    /// Fits the costs. Returns each probe's equations by its number, the one for its whole time first.
+    /// Fits the costs, from the default ones. Returns each probe's equations by its number, the one for its whole time first.
     fn costs(&mut self) -> Result<Vec<(usize, Equation)>, Failure> {
         let mut equations = Vec::new();
         for (number, trial) in
@@ -204,10 +204,7 @@ impl Fit<'_> {
         {
             let simulated = self.simulate(trial)?;
             let equation = |is_charged: fn(&Op) -> bool, fixed: f64, times: Vec<f64>| {
-                let term = |op: &Op| {
-                    f64::from(is_charged(op)) * simulated.terms[*op as usize]
-                        / self.factors[*op as usize]
-                };
+                let term = |op: &Op| f64::from(is_charged(op)) * simulated.terms[*op as usize];
                 let noise =
                     MODEL_ERROR.hypot(spread(&times).unwrap_or(0.0) / (times.len() as f64).sqrt());
                 (
@@ -275,7 +272,7 @@ impl Fit<'_> {
             ));
             return Ok(());
         }
-        let mut figure = Figure::new(knob.name, 0.0, knob.unit, format!("fitted: to {}", knob.to));
+        let mut figure = Figure::new(knob.name, 0.0, "ns", format!("fitted: to {}", knob.to));
         figure.spread = (!spreads.is_empty()).then(|| median(spreads));
         let at =
             self.figures.iter().position(|it| it.name == knob.name).unwrap_or(self.figures.len());
@@ -285,8 +282,7 @@ impl Fit<'_> {
         }
         self.figures.splice(at..self.figures.len().min(at + 1), [figure]);
         let [mut low, mut high] = knob.range;
-        // A wide range takes further halvings to come as close.
-        for _ in 0..BISECTIONS - 2 + (high / low).ln().log2() as usize {
+        while high / low > CLOSE_ENOUGH {
             let middle = (low * high).sqrt();
             self.figures[at].value = middle;
             let excess = |(number, aim): &(usize, f64)| {

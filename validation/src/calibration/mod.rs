@@ -128,7 +128,7 @@ impl Calibration {
         );
         text.extend(self.notes.iter().map(|note| comment(&format!("Note: {note}."))));
         text += &format!("format = 1\ndescription = {}\n", quoted(&self.description));
-        for table in ["hardware", "footprint", "cost"] {
+        for table in ["hardware", "cost"] {
             text += &format!("\n[{table}]\n");
             for figure in &self.figures {
                 let Some((_, name)) = figure.name.split_once('.').filter(|(own, _)| *own == table)

@@ -17,7 +17,7 @@ pub enum Way {
     Shared,
     /// One client on two cores. What it takes longer is the price of waking an idle core.
     Alone,
-    /// Four clients to a core. Their further CPU time is the price of evicting each other's memory.
+    /// Four clients to a core. Their further CPU time is the price of refilling a core.
     Crowd,
     /// One client with `fsync` on. Its time gives the flush.
     Durable,

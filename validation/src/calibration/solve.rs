@@ -16,14 +16,14 @@ const STEPS: usize = 12;
 /// Operations that a machine or a build is likely to speed up or slow down together. The first
 /// pattern that matches decides.
 const FAMILIES: [&str; 11] = [
-    "*_looped executor_row btree_next scan_* operator* aggregate_row tuple_* warm_*",
+    "*_looped executor_row btree_next heap_fetch lwlock scan_* operator* aggregate_row tuple_* warm_*",
     "client_*",
     "socket_*",
     "connect cold_session disconnect",
     "parse* plan_scan plan_insert",
     "statement_* plan_cached executor_* transaction relation_lock snapshot*",
     "buffer_read buffer_write relation_extend wal_write clog_read_page page_fault",
-    "btree_level btree_scan buffer_lookup heap_fetch lwlock",
+    "btree_level btree_scan buffer_lookup",
     "heap_* btree_* commit heavy_lock xid_* clog_* wal_* prune_item fsm_search",
     "sort_* *_allocate aset_free collated_compare",
     "row_send column_send send_kilobyte",

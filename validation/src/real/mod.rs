@@ -156,7 +156,14 @@ impl Bench {
             ),
         ];
         let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
-        lists.map(|(what, names)| format!("{what}: {}", names.join(", "))).collect()
+        let mut notes: Vec<_> =
+            lists.map(|(what, names)| format!("{what}: {}", names.join(", "))).collect();
+        if self.scenario.parameters().options.connect {
+            notes.push(
+                "the real latencies leave out connecting, and the simulated include it".into(),
+            );
+        }
+        notes
     }
 
     pub(crate) fn create_cluster(&self) -> io::Result<Cluster> {

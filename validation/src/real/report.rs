@@ -43,7 +43,8 @@ impl Report {
         if progress.contains(" aborted ") {
             return Err(io::Error::other(format!("the real pgbench failed: {progress}")));
         }
-        let mut rates = text.lines().filter_map(|line| number_after(line, "tps = "));
+        let mut rates =
+            text.lines().filter_map(|line| number_after(line.strip_prefix("tps")?, "="));
         let tps = if reconnects { rates.next() } else { rates.next_back() };
         let Some(transactions) = number_after(&text, "actually processed: ") else {
             return Err(io::Error::other(format!("the real pgbench gave no report: {progress}")));
@@ -66,6 +67,7 @@ impl Report {
             real[name] = json!(number_after(&self.text, label).unwrap_or(0.0) as u64);
         }
         real["lag_ms"] = json!(simulated.run.rate.map(|_| latency(&logs.lag)));
+        real["connection_ms"] = json!(number_after(&self.text, "average connection time = "));
         real["seconds"] = json!(self.seconds());
         real["tps"] = json!(self.tps);
         real["latency_ms"] = json!(latency(&logs.all));
@@ -170,7 +172,7 @@ mod tests {
         statement latencies in milliseconds:\n\t0.25\tSELECT 1;";
     const NEW: &str = "number of transactions actually processed: 50\n\
         number of failed transactions: 3 (5.660%)\n\
-        tps = 25.0 (without initial connection time)\n\
+        tps = 25.0 (without initial connection time)\n - 10 transactions (20% of total, tps = 5.0)\n\
         statement latencies in milliseconds and failures:\n   0.25   3 SELECT 1;";
 
     #[test]
