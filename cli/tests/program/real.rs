@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::Desk;
 
-/// What `calibrate --quick --keep` wrote on a two-core machine.
+/// What `calibrate --keep` wrote on a busy two-core machine, to five digits.
 const RECORDING: &str = include_str!("recording.json");
 
 fn json(text: &str) -> Value {
