@@ -16,6 +16,8 @@ import { abridged, number, roundStep, short } from "./format.js";
 
 const [HEIGHT, LEFT, TOP, BOTTOM] = [236, 46, 46, 196];
 const MOST_LAYERS = 7;
+/** About the width of a label's digit. */
+const LETTER = 8.5;
 
 /** @param {string} title @param {string} axis @param {number} width @param {number} right @param {Element[]} contents */
 function frame(title, axis, width, right, contents) {
@@ -54,8 +56,14 @@ function yAxis(low, high, right, unit = "") {
 function knobAxis(knob, right, current, choose) {
   const band = (right - LEFT) / knob.values.length;
   const x = (/** @type {number} */ place) => LEFT + (place + 0.5) * band;
+  // Where labels would touch, the current one stays and some others go.
+  const longest = Math.min(Math.max(...knob.labels.map((label) => label.length)), 10);
+  const every = Math.ceil((longest * LETTER) / band);
   const ticks = knob.labels.flatMap((label, place) => {
-    const text = abridged(label, Math.max(4, Math.floor(band / 6.5)));
+    const text =
+      (place - current) % every === 0
+        ? abridged(label, Math.max(longest, Math.floor((every * band) / LETTER)))
+        : "";
     const area = { x: x(place) - band / 2, y: TOP - 6, width: band, height: BOTTOM - TOP + 26 };
     return [
       svg("rect", {
