@@ -1,7 +1,7 @@
 //! The data files that give parameters their values: machines, releases and costs.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use pgsim_workload::{Assignment, Position, Refusal, Release, Workload};
 use serde::Deserialize;
@@ -67,13 +67,17 @@ pub fn machine(name: &str, workload: &Workload) -> Result<(Vec<Figure>, Vec<Figu
 }
 
 fn bundled(name: &str) -> Result<Vec<Figure>, Refusal> {
-    let found = MACHINES.iter().find(|(known, _)| *known == name);
-    let (_, text) = found.ok_or_else(|| {
+    static READ: [OnceLock<Result<Vec<Figure>, Refusal>>; MACHINES.len()] =
+        [const { OnceLock::new() }; MACHINES.len()];
+    let index = MACHINES.iter().position(|(known, _)| *known == name).ok_or_else(|| {
         Refusal::unknown("machine", name, MACHINES.iter().map(|(known, _)| known))
     })?;
-    let mut figures = ProfileFile::read("common", COMMON)?.figures;
-    figures.extend(ProfileFile::read(name, text)?.figures);
-    Ok(figures)
+    let read = || {
+        let mut figures = ProfileFile::read("common", COMMON)?.figures;
+        figures.extend(ProfileFile::read(name, MACHINES[index].1)?.figures);
+        Ok(figures)
+    };
+    READ[index].get_or_init(read).clone()
 }
 
 pub const DISK_KINDS: [&str; 5] = ["hdd", "sata-ssd", "nvme", "consumer-nvme", "cloud"];
@@ -99,10 +103,9 @@ pub fn disk(
         figure.assignment.name = format!("{name}.{own}");
         Some(figure)
     };
-    Some(
-        ProfileFile::read("disks", DISKS)
-            .map(|file| file.figures.into_iter().filter_map(rename).collect()),
-    )
+    static READ: LazyLock<Vec<Figure>> =
+        LazyLock::new(|| ProfileFile::read("disks", DISKS).expect("the data is valid").figures);
+    Some(Ok(READ.iter().cloned().filter_map(rename).collect()))
 }
 
 /// A profile: dotted names, each with a value or with `{ value, source }`.
@@ -244,7 +247,9 @@ pub fn costs(release: Release) -> Vec<Figure> {
             ..Figure::plain(&format!("cost.{name}"), &cycles.to_string())
         }
     };
-    COSTS.iter().map(figure).collect()
+    static CHOSEN: [OnceLock<Vec<Figure>>; Release::ALL.len()] =
+        [const { OnceLock::new() }; Release::ALL.len()];
+    CHOSEN[release as usize].get_or_init(|| COSTS.iter().map(figure).collect()).clone()
 }
 
 #[cfg(test)]
