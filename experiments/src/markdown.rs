@@ -30,7 +30,9 @@ impl Table {
     pub fn escape(text: &str) -> String {
         let mut escaped = String::new();
         for c in text.chars() {
-            escaped.extend("\\|<&*[".contains(c).then_some('\\'));
+            let slash =
+                ("\\|<&*".contains(c) || c == '(' && escaped.ends_with(']')).then_some('\\');
+            escaped.extend(slash);
             escaped.push(if c.is_control() { ' ' } else { c });
         }
         escaped

@@ -91,10 +91,10 @@ impl Point<'_> {
 
     /// Percent above `baseline`. Each replicate is compared with the one that shares its seed.
     pub fn change(&self, baseline: &Point, metric: &Metric) -> Option<Spread> {
-        let change = |(run, base): (&Run, &Run)| {
-            Some(100.0 * (run.value(metric)? / base.value(metric)? - 1.0))
-        };
-        Spread::of(self.runs.iter().zip(baseline.runs).filter_map(change))
+        let ratio = |(run, base): (&Run, &Run)| Some(run.value(metric)? / base.value(metric)?);
+        Spread::of_ratios(
+            &self.runs.iter().zip(baseline.runs).filter_map(ratio).collect::<Vec<_>>(),
+        )
     }
 }
 

@@ -88,7 +88,7 @@ impl Sweep {
                 was: before.map(|it| it.value.clone()).unwrap_or_default(),
                 source: before.map(|it| it.source.clone()).unwrap_or_default(),
                 change_percent: change.map(|it| it.mean),
-                interval: change.and_then(|it| it.interval()),
+                interval: change.and_then(|it| it.interval),
                 verdict: change.as_ref().map(Verdict::of),
                 survives: change.is_some_and(|it| agrees(&it, &pair.change)),
             })

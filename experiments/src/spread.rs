@@ -1,5 +1,8 @@
 //! What a metric's replicates come to.
 
+/// Keeps the end of a hopelessly wide interval a number that can be printed.
+const MOST_LOG: f64 = 30.0;
+
 /// The mean of some samples, and how far they scatter.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spread {
@@ -9,6 +12,8 @@ pub struct Spread {
     pub min: f64,
     pub max: f64,
     pub count: usize,
+    /// The ends of the mean's 95% interval, by Student's t. One sample has none.
+    pub interval: Option<(f64, f64)>,
 }
 
 impl Spread {
@@ -22,13 +27,23 @@ impl Spread {
         let mean = (samples.iter().sum::<f64>() / count).clamp(min, max);
         let squares: f64 = samples.iter().map(|sample| (sample - mean) * (sample - mean)).sum();
         let stddev = (samples.len() > 1).then(|| (squares / (count - 1.0)).sqrt());
-        Some(Self { mean, stddev, min, max, count: samples.len() })
+        let margin = stddev.map(|stddev| stddev * student(samples.len() - 1) / count.sqrt());
+        let interval = margin.map(|margin| (mean - margin, mean + margin));
+        Some(Self { mean, stddev, min, max, count: samples.len(), interval })
     }
 
-    /// The ends of the mean's 95% interval, by Student's t. One sample has none.
-    pub fn interval(&self) -> Option<(f64, f64)> {
-        let margin = self.stddev? * student(self.count - 1) / (self.count as f64).sqrt();
-        Some((self.mean - margin, self.mean + margin))
+    /// Of the percent by which each ratio exceeds 1. The mean and its interval are those of the
+    /// logarithms, if all have one: so a doubling and a halving cancel, and no interval goes below -100%.
+    pub fn of_ratios(ratios: &[f64]) -> Option<Self> {
+        let percent = |ratio: f64| 100.0 * (ratio - 1.0);
+        let plain = Self::of(ratios.iter().copied().map(percent))?;
+        let logs = Self::of(ratios.iter().copied().map(libm::log));
+        let back = |log: f64| percent(libm::exp(log.min(MOST_LOG)));
+        Some(logs.filter(|logs| logs.count == plain.count).map_or(plain, |logs| Self {
+            mean: back(logs.mean).clamp(plain.min, plain.max),
+            interval: logs.interval.map(|(low, high)| (back(low), back(high))),
+            ..plain
+        }))
     }
 }
 
@@ -48,9 +63,19 @@ mod tests {
     #[test]
     fn the_deviation_is_that_of_a_sample() {
         let spread = Spread::of([1.0, 3.0, f64::NAN, 5.0]).unwrap();
-        assert_eq!(spread, Spread { mean: 3.0, stddev: Some(2.0), min: 1.0, max: 5.0, count: 3 });
+        assert_eq!(
+            (spread.mean, spread.stddev, spread.min, spread.max),
+            (3.0, Some(2.0), 1.0, 5.0)
+        );
         assert_eq!(Spread::of([4.0]).unwrap().stddev, None);
         assert_eq!(Spread::of([f64::INFINITY]), None);
+    }
+
+    #[test]
+    fn ratios_are_averaged_as_factors() {
+        assert_eq!(Spread::of_ratios(&[2.0, 0.5]).unwrap().mean, 0.0);
+        assert!(Spread::of_ratios(&[150.0, 250.0]).unwrap().interval.unwrap().0 > 0.0);
+        assert_eq!(Spread::of_ratios(&[0.0, 1.0]).unwrap().mean, -50.0);
     }
 
     #[test]

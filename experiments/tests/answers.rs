@@ -36,12 +36,13 @@ fn saturating(replicates: u32) -> Results {
 #[test]
 fn the_answer_says_where_a_patch_helps_and_why() {
     let answer = saturating(3).answer();
+    // The noise is 0.1%, and 4.303 standard errors of that are 0.25%.
     let expected = [
-        "Throughput, patch = on against off: no measurable difference from 1 client to 16 clients; \
-         higher from 32 clients to 64 clients (+25.0%).",
-        "Best: throughput is highest with 32 clients, patch = on, at 17,999 transactions/s. Not \
-         measurably worse: 64 clients, patch = on.",
-        "Knee (patch = off): at 16 clients, with 14,400 transactions/s. Beyond it, the time goes to \
+        "Throughput, patch = on against off: no measurable difference from 1 to 16 clients (within \
+         -0.2 to +0.2%); higher from 32 to 64 clients (+25.0%).",
+        "Best: 32 clients, patch = on. Throughput is highest there, at 17,999 transactions/s. Not \
+         measurably worse: the same with 64 clients.",
+        "Knee [patch = off]: at 16 clients, with 14,400 transactions/s. Beyond it, the time goes to \
          LWLock:CLogControlLock (+1.11 ms a transaction).",
     ];
     assert_eq!(answer.findings[..3], expected);
@@ -49,7 +50,6 @@ fn the_answer_says_where_a_patch_helps_and_why() {
     let why = "from 4.44 ms to 3.56 ms, most of all in LWLock:XactSLRU (-889 µs).";
     assert!(answer.reasons[0].ends_with(why), "{:?}", answer.reasons);
     assert!(answer.trust[0].contains("the model's usual error in speed"));
-    // 25%, give or take 4.303 standard errors of 0.125 / √3.
     assert_eq!(answer.comparisons.rows[6][4..6], ["+25.0", "+24.7 to +25.3"]);
 }
 

@@ -9,7 +9,7 @@ use pgsim_experiments::{
     time_simulating,
 };
 use pgsim_models::Failure;
-use pgsim_workload::{Assignment, DiskFiles, Position, Refusal, SourceFile, Workload};
+use pgsim_workload::{Assignment, DiskFiles, Position, Refusal, SourceFile};
 
 use super::slurm;
 use crate::arguments::{AnswerArgs, BenchSweepArgs, RunArgs, SweepArgs};
@@ -38,27 +38,13 @@ pub fn sweep_bench(bench: &[String], args: &BenchSweepArgs) -> Result<(), Failur
         let message = "options such as --out are for a sweep, and nothing is swept";
         return Err(Refusal::new(message, "add --sweep NAME=VALUES, or leave them out").into());
     }
-    let files = DiskFiles::new(".");
-    // A script on standard input can be read only once, and that is for the sweep to do.
-    if !bench.iter().any(|arg| arg.trim_start_matches("-f").starts_with("-@") || arg.ends_with('-'))
-    {
-        refuse_single_run_options(&Workload::read(bench, &files)?, "--sweep")?;
-    }
     let line: Vec<String> = bench.iter().map(|word| shell::quote(word)).collect();
     let mut experiment =
         Experiment::of_bench(&line.join(" "), &Position::new("the command line", 0));
     let names = args.sweep.sweep.iter().map(|list| list.split('=').next().unwrap_or_default());
     experiment.title = format!("A sweep of {}", names.collect::<Vec<_>>().join(" and "));
     let limits = Limits { jobs: args.parallel, memory: args.sweep.memory };
-    Job { name: "sweep", args: &args.sweep, limits }.start(experiment, &files, &[])
-}
-
-pub(super) fn refuse_single_run_options(workload: &Workload, other: &str) -> Result<(), Refusal> {
-    if workload.report.trace.is_some() {
-        let message = format!("{other} makes many runs, and only a single one can be watched");
-        return Err(Refusal::new(message, "leave out --trace, --explain and --deadlocks"));
-    }
-    Ok(())
+    Job { name: "sweep", args: &args.sweep, limits }.start(experiment, &DiskFiles::new("."), &[])
 }
 
 /// A sweep as the command line asks for it.

@@ -5,7 +5,6 @@ use pgsim_experiments::whatif::Inquiry;
 use pgsim_models::{Failure, Progress};
 use pgsim_workload::{DiskFiles, Workload};
 
-use super::experiment::refuse_single_run_options;
 use crate::arguments::WhatifArgs;
 use crate::progress::{self, Meter};
 use crate::report::answer;
@@ -16,7 +15,6 @@ pub fn whatif(bench: &[String], args: &WhatifArgs) -> Result<(), Failure> {
     if let Some(answer) = &workload.answer {
         return terminal::print(&format!("{}\n", answer.trim_end()));
     }
-    refuse_single_run_options(&workload, "whatif")?;
     let limits = Limits { jobs: args.parallel, memory: args.memory };
     let inquiry = Inquiry { goal: args.goal.read()?, replicates: args.replicates, limits };
     let mut meter = Meter::new();

@@ -7,20 +7,27 @@ use crate::columns;
 
 const TERMINAL_WIDTH: usize = 100;
 const MAIL_WIDTH: usize = 72;
+const MOST_TRIALS: usize = 10;
 /// The columns of a table of comparisons that a mail does without, since its sentences say the same.
 const WORDY_COLUMNS: [&str; 2] = ["Verdict", "Model's usual error"];
 
 /// The answer comes last, where it stays on the screen.
 pub fn text(results: &Results, answer: &Answer) -> String {
-    let trials = results.sensitivity.as_ref().map(|it| it.table());
-    let tables =
-        [results.table(), without_reasons(&answer.comparisons, &[])].into_iter().chain(trials);
-    let mut blocks = vec![format!("{}\n", results.title)];
-    for table in tables.filter(|table| !table.rows.is_empty()) {
-        blocks.extend([
-            columns::table(&table.header, &table.rows, table.names),
-            format!("{}\n", table.caption),
-        ]);
+    let grid = |table: &Table| columns::table(&table.header, &table.rows, table.names);
+    let table = results.table();
+    let mut blocks =
+        vec![format!("{}\n", results.title), grid(&table), format!("{}\n", table.caption)];
+    let trials = results.sensitivity.as_ref().map(|sensitivity| {
+        let mut table = sensitivity.table();
+        if table.rows.len() > MOST_TRIALS {
+            table.rows.truncate(MOST_TRIALS);
+            table.caption += " These move it most; the report has all.";
+        }
+        table
+    });
+    let further = [without_reasons(&answer.comparisons, &[])].into_iter().chain(trials);
+    for table in further.filter(|table| !table.rows.is_empty()) {
+        blocks.extend([format!("\n{}\n", table.caption), grid(&table)]);
     }
     blocks.push(answer.findings.iter().map(|finding| format!("{finding}\n")).collect());
     blocks

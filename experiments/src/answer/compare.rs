@@ -26,7 +26,7 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn of(change: &Spread) -> Self {
-        match change.interval() {
+        match change.interval {
             None => Self::OneRun,
             Some((low, _)) if low > 0.0 => Self::Higher,
             Some((_, high)) if high < 0.0 => Self::Lower,
@@ -73,7 +73,7 @@ impl Pair<'_> {
     /// `+8.4% (+6.1 to +10.7%)`, and the verdict if that is not plain from the sign.
     pub fn outcome(&self) -> String {
         let change = format!("{}%", signed(self.change.mean));
-        match self.change.interval() {
+        match self.change.interval {
             _ if self.change.min == 0.0 && self.change.max == 0.0 => "the same".to_owned(),
             None => change,
             Some((low, high)) => {
@@ -98,6 +98,12 @@ pub(crate) fn signed(percent: f64) -> String {
     format!("{}{}", if percent > 0.0 { "+" } else { "" }, grouped(percent, decimals))
 }
 
+/// `second` without the parameter's name, if `first` has just said it.
+pub(super) fn after<'a>(first: &str, second: &'a str) -> &'a str {
+    let name = first.find(" = ").map(|at| &first[..at + " = ".len()]);
+    name.and_then(|name| second.strip_prefix(name)).unwrap_or(second)
+}
+
 impl Results {
     pub(crate) fn pairs(&self) -> Vec<Pair<'_>> {
         let (Some(axis), metric) = (self.compared_axis(), self.goal().metric) else {
@@ -119,7 +125,7 @@ impl Results {
             baseline: values_at(&self.axes, &pair.baseline.place),
             metric: metric.clone(),
             change_percent: pair.change.mean,
-            interval: pair.change.interval(),
+            interval: pair.change.interval,
             verdict: pair.verdict(),
         };
         self.pairs().iter().map(stored).collect()
@@ -147,23 +153,29 @@ impl Results {
             .join(", ")
     }
 
-    /// `fillfactor = 90 against fillfactor = 100 (8 clients)`, without the axis `except`.
+    /// What a point has on the compared axis, in words.
+    pub(super) fn compared_value(&self, point: &Point) -> String {
+        let value =
+            |at: usize| label::of_value(&self.axes[at], &self.axes[at].values[point.place[at]]);
+        self.compared_axis().map(value).unwrap_or_default()
+    }
+
+    /// `fillfactor = 90 against 100 [8 clients]`, without the axis `except`.
     pub(crate) fn name_pair(&self, pair: &Pair, except: Option<usize>) -> String {
+        let (own, base) = (self.compared_value(&pair.point), self.compared_value(&pair.baseline));
         let compared = self.compared_axis();
-        let value = |point: &Point| {
-            let (axis, at) = compared.map(|it| (&self.axes[it], point.place[it]))?;
-            Some(label::of_value(axis, &axis.values[at]))
-        };
-        let (own, base) =
-            (value(&pair.point).unwrap_or_default(), value(&pair.baseline).unwrap_or_default());
-        // The parameter's name need not be said twice.
-        let base = own
-            .split_once(" = ")
-            .and_then(|(name, _)| base.strip_prefix(&format!("{name} = ")))
-            .unwrap_or(&base);
-        match self.describe(&pair.point.place, &[compared, except]).as_str() {
-            "" => format!("{own} against {base}"),
-            context => format!("{own} against {base} ({context})"),
+        format!(
+            "{own} against {}{}",
+            after(&own, &base),
+            self.context(&pair.point.place, &[compared, except])
+        )
+    }
+
+    /// As [`describe`](Self::describe), to follow other words. Labels may have round brackets of their own.
+    pub(crate) fn context(&self, place: &[usize], except: &[Option<usize>]) -> String {
+        match self.describe(place, except).as_str() {
+            "" => String::new(),
+            values => format!(" [{values}]"),
         }
     }
 
@@ -174,7 +186,7 @@ impl Results {
             after.explain(&before).filter(|_| pair.verdict() != Verdict::NoMeasurableDifference)?;
         let (from, to) = (time::duration(before.total()), time::duration(after.total()));
         Some(format!(
-            "Why, for {}: a transaction's time goes from {from} to {to}, most of all in {why}.",
+            "Why, comparing {}: a transaction's time goes from {from} to {to}, most of all in {why}.",
             self.name_pair(pair, None)
         ))
     }
@@ -194,7 +206,7 @@ impl Results {
         let row = |(pair, means): (&&Pair, &[String])| {
             let interval = pair
                 .change
-                .interval()
+                .interval
                 .map(|(low, high)| format!("{} to {}", signed(low), signed(high)));
             let splits = time::Split::of(pair.point.runs).zip(time::Split::of(pair.baseline.runs));
             let splits = splits.filter(|_| pair.verdict() != Verdict::NoMeasurableDifference);

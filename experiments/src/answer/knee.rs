@@ -40,10 +40,7 @@ impl Results {
         let load = |mark: &Mark| label::of_value(axis, &axis.values[mark.point.place[index]]);
         let power = |at: &usize| curve[*at].tps * curve[*at].tps / curve[*at].load;
         let at = (0..curve.len()).max_by(|a, b| power(a).total_cmp(&power(b))).unwrap_or(0);
-        let context = match self.describe(&curve[0].point.place, &[Some(index)]) {
-            context if context.is_empty() => context,
-            context => format!(" ({context})"),
-        };
+        let context = self.context(&curve[0].point.place, &[Some(index)]);
         let Some(next) = curve.get(at + 1) else {
             return format!("No knee{context}: throughput still scales at {}.", load(&curve[at]));
         };

@@ -36,7 +36,7 @@ impl Results {
         let is_news = knees.is_empty() || self.compared_axis() != self.load_axis();
         let compared = if is_news { &pairs[..] } else { &[] };
         let findings = [self.findings(), self.summarise(compared), self.best(), knees];
-        let mut trust = self.trust(!pairs.is_empty());
+        let mut trust = self.trust(!compared.is_empty());
         trust.extend(self.sensitivity.iter().map(|it| it.conclusion.clone()));
         Answer {
             findings: findings.concat(),
@@ -47,7 +47,7 @@ impl Results {
                 .collect(),
             trust,
             warnings: self.warnings(),
-            comparisons: self.comparison_table(&pairs),
+            comparisons: self.comparison_table(compared),
         }
     }
 

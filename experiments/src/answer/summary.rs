@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::compare::after;
 use super::{Pair, Verdict, signed};
 use crate::{Point, Results, Spread, grouped, label, significant};
 
@@ -35,6 +36,15 @@ fn span(pairs: &[&Pair]) -> String {
     }
 }
 
+/// `within -1.2 to +0.9%`: how large a difference the intervals leave room for.
+fn room(pairs: &[&Pair]) -> String {
+    let ends = pairs.iter().filter_map(|pair| pair.change.interval).flat_map(<[f64; 2]>::from);
+    match Spread::of(ends).map(|all| (all.min, all.max)).unwrap_or_default() {
+        (0.0, 0.0) => "the same".to_owned(),
+        (low, high) => format!("within {} to {}%", signed(low), signed(high)),
+    }
+}
+
 impl Results {
     pub(super) fn summarise(&self, pairs: &[Pair]) -> Vec<String> {
         let (compared, metric) = (self.compared_axis(), label::of_metric(&self.goal().metric).name);
@@ -45,15 +55,18 @@ impl Results {
             (group(pairs, |axis| axis == compared), &|points| self.count(points, true)),
             (group(pairs, |_| false), &|points| self.count(points, false)),
         ];
-        let way = ways.iter().find(|(groups, _)| groups.len() <= MOST_SENTENCES);
+        // Among many values at each of many loads, which is best says more than how each one fares.
+        let has_choice = along.is_some() && ways[2].0.len() > MOST_NAMED;
+        let mut ways = ways.iter().skip(has_choice.into());
+        let way = ways.find(|(groups, _)| groups.len() <= MOST_SENTENCES);
         let sentences = way.into_iter().flat_map(|(groups, say)| groups.iter().map(|it| say(it)));
-        sentences.map(|sentence| format!("{metric}, {sentence}.")).collect()
+        sentences.map(|sentence| format!("{metric}{sentence}.")).collect()
     }
 
     /// One comparison at each load, with neighbours that have one verdict taken together.
     fn follow(&self, line: &[&Pair], along: Option<usize>) -> String {
         let Some(index) = along.filter(|_| line.len() > 1) else {
-            return format!("{}: {}", self.name_pair(line[0], None), line[0].outcome());
+            return format!(", {}: {}", self.name_pair(line[0], None), line[0].outcome());
         };
         let axis = &self.axes[index];
         let load = |pair: &Pair| label::of_value(axis, &axis.values[pair.point.place[index]]);
@@ -62,19 +75,25 @@ impl Results {
             let place = if pairs.len() == 1 {
                 format!("at {first}")
             } else {
-                format!("from {first} to {last}")
+                format!(
+                    "from {} to {}",
+                    first.trim_end_matches(" clients").trim_end_matches(" client"),
+                    after(&first, &last)
+                )
             };
             match pairs[0].verdict() {
                 Verdict::OneRun => format!("{} {place}", span(pairs)),
-                verdict @ Verdict::NoMeasurableDifference => format!("{verdict} {place}"),
+                verdict @ Verdict::NoMeasurableDifference => {
+                    format!("{verdict} {place} ({})", room(pairs))
+                }
                 verdict => format!("{verdict} {place} ({})", span(pairs)),
             }
         };
         let stretches: Vec<String> =
             line.chunk_by(|a, b| a.verdict() == b.verdict()).map(stretch).collect();
         match stretches.len() <= MOST_SENTENCES {
-            true => format!("{}: {}", self.name_pair(line[0], along), stretches.join("; ")),
-            false => format!("{}: {}", self.name_pair(line[0], along), tally(line)),
+            true => format!(", {}: {}", self.name_pair(line[0], along), stretches.join("; ")),
+            false => format!(", {}: {}", self.name_pair(line[0], along), tally(line)),
         }
     }
 
@@ -85,24 +104,32 @@ impl Results {
         let best = values
             .iter()
             .fold(values[0], |best, it| if merit(it) > merit(best) { it } else { best });
-        let standing = if merit(best) > 0.0 {
-            "the best value"
-        } else {
-            "the closest to the baseline, which is best"
-        };
-        format!("{}, {standing}: {}", self.name_pair(best, None), best.outcome())
+        let context = self.context(&best.point.place, &[self.compared_axis()]);
+        let (own, base) = (self.compared_value(&best.point), self.compared_value(&best.baseline));
+        match merit(best) > 0.0 {
+            true => format!(
+                "{context}: {own} is best; against {}, {}",
+                after(&own, &base),
+                best.outcome()
+            ),
+            false => {
+                format!("{context}: nothing beats {base}; the others come to {}", span(values))
+            }
+        }
     }
 
     /// How many points go each way, for one of the compared values or for them all.
     fn count(&self, points: &[&Pair], is_of_one: bool) -> String {
-        let Some(index) = self.compared_axis() else { return tally(points) };
-        let value = |at: usize| label::of_value(&self.axes[index], &self.axes[index].values[at]);
         let own = if is_of_one {
-            value(points[0].point.place[index])
+            self.compared_value(&points[0].point)
         } else {
             "every other value".to_owned()
         };
-        format!("{own} against {}: {}", value(0), tally(points))
+        format!(
+            ", {own} against {}: {}",
+            after(&own, &self.compared_value(&points[0].baseline)),
+            tally(points)
+        )
     }
 
     /// The best point, and those that chance does not tell from it.
@@ -129,8 +156,15 @@ impl Results {
             change.is_some_and(|it| Verdict::of(&it) == Verdict::NoMeasurableDifference)
         };
         let tied: Vec<&Point> = points.iter().filter(is_tied).collect();
+        // Each is named by what sets it apart from the best.
+        let shared = |point: &Point| -> Vec<Option<usize>> {
+            (0..self.axes.len())
+                .filter(|axis| point.place[*axis] == best.place[*axis])
+                .map(Some)
+                .collect()
+        };
         let mut named: Vec<String> =
-            tied.iter().take(MOST_NAMED).map(|it| self.describe(&it.place, &[])).collect();
+            tied.iter().take(MOST_NAMED).map(|it| self.describe(&it.place, &shared(it))).collect();
         named.extend(
             (tied.len() > MOST_NAMED).then(|| format!("and {} more", tied.len() - MOST_NAMED)),
         );
@@ -138,10 +172,9 @@ impl Results {
             if goal.is_less_better { "lowest" } else { "highest" },
             self.describe(&best.place, &[]),
         );
-        let mut sentence =
-            format!("Best: {} is {end} with {place}, at {value}.", label::in_sentence(&label.name));
+        let mut sentence = format!("Best: {place}. {} is {end} there, at {value}.", label.name);
         if !named.is_empty() {
-            sentence += &format!(" Not measurably worse: {}.", named.join("; "));
+            sentence += &format!(" Not measurably worse: the same with {}.", named.join("; "));
         }
         vec![sentence]
     }
@@ -156,7 +189,9 @@ fn tally(pairs: &[&Pair]) -> String {
         let [some, all] = [own.len(), pairs.len()].map(|count| grouped(count as f64, 0));
         (!own.is_empty()).then(|| match verdict {
             Verdict::OneRun => format!("{} over {some} points", span(&own)),
-            Verdict::NoMeasurableDifference => format!("{verdict} at {some} of {all} points"),
+            Verdict::NoMeasurableDifference => {
+                format!("{verdict} at {some} of {all} points ({})", room(&own))
+            }
             _ => format!("{verdict} at {some} of {all} points ({})", span(&own)),
         })
     };

@@ -79,18 +79,25 @@ impl<'a> Split<'a> {
             .map(|(name, seconds)| format!("{name} (+{} a transaction)", duration(seconds)))
     }
 
-    /// The longest wait; or, if the CPU takes longer, its longest work. With its share of the whole.
-    pub fn bottleneck(&self) -> Option<(String, f64)> {
-        let of =
-            |part: Part| self.parts.iter().filter(move |(key, _)| key.0 == part).map(|(_, it)| *it);
-        let longest = |part: Part| of(part).max_by(|a, b| a.1.total_cmp(&b.1));
-        let cpu: f64 = of(Part::Work).map(|(_, seconds)| seconds).sum();
-        let (name, seconds) = match longest(Part::Wait).filter(|(_, seconds)| *seconds > cpu) {
-            Some((name, seconds)) => (name.to_owned(), seconds),
-            None => (format!("CPU, most in {}", longest(Part::Work)?.0), cpu),
-        };
-        Some((name, seconds / self.total()))
+    /// The longest wait, or `CPU` if that takes longer, with its share of the whole.
+    pub fn bottleneck(&self) -> (&'a str, f64) {
+        let cpu = self.of_kind(Part::Work).map(|(_, seconds)| seconds).sum();
+        let (name, seconds) = longest(self.of_kind(Part::Wait).chain([("CPU", cpu)]));
+        (name, if seconds > 0.0 { seconds / self.total() } else { 0.0 })
     }
+
+    /// The work that takes the CPU longest.
+    pub fn longest_work(&self) -> &'a str {
+        longest(self.of_kind(Part::Work)).0
+    }
+
+    fn of_kind(&self, part: Part) -> impl Iterator<Item = (&'a str, f64)> {
+        self.parts.iter().filter(move |(key, _)| key.0 == part).map(|(_, it)| *it)
+    }
+}
+
+fn longest<'a>(parts: impl Iterator<Item = (&'a str, f64)>) -> (&'a str, f64) {
+    parts.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
 }
 
 fn with_change((name, seconds): &(String, f64)) -> String {

@@ -1,7 +1,8 @@
 //! The changes that are worth a run, going by what the baseline did.
 //!
 //! Work that adds up to a small share of the time that passed cannot hold a run back by more than
-//! that share, even if all of it is done under one lock. The rest is tried.
+//! that share, even if all of it is done under one lock. Where the clients hardly queue, work has
+//! to be such a share of the time of them all. The rest is tried.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,9 @@ use crate::answer::time::newest_name;
 
 /// Halving what takes less than this share of the time gains under 1%.
 const LEAST_SHARE: f64 = 0.02;
+/// The wait events that are spent behind another client, and the share of the time at which they count.
+const QUEUES: [&str; 5] = ["LWLock:", "Lock:", "IPC:", "BufferPin:", "Timeout:SpinDelay"];
+const LEAST_QUEUEING: f64 = 0.02;
 /// Into how many parts a lock is split.
 const PARTITIONS: f64 = 8.0;
 
@@ -83,7 +87,12 @@ pub(super) fn all(baseline: &Run, figures: &BTreeMap<String, Resolved>) -> Vec<(
         figures.get(name).and_then(|it| Amount::parse(&it.value)).map_or(0.0, |it| it.number)
     };
     let busy: f64 = baseline.tally("wait_events").filter(|it| it.0 != "Idle").map(|it| it.1).sum();
-    let matters = |seconds: f64| seconds > LEAST_SHARE * baseline.number("seconds").min(busy);
+    let is_queue = |name: &str| QUEUES.iter().any(|start| name.starts_with(start));
+    let queueing: f64 =
+        baseline.tally("wait_events").filter(|it| is_queue(it.0)).map(|it| it.1).sum();
+    let elapsed = baseline.number("seconds").min(busy);
+    let whole = if queueing < LEAST_QUEUEING * busy { busy } else { elapsed };
+    let matters = |seconds: f64| seconds > LEAST_SHARE * whole;
     let scaled = |name: String, from: &str, factor: f64| {
         let amount = Amount::parse(from).filter(|amount| amount.number > 0.0)?;
         Some(Candidate {
@@ -120,11 +129,13 @@ pub(super) fn all(baseline: &Run, figures: &BTreeMap<String, Resolved>) -> Vec<(
     let cycles_per_second = 1e9 * number("hardware.ghz") * number("hardware.work_per_cycle");
     for (cost, count) in baseline.tally("operations").filter(|(_, count)| *count > 0.0) {
         let name = format!("cost.{cost}");
-        // The profile has only the backends' time, and the count has none of what slows a CPU.
-        let seconds =
-            baseline.number(&format!("cpu.{cost}")).max(count * number(&name) / cycles_per_second);
+        // What is not in the backends' profile is done by a few others, whom all may be waiting for.
+        let could = match baseline.number(&format!("cpu.{cost}")) {
+            0.0 => count * number(&name) / cycles_per_second > LEAST_SHARE * elapsed,
+            seconds => matters(seconds),
+        };
         let candidate = figures.get(&name).and_then(|figure| scaled(name, &figure.value, 0.5));
-        all.extend(candidate.map(|it| (it, matters(seconds))));
+        all.extend(candidate.map(|it| (it, could)));
     }
 
     let processes = baseline.number("run.clients") + baseline.number("run.jobs");

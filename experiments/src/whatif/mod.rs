@@ -21,6 +21,7 @@ pub(crate) use candidates::is_in_play;
 
 /// How many changes get further seeds.
 const LEADERS: usize = 6;
+const MOST_ROWS: usize = 20;
 
 /// The answer. Serialised, this is what `--json` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -46,6 +47,8 @@ pub struct Standing {
     /// Where most of the clients' busy time goes, and how much of it.
     pub bottleneck: String,
     pub bottleneck_percent: f64,
+    /// The operation that takes the CPU longest.
+    pub longest_work: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -179,10 +182,12 @@ fn point(runs: &[Run]) -> Point<'_> {
 }
 
 fn standing(runs: &[Run], goal: &Goal) -> Option<Standing> {
-    let (bottleneck, share) = Split::of(runs)?.bottleneck().unwrap_or_default();
+    let split = Split::of(runs)?;
+    let (bottleneck, share) = split.bottleneck();
     Some(Standing {
         value: point(runs).spread(&goal.metric)?.mean,
-        bottleneck,
+        bottleneck: bottleneck.to_owned(),
+        longest_work: split.longest_work().to_owned(),
         bottleneck_percent: 100.0 * share,
     })
 }
@@ -194,7 +199,7 @@ fn change(candidate: &Candidate, runs: &[Run], baseline: &[Run], goal: &Goal) ->
     Some(Change {
         candidate: candidate.clone(),
         gain_percent: goal.merit(change.mean) + 0.0,
-        interval: change.interval().map(turned),
+        interval: change.interval.map(turned),
         verdict: Verdict::of(&change),
         standing: standing(runs, goal)?,
     })
@@ -228,7 +233,12 @@ fn conclude(baseline: &Standing, changes: &[Change]) -> String {
 
 impl Standing {
     fn describe(&self) -> String {
-        format!("{} ({}%)", self.bottleneck, grouped(self.bottleneck_percent, 0))
+        let lead = if self.bottleneck == "CPU" {
+            format!(", led by {}", self.longest_work)
+        } else {
+            String::new()
+        };
+        format!("{} ({}%{lead})", self.bottleneck, grouped(self.bottleneck_percent, 0))
     }
 }
 
@@ -237,7 +247,7 @@ impl Ranking {
         let (label, baseline) = (label::of_metric(&self.metric), &self.baseline);
         let value = format!("{} {}", significant(baseline.value), label.unit);
         format!(
-            "{} is {}. Most of the clients' busy time goes to {}.",
+            "{} is {}. The largest share of the clients' busy time goes to {}.",
             label.name,
             value.trim_end(),
             baseline.describe()
@@ -261,10 +271,12 @@ impl Ranking {
             header: ["Parameter", "From", "To", "Gain (%)", "95% interval", "Bottleneck then"]
                 .map(str::to_owned)
                 .to_vec(),
-            rows: self.changes.iter().map(row).collect(),
+            rows: self.changes.iter().take(MOST_ROWS).map(row).collect(),
             names: 1,
             caption: format!(
-                "A change without an interval ran once, and may be chance. The baseline shows that {} more cannot matter.",
+                "The first {} of {} changes; --json has all. One without an interval ran once, and may be chance. The baseline shows that {} more cannot matter.",
+                self.changes.len().min(MOST_ROWS),
+                self.changes.len(),
                 self.skipped.len()
             ),
         }

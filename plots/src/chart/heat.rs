@@ -53,6 +53,7 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
         (Look::Layer(colour(step)), format!("{} to {}", step[0].1, step[1].1))
     };
     chart.legend.push((Look::Heading, quantity.to_string()));
-    chart.legend.extend(steps.windows(2).rev().map(key));
+    let is_used = |step: &&[(f64, String)]| step[0].0 <= high && low <= step[1].0;
+    chart.legend.extend(steps.windows(2).rev().filter(is_used).map(key));
     Ok(chart)
 }

@@ -119,7 +119,7 @@ impl<'a> Selection<'a> {
     pub fn spread(&self, point: &Point, metric: &Metric) -> Option<Spread> {
         let Some(axis) = self.baseline else { return point.spread(metric) };
         let change = point.change(&self.results.baseline(point, axis), metric)?;
-        let interval = change.interval().filter(|_| self.shows_intervals());
+        let interval = change.interval.filter(|_| self.shows_intervals());
         Some(interval.map_or(change, |(min, max)| Spread { min, max, ..change }))
     }
 
