@@ -64,6 +64,7 @@ const METRICS: &[(&str, &str, &str)] = &[
     ("io.write_mb_per_second", "Written to disk", "MB/s"),
     ("wal.mb_per_second", "WAL rate", "MB/s"),
     ("relations.NAME.n_dead_tup", "Dead rows in NAME", "rows"),
+    ("sort.space_kb", "Space of the sort", "kB"),
     ("seconds", "Duration", "s"),
     ("checkpoints", "Checkpoints", "count"),
     ("latency_ms.stddev", "Standard deviation of latency", "ms"),
@@ -154,6 +155,16 @@ pub fn of_value(axis: &Axis, value: &str) -> String {
         }
         name => format!("{} = {value}", short_name(name)),
     }
+}
+
+/// An axis's values where they stand beside its label. Amounts speak for themselves there.
+pub fn of_ticks(axis: &Axis) -> Vec<String> {
+    let is_nominal = axis.is_nominal();
+    let tick = |value: &String| {
+        let label = axis.labels.iter().find(|(own, _)| is_nominal && same_value(own, value));
+        label.map_or(as_switch(value), |(_, label)| label).to_owned()
+    };
+    axis.values.iter().map(tick).collect()
 }
 
 pub fn of_metric(metric: &Metric) -> Label {

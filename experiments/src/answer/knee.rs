@@ -9,6 +9,8 @@ use super::time::Split;
 use crate::{Metric, Point, Results, label, significant};
 
 const MOST_CURVES: usize = 6;
+/// A curve has topped out once it has this share of its peak.
+const NEAR_PEAK: f64 = 0.95;
 
 impl Results {
     /// A sentence for each curve. Of many, only the first and the best get one.
@@ -49,6 +51,12 @@ impl Results {
         let limit =
             limit.map(|it| format!(" Beyond it, the time goes to {it}.")).unwrap_or_default();
         let bound = if at == 0 { " or before" } else { "" };
+        let peak = curve.iter().map(|mark| mark.tps).fold(0.0, f64::max);
+        let top = curve[..curve.len() - 1].iter().position(|mark| mark.tps >= NEAR_PEAK * peak);
+        let top = top
+            .filter(|top| *top > at)
+            .map(|top| format!(" The curve tops out at {}.", load(&curve[top])));
+        let limit = limit + &top.unwrap_or_default();
         format!(
             "Knee{context}: at {}{bound}, with {} transactions/s.{limit}",
             load(&curve[at]),

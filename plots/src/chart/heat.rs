@@ -45,7 +45,7 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
     let axis = &selection.results.axes[rows];
     let y = ChartAxis {
         label: label::of_axis(axis).to_string(),
-        scale: Scale::categories(&axis.values),
+        scale: Scale::categories(&label::of_ticks(axis)),
     };
     let (what, quantity) = lines::quantity(selection);
     let mut chart = selection.chart(&what, y, selection.panels().into_iter().map(panel).collect());

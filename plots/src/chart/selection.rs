@@ -182,15 +182,18 @@ impl<'a> Selection<'a> {
             let label = self.plot.x_label.clone().unwrap_or_else(|| "Configuration".to_owned());
             return ChartAxis { label, scale: Scale::categories(&["as given".to_owned()]) };
         };
-        let mut label = label::of_axis(axis);
+        let (mut label, mut own) = (label::of_axis(axis), self.plot.x_label.clone());
         let scale = match &self.x_numbers {
-            None => Scale::categories(&axis.values),
+            None => Scale::categories(&label::of_ticks(axis)),
             Some(numbers) => {
                 let drawn = panels.iter().flat_map(|p| &p.series).flat_map(|s| &s.values);
                 let (low, high) = extent(drawn.map(|(x, _)| *x).chain(numbers.iter().copied()));
                 let wanted = self.plot.x_scale.map(|scale| scale == plot::Scale::Log);
                 let is_log = low > 0.0 && wanted.unwrap_or_else(|| is_geometric(numbers));
                 if is_log {
+                    own.iter_mut()
+                        .filter(|it| !it.contains("log"))
+                        .for_each(|it| *it += ", log scale");
                     label.unit += if label.unit.is_empty() { "log scale" } else { ", log scale" };
                 }
                 let ticks = numbers.iter().copied().zip(axis.values.iter().cloned()).collect();
@@ -200,18 +203,23 @@ impl<'a> Selection<'a> {
                 }
             }
         };
-        ChartAxis { label: self.plot.x_label.clone().unwrap_or_else(|| label.to_string()), scale }
+        ChartAxis { label: own.unwrap_or_else(|| label.to_string()), scale }
     }
 
     /// A chart of `what`, as yet without a legend. The plot's own title and labels win.
     pub fn chart(&self, what: &str, y: ChartAxis, panels: Vec<Panel>) -> Chart {
         let name = |axis: &Axis| in_sentence(&label::of_axis(axis).name);
+        // A plot's own labels say it better than a variable's name or a formula does.
+        let bare = |label: &String| label.split(" (").next().unwrap_or(label).to_owned();
+        let is_formula = self.plot.y[0].text() == what;
+        let what = &self.plot.y_label.as_ref().filter(|_| is_formula).map_or(what.to_owned(), bare);
+        let across = self.plot.x_label.as_ref().map(|label| in_sentence(&bare(label)));
         let title = self.plot.title.clone().unwrap_or_else(|| match self.x_axis() {
             Some(axis) if let (Kind::Heat, [rows]) = (self.plot.kind, &self.series[..]) => {
                 format!("{what} by {} and {}", name(axis), name(&self.results.axes[*rows]))
             }
             Some(axis) if axis.name == "pgbench.clients" => format!("{what} by number of clients"),
-            Some(axis) => format!("{what} by {}", name(axis)),
+            Some(axis) => format!("{what} by {}", across.unwrap_or_else(|| name(axis))),
             None if self.plot.is_over_time() => format!("{what} over time"),
             None => what.to_owned(),
         });

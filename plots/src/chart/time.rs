@@ -117,8 +117,10 @@ pub fn build(selection: &Selection) -> Result<Chart, String> {
         }
         faint.append(&mut bold);
         for (look, set) in &references {
-            let mark =
-                |(x, y): (&String, &f64)| Some((clock.x(x.parse().ok()?), Spread::of([*y])?));
+            let mark = |(x, y): (&String, &f64)| {
+                let seconds = x.parse().ok().filter(|at| (0.0..=clock.end).contains(at))?;
+                Some((clock.x(seconds), Spread::of([*y])?))
+            };
             if points.iter().any(|point| selection.is_at(point, &set.at)) {
                 let values = set.x.iter().zip(&set.y).filter_map(mark).collect();
                 faint.push(Series { look: *look, values });

@@ -17,13 +17,16 @@ fn lane_height(chart: &Chart) -> f64 {
     (chart.lane_rows as f64 * (BAR + 1.0) + PAD).max(Font::SMALL.line_height())
 }
 
-/// The room that the lanes take: to the left of the frame, and above it.
+/// The room that the lanes and the moments' names take: to the left of the frame, and above it.
 pub fn room(chart: &Chart) -> (f64, f64) {
+    let moments = chart.panels.iter().map(|panel| panel.marks.moments.len()).max().unwrap_or(0);
+    let names = moments as f64 * Font::SMALL.line_height();
     match chart.lanes.len() {
-        0 => (0.0, 0.0),
-        lanes => {
-            (Font::SMALL.widest(&chart.lanes) + PAD, lanes as f64 * lane_height(chart) + 2.0 * PAD)
-        }
+        0 => (0.0, names),
+        lanes => (
+            Font::SMALL.widest(&chart.lanes) + PAD,
+            names + lanes as f64 * lane_height(chart) + 2.0 * PAD,
+        ),
     }
 }
 
@@ -38,12 +41,13 @@ pub fn draw(canvas: &mut Canvas, frame: &Frame, chart: &Chart, marks: &Marks) {
     for (lane, name) in chart.lanes.iter().enumerate() {
         write(name, (left - PAD, middle(lane)), HPos::Right, FAINT_INK);
     }
-    // Each on a line of its own, on the side that has more room.
-    for (index, (moment, name)) in marks.moments.iter().enumerate() {
-        let (x, y) = (frame.x(*moment), top + (index as f64 + 0.7) * Font::SMALL.line_height());
-        let (x, align) =
-            if x < (left + right) / 2.0 { (x + PAD, HPos::Left) } else { (x - PAD, HPos::Right) };
-        write(name, (x, y.min(bottom)), align, INK);
+    // Each on a line of its own above the data, on the side that has more room.
+    for (index, (moment, name)) in marks.moments.iter().rev().enumerate() {
+        let (x, y) = (frame.x(*moment), top - (index as f64 + 0.6) * Font::SMALL.line_height());
+        match x < (left + right) / 2.0 {
+            true => write(&format!("↓ {name}"), (x - PAD, y), HPos::Left, INK),
+            false => write(&format!("{name} ↓"), (x + PAD, y), HPos::Right, INK),
+        }
     }
     for (moment, _) in &marks.moments {
         canvas.dashes((frame.x(*moment), top), (frame.x(*moment), bottom), INK);
