@@ -6,6 +6,9 @@
 //!
 //! Nobody knows beforehand how much memory a run will take. When the process nears its budget, the
 //! task that began last is abandoned and queued again, and fewer go on at once until there is room.
+//! The allocator may keep what an abandoned task took, for that thread's use alone. So the first gives
+//! way well short of the budget and each further one a little later, and a thread that has just ended a
+//! task has the first claim on the next.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -17,6 +20,8 @@ use pgsim_models::Failure;
 /// As much as a main thread has, so that what `bench` can run a sweep can.
 pub(super) const STACK: usize = 8 << 20;
 const BETWEEN_READINGS: Duration = Duration::from_millis(if cfg!(test) { 0 } else { 10 });
+/// Of the budget: where the first task gives way, and what the last one left may grow to.
+const SHARES: (f64, f64) = (0.6, 0.95);
 
 /// The work, with runs named by their index. It calls `pulse` often, which may not return.
 pub(super) trait Work: Sync {
@@ -61,9 +66,7 @@ struct Shared<'a, W: Work> {
     queue: Mutex<Queue<W>>,
     changed: Condvar,
     jobs: usize,
-    /// Short of the budget, by what may be taken between two readings.
-    ceiling: u64,
-    in_use: &'a (dyn Fn() -> u64 + Sync),
+    budget: Budget<'a>,
 }
 
 /// Does every run of every group, none of which is empty, and returns the outputs by run.
@@ -83,15 +86,15 @@ pub(super) fn run_all<W: Work>(
         outputs: Vec::new(),
         failure: None,
     });
-    let (ceiling, in_use) = (budget.bytes - budget.bytes / 10, budget.in_use);
-    let shared = Shared { queue, changed: Condvar::new(), jobs, ceiling, in_use };
+    let shared = Shared { queue, changed: Condvar::new(), jobs, budget };
     let threads =
         rayon::ThreadPoolBuilder::new().num_threads(jobs.max(1)).stack_size(STACK).build();
     let threads = threads
         .map_err(|error| Failure::Failed(format!("cannot start {jobs} threads: {error}")))?;
     threads.broadcast(|_| {
-        while let Some(task) = shared.take() {
-            shared.perform(work, task);
+        let mut queue = shared.lock();
+        while let Some(task) = shared.take(queue) {
+            queue = shared.perform(work, task);
         }
     });
     let mut queue = shared.queue.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -121,11 +124,17 @@ impl<W: Work> Shared<'_, W> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn take(&self) -> Option<Task<W::Start>> {
-        let mut queue = self.lock();
+    /// The memory in use up to which so many tasks, two or more, may go on at once.
+    fn ceiling(&self, busy: usize) -> u64 {
+        let given_way = (self.jobs - busy) as f64 / (self.jobs - 1) as f64;
+        (self.budget.bytes as f64 * (SHARES.0 + (SHARES.1 - SHARES.0) * given_way)) as u64
+    }
+
+    fn take(&self, mut queue: MutexGuard<'_, Queue<W>>) -> Option<Task<W::Start>> {
         while queue.failure.is_none() {
             let busy = queue.busy.len();
-            let has_room = busy == 0 || busy < queue.most_busy && (self.in_use)() < self.ceiling;
+            let has_room = busy == 0
+                || busy < queue.most_busy && (self.budget.in_use)() < self.ceiling(busy + 1);
             match has_room.then(|| queue.next()).flatten() {
                 None if busy > 0 => {
                     queue = self.changed.wait(queue).unwrap_or_else(PoisonError::into_inner)
@@ -138,17 +147,18 @@ impl<W: Work> Shared<'_, W> {
 
     /// Whether the task of `run` has to give way.
     fn is_unwanted(&self, run: usize) -> bool {
-        let (in_use, mut queue) = ((self.in_use)(), self.lock());
+        let (in_use, mut queue) = ((self.budget.in_use)(), self.lock());
         queue.peak = queue.peak.max(in_use);
-        let yields =
-            in_use > self.ceiling && queue.busy.len() > 1 && queue.busy.last() == Some(&run);
+        let yields = queue.busy.len() > 1
+            && queue.busy.last() == Some(&run)
+            && in_use > self.ceiling(queue.busy.len());
         if yields {
             queue.most_busy = queue.busy.len() - 1;
         }
         yields || queue.failure.is_some()
     }
 
-    fn perform(&self, work: &W, task: Task<W::Start>) {
+    fn perform(&self, work: &W, task: Task<W::Start>) -> MutexGuard<'_, Queue<W>> {
         let runs = match &task {
             Task::Prepare(runs) => runs.clone(),
             Task::Run(run, _) => vec![*run],
@@ -182,11 +192,15 @@ impl<W: Work> Shared<'_, W> {
         }
         queue.busy.retain(|other| *other != run);
         self.changed.notify_all();
+        queue
     }
 
     fn try_one_more(&self, queue: &mut Queue<W>) {
         let (peak, now) = (std::mem::take(&mut queue.peak), queue.most_busy as u64);
-        if queue.most_busy < self.jobs && peak > 0 && peak + peak / now < self.ceiling {
+        if queue.most_busy < self.jobs
+            && peak > 0
+            && peak + peak / now < self.ceiling(queue.most_busy + 1)
+        {
             queue.most_busy += 1;
         }
     }

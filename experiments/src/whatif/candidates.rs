@@ -2,7 +2,7 @@
 //!
 //! Work that adds up to a small share of the time that passed cannot hold a run back by more than
 //! that share, even if all of it is done under one lock. Where the clients hardly queue, work has
-//! to be such a share of the time of them all. The rest is tried.
+//! to be such a share of the CPU time of them all. The rest is tried.
 
 use std::collections::BTreeMap;
 
@@ -91,7 +91,11 @@ pub(super) fn all(baseline: &Run, figures: &BTreeMap<String, Resolved>) -> Vec<(
     let queueing: f64 =
         baseline.tally("wait_events").filter(|it| is_queue(it.0)).map(|it| it.1).sum();
     let elapsed = baseline.number("seconds").min(busy);
-    let whole = if queueing < LEAST_QUEUEING * busy { busy } else { elapsed };
+    let whole = if queueing < LEAST_QUEUEING * busy {
+        elapsed.max(baseline.number("wait_events.CPU"))
+    } else {
+        elapsed
+    };
     let matters = |seconds: f64| seconds > LEAST_SHARE * whole;
     let scaled = |name: String, from: &str, factor: f64| {
         let amount = Amount::parse(from).filter(|amount| amount.number > 0.0)?;
