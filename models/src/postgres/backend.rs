@@ -78,6 +78,8 @@ pub struct Backend<'m> {
     pub(super) throttle: Throttle,
     /// The transaction that ran its latest `CREATE`, `ALTER`, `DROP` or `TRUNCATE`.
     pub(super) last_definition: Cell<Xid>,
+    /// How often it has had to queue for a heavyweight lock.
+    pub(super) lock_waits: Cell<u64>,
     pub(super) wal_insert_lock: Cell<usize>,
     pub(super) ends_at_last_snapshot: Cell<u64>,
 }
@@ -112,6 +114,7 @@ impl<'m> Backend<'m> {
             delta_branches: RefCell::default(),
             throttle: Throttle::default(),
             last_definition: Cell::default(),
+            lock_waits: Cell::default(),
             wal_insert_lock: Cell::new(
                 task.id().index() % server.features.wal_insert_locks as usize,
             ),

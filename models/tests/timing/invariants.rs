@@ -118,3 +118,29 @@ fn a_statement_sees_what_was_committed_while_it_waited_for_a_table() {
         "SELECT 1 / count(*) FROM t;",
     ]);
 }
+
+/// A transaction that began later may update a row first, so that in its chain a version that some
+/// snapshot could still see comes before one that none can.
+#[test]
+fn pruning_loses_no_row_when_updates_come_out_of_the_order_of_their_xids() {
+    let setup = "CREATE TABLE counter (id int PRIMARY KEY, n int, pad char(200));
+                 INSERT INTO counter SELECT id, 0, 'x' FROM generate_series(1, 8) id;
+                 CREATE TABLE visit (n int);
+                 ANALYZE;";
+    let script = r"
+        \set id random(1, 8)
+        \set delay random(0, 2000)
+        BEGIN;
+        INSERT INTO visit VALUES (1);
+        \sleep :delay us
+        UPDATE counter SET n = n + 1 WHERE id = :id RETURNING n \gset
+        COMMIT;";
+    for seed in 1..=3 {
+        let line = format!(
+            "--setup s.sql -f t.sql -n -c 16 -t 500 -M prepared --random-seed={seed} \
+             --set conf.synchronous_commit=off"
+        );
+        let outcome = try_run(&line, &[("s.sql", setup), ("t.sql", script)]).unwrap();
+        assert_eq!(outcome.relations["counter"].n_tup_upd, 16 * 500);
+    }
+}

@@ -59,3 +59,13 @@ fn a_spinlock_on_the_buffer_header_costs_only_when_many_pin_one_page() {
 fn running_ahead_does_not_hide_a_line_that_every_client_visits_in_a_loop() {
     assert_close(descents(48, "").tps, descents(48, "--set engine.quantum=0").tps, 2.0);
 }
+
+#[test]
+fn missing_the_fast_path_takes_no_further_snapshot() {
+    let snapshots = |slots: u32| {
+        let line =
+            format!("--postgres 17 -S -M prepared -t 100 --set feature.fast_path_slots={slots}");
+        run(&line).operations["snapshot"]
+    };
+    assert_eq!([snapshots(0), snapshots(16)], [200, 200]);
+}

@@ -90,6 +90,7 @@ impl Heap {
             rows: &mut self.rows,
             doomed: SmallVec::new(),
             by_offset: [0; _],
+            dead_left: 0,
             pruned: Pruned::default(),
         };
         pruner.judge(viewer);
@@ -154,6 +155,8 @@ struct Pruner<'a> {
     doomed: SmallVec<[(usize, Fate); 32]>,
     /// For each offset, one more than its tuple's place in `doomed`, or 0.
     by_offset: [u16; OFFSETS],
+    /// Tuples that were judged dead and are still there. A chain may lose others with them.
+    dead_left: usize,
     pruned: Pruned,
 }
 
@@ -165,6 +168,7 @@ impl Pruner<'_> {
             let fate = viewer.fate(item);
             if fate != Fate::Live {
                 self.doomed.push((next + skipped, fate));
+                self.dead_left += usize::from(matches!(fate, Fate::Dead(_)));
                 self.by_offset[usize::from(item.offset)] = self.doomed.len() as u16;
             }
             next += skipped + 1;
@@ -190,9 +194,8 @@ impl Pruner<'_> {
     }
 
     fn prune_chains(&mut self, viewer: &Viewer<'_>) {
-        let dead = self.doomed.iter().filter(|(_, fate)| matches!(fate, Fate::Dead(_))).count();
         let mut next = 0;
-        while (self.pruned.removed as usize) < dead
+        while self.dead_left > 0
             && let Some(skipped) =
                 self.page.items[next..].iter().position(|item| self.leads_to_doomed(item))
         {
@@ -256,6 +259,7 @@ impl Pruner<'_> {
         let (fate, item) = (self.fate(position), &mut self.page.items[position]);
         if let Some(fate) = fate {
             self.pruned.removed += 1;
+            self.dead_left -= usize::from(matches!(fate, Fate::Dead(_)));
             self.pruned.has_conflict |= fate != Fate::Dead(None);
             self.page.tuple_bytes -= item.space();
             self.rows.free(item.row);

@@ -191,6 +191,7 @@ impl Backend<'_> {
         mode: LockMode,
         holder: Option<ProcessId>,
     ) -> Result<(), SqlError> {
+        self.lock_waits.set(self.lock_waits.get() + 1);
         let (table, request, config) = (&self.server.locks.table, (self.id(), mode), self.config());
         let (lock_deadline, statement_deadline) =
             (self.now() + config.lock_timeout, self.statement_deadline());

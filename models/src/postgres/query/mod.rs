@@ -147,14 +147,14 @@ impl Query {
         me: &Backend<'_>,
         request: Request<'_>,
     ) -> Result<Rc<Plan>, SqlError> {
-        let ((plan, is_fresh), before_locks) = (self.prepare(me, request), me.machine.sim.now());
+        let ((plan, is_fresh), waits_before) = (self.prepare(me, request), me.lock_waits.get());
         let planning_locks = if is_fresh { &plan.planning_locks[..] } else { &[] };
         for locks in [&plan.locks[..], planning_locks] {
             for (relation, mode) in locks {
                 me.lock_relation(*relation, *mode).await?;
             }
         }
-        if me.machine.sim.now() != before_locks {
+        if me.lock_waits.get() != waits_before {
             // It sees what was committed while it waited.
             Soon::later(Box::pin(me.take_snapshot(1))).await;
         }

@@ -4,7 +4,8 @@
 //! log the commit and flush it, set the status in the [commit log](clog), leave the
 //! [proc array](proc_array), and release the locks, which wakes those who waited for its rows.
 //!
-//! SERIALIZABLE runs as REPEATABLE READ. Left out: two-phase commit.
+//! SERIALIZABLE runs as REPEATABLE READ. Left out: two-phase commit, and that RELEASE SAVEPOINT gives
+//! up the lock on the subtransaction's XID, which here lasts until the transaction ends.
 
 mod clog;
 mod entries;
@@ -79,6 +80,7 @@ pub struct Xact {
     pub(super) last_record_end: Lsn,
     /// The multixacts it has met, latest first.
     multis: Vec<Xid>,
+    has_read_multixact: bool,
     deferred_checks: Vec<KeyEvent>,
     pub(super) changes: Vec<Changes>,
     started_micros: i64,

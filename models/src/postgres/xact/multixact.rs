@@ -9,7 +9,7 @@
 
 use super::Claim;
 use super::slru::{Log, Slru, SlruBuffers};
-use crate::accounts::Tranche;
+use crate::accounts::{Op, Tranche};
 use crate::postgres::Backend;
 use crate::postgres::ids::Xid;
 use crate::postgres::lwlock::{LwLock, Mode};
@@ -70,6 +70,12 @@ impl Backend<'_> {
             return;
         }
         let MultiXacts { generator, offsets, members } = &self.server.multixacts;
+        if !std::mem::replace(&mut self.xact.borrow_mut().has_read_multixact, true) {
+            // `MultiXactIdSetOldestVisible` looks at every backend's slot.
+            let held = generator.acquire(self.locker(), Mode::Exclusive).await;
+            self.work_times(Op::SnapshotPerBackend, self.server.config.max_connections.into());
+            held.release(self.locker()).await;
+        }
         generator.acquire(self.locker(), Mode::Shared).await.release(self.locker()).await;
         offsets.read(self, multi.0 / OFFSETS_PER_PAGE, Mode::Exclusive).await;
         for page in self.pages_of(multi) {
