@@ -28,12 +28,12 @@ pub fn html(results: &Results, answer: &Answer, figures: &[Figure], problems: &[
         conclusion(answer),
         each("p", results.description.split("\n\n").filter(|paragraph| !paragraph.is_empty())),
         section("Plots", figures.iter().map(figure).collect()),
-        section("Comparisons", table(&answer.comparisons, "comparisons")),
+        section("Comparisons", table(&answer.comparisons, true)),
         section(
             "Sensitivity",
-            results.sensitivity.iter().map(|it| table(&it.table(), "")).collect(),
+            results.sensitivity.iter().map(|it| table(&it.table(), false)).collect(),
         ),
-        section("Results", table(&results.table(), "")),
+        section("Results", table(&results.table(), false)),
         section("Notes", list(&notes)),
         section(
             "Inputs",
@@ -69,10 +69,20 @@ fn figure(Figure { title, svg }: &Figure) -> String {
     element("figure", &format!("<img alt=\"{}\" src=\"{source}\">", escape(title)))
 }
 
-fn table(Table { header, rows, caption, .. }: &Table, class: &str) -> String {
-    let head = element("thead", &element("tr", &each("th", header)));
-    let body: String =
-        rows.iter().take(MOST_ROWS).map(|row| element("tr", &each("td", row))).collect();
+/// If the last column `says_why`, it goes under its row, where it has room.
+fn table(Table { header, rows, caption, .. }: &Table, says_why: bool) -> String {
+    let columns = header.len() - usize::from(says_why);
+    let row = |cells: &Vec<String>| {
+        let below = |why: &String| {
+            let why = escape(&format!("{}: {why}", header[columns]));
+            format!("<tr class=\"why\"><td colspan=\"{columns}\">{why}</td></tr>\n")
+        };
+        let why = cells.get(columns).filter(|why| !why.is_empty()).map(below);
+        element("tr", &each("td", &cells[..columns])) + &why.unwrap_or_default()
+    };
+    let class = if says_why { "comparisons" } else { "" };
+    let head = element("thead", &element("tr", &each("th", &header[..columns])));
+    let body: String = rows.iter().take(MOST_ROWS).map(row).collect();
     let grid = element("table", &(head + &element("tbody", &body)));
     let grid = format!("<div class=\"wide {class}\">{grid}</div>\n");
     let folded = |summary: String| {
