@@ -1,5 +1,6 @@
 //! Where input files come from. Every reader asks a [`Files`], so none touches the disk itself.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -15,6 +16,37 @@ pub trait Files {
 
     /// The names of the files directly inside a folder, in any order.
     fn list(&self, folder: &str) -> io::Result<Vec<String>>;
+}
+
+/// Files that are read once, and remembered.
+pub struct Remembered<'a> {
+    files: &'a dyn Files,
+    seen: RefCell<BTreeMap<String, Vec<u8>>>,
+}
+
+impl<'a> Remembered<'a> {
+    pub fn new(files: &'a dyn Files) -> Self {
+        Self { files, seen: RefCell::default() }
+    }
+
+    /// The paths that have been read.
+    pub fn into_paths(self) -> Vec<String> {
+        self.seen.into_inner().into_keys().collect()
+    }
+}
+
+impl Files for Remembered<'_> {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        let mut seen = self.seen.borrow_mut();
+        if !seen.contains_key(path) {
+            seen.insert(path.to_owned(), self.files.read(path)?);
+        }
+        Ok(seen[path].clone())
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.files.list(folder)
+    }
 }
 
 /// Files on disk, with relative paths starting at one folder.

@@ -19,6 +19,6 @@ pub use bench::{
     split_words,
 };
 pub use conf::{Release, Settings};
-pub use files::{DiskFiles, Files, MemoryFiles, SourceFile};
+pub use files::{DiskFiles, Files, MemoryFiles, Remembered, SourceFile};
 pub use refusal::{Position, Refusal, nearest};
 pub use text::MAX_FILE_BYTES;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use pgsim_models::trace::explain;
 use pgsim_models::{Failure, Progress, Scenario, Start};
-use pgsim_workload::{DiskFiles, Workload};
+use pgsim_workload::{DiskFiles, Remembered, Workload};
 
 use crate::log_files::LogFiles;
 use crate::progress::Meter;
@@ -12,13 +12,16 @@ use crate::trace::{Watch, explanation};
 use crate::{report, terminal};
 
 pub fn bench(args: &[String]) -> Result<(), Failure> {
-    let workload = Workload::read(args, &DiskFiles::new("."))?;
+    let disk = DiskFiles::new(".");
+    let files = Remembered::new(&disk);
+    let workload = Workload::read(args, &files)?;
+    let inputs = files.into_paths();
     if let Some(answer) = &workload.answer {
         return terminal::print(&format!("{}\n", answer.trim_end()));
     }
     let scenario = Scenario::new(&workload, &[])?;
     let tracing = workload.report.trace.as_ref();
-    let watch = tracing.map(|options| Watch::new(options, &scenario)).transpose()?;
+    let watch = tracing.map(|options| Watch::new(options, &scenario, &inputs)).transpose()?;
     let log = workload.report.log.as_ref().map(|log| LogFiles::create(&log.prefix));
     let log = log.transpose()?.map(RefCell::new);
 

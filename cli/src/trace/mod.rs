@@ -20,7 +20,13 @@ const MOST_RECORDS: usize = 200_000;
 struct Output<'a>(&'a str);
 
 impl<'a> Output<'a> {
-    fn check(flag: &str, path: &'a str) -> Result<Self, Refusal> {
+    fn check(flag: &str, path: &'a str, inputs: &[String]) -> Result<Self, Refusal> {
+        let real = |path: &str| std::fs::canonicalize(path).ok();
+        if real(path).is_some() && inputs.iter().any(|input| real(input) == real(path)) {
+            let refusal =
+                Refusal::new(format!("\"{path}\" is one of the run's inputs"), "name another file");
+            return Err(refusal.at(&Position::new(flag, 0)));
+        }
         let existed = std::fs::symlink_metadata(path).is_ok();
         File::options().append(true).create(true).open(path).map_err(|error| {
             let message = format!("cannot write \"{path}\": {}", error.kind());
@@ -50,9 +56,14 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(options: &'a TraceOptions, scenario: &Scenario) -> Result<Self, Refusal> {
+    /// `inputs` are the files that the run was read from, which it must not overwrite.
+    pub fn new(
+        options: &'a TraceOptions,
+        scenario: &Scenario,
+        inputs: &[String],
+    ) -> Result<Self, Refusal> {
         let output = |flag, path: &'a Option<String>| {
-            path.as_deref().map(|path| Output::check(flag, path)).transpose()
+            path.as_deref().map(|path| Output::check(flag, path, inputs)).transpose()
         };
         let wanted = Wanted {
             from: options.from,

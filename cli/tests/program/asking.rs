@@ -153,3 +153,10 @@ fn a_conclusion_that_hangs_on_an_assumption_is_found_out() {
         "{frail}"
     );
 }
+
+#[test]
+fn a_rate_that_the_server_cannot_deliver_is_past_the_knee() {
+    let desk = Desk::with(&[("slow.sql", "SELECT pg_sleep(0.01);")]);
+    let answer = desk.run("bench -n -f slow.sql -c 2 -T 20 --sweep pgbench.rate=50,100,1000");
+    assert!(answer.contains("it saturates near 19"), "two clients do under 200 a second: {answer}");
+}

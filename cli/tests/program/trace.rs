@@ -33,6 +33,13 @@ fn watching_changes_no_result() {
     assert_eq!(watched, json(&desk.run(CROWD)));
 }
 
+#[test]
+fn a_trace_never_replaces_an_input() {
+    let desk = Desk::with(&[("q.sql", "SELECT 1;")]);
+    desk.assert_refused("bench -n -f q.sql --trace ./q.sql", "one of the run's inputs");
+    assert_eq!(desk.read("q.sql"), "SELECT 1;");
+}
+
 /// The rules of the Trace Event Format: slices of a thread nest, and a flow has a start and a later
 /// end with one id, each inside a slice.
 #[test]

@@ -71,13 +71,18 @@ pub(crate) fn describe(metric: &Metric) -> String {
         let Errors { count, median, p90 } = errors?;
         let [median, p90] = [median, p90].map(|size| grouped(size, 1));
         Some(match count {
-            ..10 => format!("{median}{unit} on {what} (median of only {count})"),
-            _ => format!("{median}{unit} on {what} (median of {count}; one in ten is over {p90})"),
+            ..10 => format!("{median}{unit} on {what} (from only {count} checks)"),
+            _ => format!(
+                "{median}{unit} on {what} (one in ten of {count} checks is over {p90}{unit})"
+            ),
         })
     };
     let parts = [part(changes, "a change", " points"), part(levels, "a level", "%")];
     let parts: Vec<String> = parts.into_iter().flatten().collect();
-    format!("Against real servers, the model's usual error in {words} is {}.", parts.join(" and "))
+    format!(
+        "On the machines that it was checked on, the model's usual error in {words} is {}.",
+        parts.join(" and ")
+    )
 }
 
 /// One figure of the ledger that no parameter was fitted to.

@@ -184,6 +184,14 @@ impl Results {
             (time::Split::of(pair.baseline.runs)?, time::Split::of(pair.point.runs)?);
         let why =
             after.explain(&before).filter(|_| pair.verdict() != Verdict::NoMeasurableDifference)?;
+        // Under -t clients finish at different times, and throughput may not follow a transaction's time.
+        let is_contrary = self.goal().metric == Metric::at("tps")
+            && (pair.change.mean > 0.0) == (after.total() > before.total())
+            && pair.point.runs[0].outcome["run"]["clients"]
+                == pair.baseline.runs[0].outcome["run"]["clients"];
+        if is_contrary {
+            return None;
+        }
         let (from, to) = (time::duration(before.total()), time::duration(after.total()));
         Some(format!(
             "Why, comparing {}: a transaction's time goes from {from} to {to}, most of all in {why}.",

@@ -11,6 +11,9 @@ const MOST_SENTENCES: usize = 8;
 /// Of the points that are as good as the best.
 const MOST_NAMED: usize = 3;
 
+/// In percentage points.
+const WIDE_INTERVAL: f64 = 50.0;
+
 /// Makes a sentence of some comparisons.
 type Say<'a> = &'a dyn Fn(&[&Pair]) -> String;
 
@@ -60,7 +63,15 @@ impl Results {
         let mut ways = ways.iter().skip(has_choice.into());
         let way = ways.find(|(groups, _)| groups.len() <= MOST_SENTENCES);
         let sentences = way.into_iter().flat_map(|(groups, say)| groups.iter().map(|it| say(it)));
-        sentences.map(|sentence| format!("{metric}{sentence}.")).collect()
+        let is_open = |pair: &Pair| {
+            pair.verdict() == Verdict::NoMeasurableDifference
+                && pair.change.interval.is_some_and(|(low, high)| high - low > WIDE_INTERVAL)
+        };
+        let caution = pairs.iter().any(is_open).then(|| {
+            "Some intervals are too wide to tell a tie from a large difference: add replicates, or run longer."
+                .to_owned()
+        });
+        sentences.map(|sentence| format!("{metric}{sentence}.")).chain(caution).collect()
     }
 
     /// One comparison at each load, with neighbours that have one verdict taken together.

@@ -79,13 +79,15 @@ fn sharing_a_row_lock_writes_both_multixact_logs() {
     let records = |kind: &str| &outcome.wal.by_type[&format!("MultiXact/{kind}")];
     let made = records("CREATE_ID").count;
     assert!(made > 2048, "{made}");
-    assert_eq!(acquires(&outcome, "MultiXactGen").1, made);
+    // A transaction also takes the lock exclusively before its first read.
+    let first_reads = acquires(&outcome, "MultiXactGen").1 - made;
+    assert!((1..=outcome.transactions).contains(&first_reads), "{first_reads}");
     assert_eq!(records("ZERO_OFF_PAGE").count, 1);
     // A record has 38 bytes, and 8 for each member.
     let members = (records("CREATE_ID").record_bytes - 38 * made) / 8;
     assert_eq!(records("ZERO_MEM_PAGE").count, (members - 1) / 1636);
     let reads = acquires(&outcome, "MultiXactGen").0;
-    assert!(reads > 0);
+    assert!(reads >= first_reads);
     assert_eq!(acquires(&outcome, "MultiXactOffsetSLRU"), (0, made + reads + 1));
 }
 

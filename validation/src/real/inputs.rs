@@ -1,11 +1,9 @@
 //! A workload, with the text of the scripts that it read.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::io;
 
 use pgsim_workload::script::Script;
-use pgsim_workload::{Files, Refusal, Release, SourceFile, Workload};
+use pgsim_workload::{Files, Refusal, Release, Remembered, SourceFile, Workload};
 
 /// pgbench is given the very text that was checked, even if it came from a pipe.
 #[derive(Debug)]
@@ -14,30 +12,10 @@ pub struct Inputs {
     scripts: BTreeMap<String, SourceFile>,
 }
 
-/// Files that are read once, and remembered.
-struct Remembered<'a> {
-    files: &'a dyn Files,
-    seen: RefCell<BTreeMap<String, Vec<u8>>>,
-}
-
-impl Files for Remembered<'_> {
-    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        let mut seen = self.seen.borrow_mut();
-        if !seen.contains_key(path) {
-            seen.insert(path.to_owned(), self.files.read(path)?);
-        }
-        Ok(seen[path].clone())
-    }
-
-    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
-        self.files.list(folder)
-    }
-}
-
 impl Inputs {
     /// Reads the arguments of `pgsim bench`.
     pub fn read(args: &[String], files: &dyn Files) -> Result<Self, Refusal> {
-        let files = Remembered { files, seen: RefCell::default() };
+        let files = Remembered::new(files);
         let workload = Workload::read(args, &files)?;
         let load =
             |script: &Script| Ok((script.name.clone(), SourceFile::load(&script.name, &files)?));
