@@ -96,7 +96,8 @@ fn run_in_turn(branches: &[&str]) {
         format!("\\if :client_id = {client}\n\\sleep {client}00 ms\n{text}\n\\endif\n")
     };
     let script: String = branches.iter().enumerate().map(branch).collect();
-    let setup = "CREATE TABLE t (n int); CREATE TABLE u AS SELECT 1 AS n;";
+    let setup = "CREATE TABLE t (n int); CREATE TABLE u AS SELECT 1 AS n;
+                 CREATE TABLE pair (id int PRIMARY KEY, n int); INSERT INTO pair VALUES (1, 0), (2, 0);";
     let line = format!("--setup setup.sql -f script.sql -t 1 -c {}", branches.len());
     let outcome = try_run(&line, &[("setup.sql", setup), ("script.sql", &script)]).unwrap();
     assert_eq!((outcome.transactions, outcome.failed), (branches.len() as u64, 0));
@@ -143,4 +144,33 @@ fn pruning_loses_no_row_when_updates_come_out_of_the_order_of_their_xids() {
         let outcome = try_run(&line, &[("s.sql", setup), ("t.sql", script)]).unwrap();
         assert_eq!(outcome.relations["counter"].n_tup_upd, 16 * 500);
     }
+}
+
+#[test]
+fn rows_that_vacuum_full_has_frozen_are_seen_by_an_older_snapshot() {
+    run_in_turn(&[
+        "BEGIN ISOLATION LEVEL REPEATABLE READ; \n SELECT * FROM t; \n\\sleep 1 s\n SELECT 1 / count(*) FROM u; \n COMMIT;",
+        "VACUUM FULL u;",
+    ]);
+}
+
+#[test]
+fn autovacuum_passes_a_partitioned_table_by_and_cleans_its_partitions() {
+    let setup =
+        "CREATE TABLE t (n int) PARTITION BY RANGE (n); CREATE TABLE part PARTITION OF t DEFAULT;
+                 INSERT INTO t SELECT generate_series(1, 100);";
+    let files = [("setup.sql", setup), ("script.sql", "UPDATE t SET n = n + 1;")];
+    let line = "--setup setup.sql -f script.sql -R 20 -T 3 --set conf.autovacuum_naptime=1s";
+    assert!(try_run(line, &files).unwrap().relations["part"].autovacuum_count > 0);
+}
+
+/// The older transaction updates last, and a third between them holds the horizon.
+#[test]
+fn pruning_keeps_chains_whole_when_a_dead_version_follows_a_recently_dead_one() {
+    run_in_turn(&[
+        "BEGIN; \n INSERT INTO t VALUES (1); \n\\sleep 250 ms\n UPDATE pair SET n = 2; \n COMMIT;",
+        "BEGIN; \n INSERT INTO t VALUES (2); \n\\sleep 1 s\n COMMIT;",
+        "UPDATE pair SET n = 1;",
+        "VACUUM pair; \n SET enable_seqscan = off; \n SELECT 1 / count(n) FROM pair WHERE id = 2;",
+    ]);
 }

@@ -159,9 +159,10 @@ impl Backend<'_> {
         let is_eligible = matches!(relation.contents, Contents::Heap(_))
             && !is_taken
             && vacuum::table_switch(&table, "autovacuum_enabled") != Some(false);
-        let (vacuums, analyzes) = needs(&table, relation, &db.settings, self.features());
+        let (vacuums, analyzes) =
+            is_eligible.then(|| needs(&table, relation, &db.settings, self.features()))?;
         let work = (vacuums, analyzes && !for_toast);
-        (is_eligible && (work.0 || work.1)).then_some((table, work))
+        (work.0 || work.1).then_some((table, work))
     }
 
     async fn maintain(&self, table: &Table, vacuums: bool, analyzes: bool) -> Result<(), SqlError> {

@@ -161,7 +161,9 @@ impl Viewer<'_> {
     #[inline]
     pub fn sees(&mut self, item: &mut Item, snapshot: Snapshot) -> bool {
         let is_inserted = if item.has(XMIN_COMMITTED) {
-            item.xmin < snapshot.xmin || !self.was_running(item.xmin, snapshot)
+            item.xmin < snapshot.xmin
+                || item.has(XMIN_FROZEN)
+                || !self.was_running(item.xmin, snapshot)
         } else if item.has(XMIN_ABORTED) {
             false
         } else if self.is_ours(item.xmin) {
