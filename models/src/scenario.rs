@@ -108,6 +108,7 @@ impl Scenario {
 
     fn check(&self) -> Result<(), Refusal> {
         let Parameters { options, settings, profile, features, .. } = &self.parameters;
+        settings.check_start()?;
         xact::check_buffers(features, settings)?;
         let buffer_bytes = settings.bytes("shared_buffers").unwrap_or(0);
         let (message, remedy) = if buffer_bytes > profile.ram.0 {

@@ -39,13 +39,16 @@ pub fn params(word: Option<&str>) -> Result<(), Failure> {
 }
 
 fn describe(parameter: &Parameter) -> String {
-    let Parameter { name, unit, default, meaning, source } = parameter;
+    let Parameter { name, unit, default, meaning, source, range } = parameter;
     let mut text = name.clone();
     if !default.is_empty() {
         text += &format!(" = {default}");
     }
     if !unit.is_empty() {
         text += &format!("  [{unit}]");
+    }
+    if let Some((low, high)) = range {
+        text += &format!("  {low} to {high}");
     }
     let source = if source.is_empty() { String::new() } else { format!("Source: {source}") };
     let lines =

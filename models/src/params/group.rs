@@ -4,10 +4,14 @@ use pgsim_workload::Refusal;
 
 use super::Quantity;
 
+/// The lowest and the highest value, as `--set` would take them.
+pub type Range = (&'static str, &'static str);
+
 pub struct Field {
     pub name: &'static str,
     pub unit: fn() -> String,
     pub meaning: &'static str,
+    pub range: Option<Range>,
 }
 
 pub trait Group {
@@ -17,7 +21,7 @@ pub trait Group {
 }
 
 /// Parses `text`, which must lie between the two values that `range` spells out.
-pub fn parse_within<Q: Quantity>(text: &str, range: Option<(&str, &str)>) -> Result<Q, Refusal> {
+pub fn parse_within<Q: Quantity>(text: &str, range: Option<Range>) -> Result<Q, Refusal> {
     let value = Q::parse(text)?;
     if let Some((low, high)) = range
         && !(Q::parse(low)?.magnitude()..=Q::parse(high)?.magnitude()).contains(&value.magnitude())
@@ -45,6 +49,7 @@ macro_rules! group {
                     name: $name,
                     unit: <$kind as $crate::params::Quantity>::unit,
                     meaning: $meaning,
+                    range: [$(Some(($low, $high)),)? None][0],
                 },)*]
             }
 

@@ -13,7 +13,7 @@ mod quantity;
 
 pub use figures::{Resolved, resolved};
 pub(crate) use group::group;
-pub use group::{Field, Group, parse_within};
+pub use group::{Field, Group, Range, parse_within};
 pub use load::{Load, Role};
 pub use options::{CacheStart, Options, Vacuum};
 use pgsim_workload::conf::Context;
@@ -27,6 +27,9 @@ use crate::accounts::Op;
 use crate::hardware::{Costs, Footprint, Profile};
 use crate::postgres::Features;
 use crate::postgres::lwlock::Tunings;
+
+/// Of every `cost.*`, in cycles.
+const COST_RANGE: Range = ("0", "1e10");
 
 #[derive(Clone, Debug)]
 pub struct Parameters {
@@ -130,7 +133,7 @@ impl Parameters {
         let result = if let Some(op) =
             Op::ALL.iter().find(|op| name.strip_prefix("cost.") == Some(op.name()))
         {
-            parse_within(value, Some(("0", "1e10"))).map(|cycles| self.costs[*op as usize] = cycles)
+            parse_within(value, Some(COST_RANGE)).map(|cycles| self.costs[*op as usize] = cycles)
         } else if let Some(result) = locks::set(&mut self.locks, name, value) {
             result
         } else if let Some(result) =
@@ -165,6 +168,8 @@ pub struct Parameter {
     pub meaning: String,
     /// Where a default that is a figure comes from: published, measured, assumed or fitted.
     pub source: String,
+    /// Of a number. Those of `conf.*` are the release's, and are not given here.
+    pub range: Option<Range>,
 }
 
 /// Every parameter. Of `conf.*`, only the settings that a mechanism reads are listed.
@@ -180,6 +185,7 @@ pub fn parameters() -> Vec<Parameter> {
             default: figure.map_or(default, |figure| &figure.assignment.value).to_owned(),
             meaning: meaning.trim().to_owned(),
             source: figure.map(|figure| figure.source.clone()).unwrap_or_default(),
+            range: None,
         }
     };
     let mut all = vec![
@@ -205,22 +211,23 @@ pub fn parameters() -> Vec<Parameter> {
     }
     for field in Parameters::blank(release, "").groups().iter().flat_map(|group| group.fields()) {
         let unit = (field.unit)();
-        all.push(entry(
-            field.name,
-            &unit,
-            if unit == bool::unit() { "off" } else { "0" },
-            field.meaning,
-        ));
+        let default = if unit == bool::unit() { "off" } else { "0" };
+        all.push(Parameter {
+            range: field.range,
+            ..entry(field.name, &unit, default, field.meaning)
+        });
     }
     for (name, unit, meaning) in load::parameters() {
         all.push(entry(&name, &unit, "", &meaning));
     }
-    all.extend(
-        Op::ALL.iter().map(|op| entry(&format!("cost.{}", op.name()), "cycles", "", op.meaning())),
-    );
-    all.extend(
-        locks::parameters(release).map(|(name, meaning)| entry(&name, "factor", "1", &meaning)),
-    );
+    all.extend(Op::ALL.iter().map(|op| Parameter {
+        range: Some(COST_RANGE),
+        ..entry(&format!("cost.{}", op.name()), "cycles", "", op.meaning())
+    }));
+    all.extend(locks::parameters(release).map(|(name, meaning, range)| Parameter {
+        range: Some(range),
+        ..entry(&name, "factor", "1", &meaning)
+    }));
     let settings = Settings::defaults(release);
     let is_listed = |name| crate::postgres::config::MODELLED.contains(&name);
     for setting in

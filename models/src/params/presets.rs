@@ -92,7 +92,9 @@ pub fn disk(
         _ => return None,
     };
     if !DISK_KINDS.contains(&value.as_str()) {
-        return Some(Err(Refusal::unknown("kind of storage", value, DISK_KINDS).at(position)));
+        let message = format!("unknown kind of storage \"{value}\"");
+        let remedy = format!("choose one of {}", DISK_KINDS.join(", "));
+        return Some(Err(Refusal::new(message, remedy).at(position)));
     }
     let rename = |mut figure: Figure| {
         let own = figure

@@ -70,6 +70,16 @@ fn with_unit(text: &str, units: &[(&str, f64)], bare: Option<f64>) -> Result<f64
     })
 }
 
+/// Refuses a time that would round to zero, which often means "off".
+fn duration(text: &str, bare: Option<f64>) -> Result<Nanos, Refusal> {
+    let seconds = with_unit(text, TIME_UNITS, bare)?;
+    Some(Nanos::from_seconds(seconds))
+        .filter(|time| *time > Nanos::ZERO || seconds == 0.0)
+        .ok_or_else(|| {
+            Refusal::new(format!("{text} is shorter than the clock's tick"), "give 1ns or more")
+        })
+}
+
 impl Quantity for f64 {
     fn unit() -> String {
         "number".into()
@@ -162,7 +172,7 @@ impl Quantity for Seconds {
         "seconds".into()
     }
     fn parse(text: &str) -> Result<Self, Refusal> {
-        Ok(Self(Nanos::from_seconds(with_unit(text, TIME_UNITS, Some(1.0))?)))
+        duration(text, Some(1.0)).map(Self)
     }
     fn magnitude(&self) -> f64 {
         self.0.seconds()
@@ -178,7 +188,7 @@ impl Quantity for Millis {
         "milliseconds".into()
     }
     fn parse(text: &str) -> Result<Self, Refusal> {
-        Ok(Self(Nanos::from_seconds(with_unit(text, TIME_UNITS, Some(1e-3))?)))
+        duration(text, Some(1e-3)).map(Self)
     }
     fn magnitude(&self) -> f64 {
         self.0.seconds()

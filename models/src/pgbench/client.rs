@@ -193,5 +193,6 @@ impl Client {
     }
 }
 
-/// A year, which keeps the clock far from overflowing.
-const LONGEST_SLEEP: Nanos = Nanos(365 * 86_400 * 1_000_000_000);
+pub(super) const YEAR: Nanos = Nanos(365 * 86_400 * 1_000_000_000);
+/// Beyond the end of any run, and far from overflowing the clock.
+const LONGEST_SLEEP: Nanos = Nanos(4 * YEAR.0);

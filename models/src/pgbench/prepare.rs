@@ -94,13 +94,16 @@ pub async fn prepare(
 async fn run_statement(
     me: &Backend<'_>,
     statement: &Statement,
-    rows: Option<&[CopyRow]>,
+    rows: Option<(&[CopyRow], &[Position])>,
     load: Load,
 ) -> Result<(Reply, Vec<(String, Type)>), Failure> {
     statement.notes.iter().for_each(|note| me.db_mut().note(note));
     let prepared = session::Prepared::new(statement, Vec::new());
-    let reply = Box::pin(me.run_in_setup(&prepared, rows, load, Keep::LastRow)).await;
-    Ok((reply.map_err(|fault| failure(fault, &statement.position))?, prepared.columns()))
+    let data = rows.map(|(rows, _)| commands::CopyData { rows, bad_row: None.into() });
+    let reply = Box::pin(me.run_in_setup(&prepared, data.as_ref(), load, Keep::LastRow)).await;
+    let bad_row = data.and_then(|data| data.bad_row.get());
+    let position = rows.zip(bad_row).map_or(&statement.position, |((_, lines), row)| &lines[row]);
+    Ok((reply.map_err(|fault| failure(fault, position))?, prepared.columns()))
 }
 
 fn failure(fault: Fault, position: &Position) -> Failure {
@@ -131,8 +134,8 @@ async fn run_setup(
 ) -> Result<(), Failure> {
     let mut psql = Session::new(setup, variables.iter().cloned());
     while let Some(step) = psql.next_step()? {
-        let (reply, columns) =
-            run_statement(me, &step.statement, step.rows.as_deref(), Load::Insert).await?;
+        let rows = step.rows.as_deref().map(|rows| (rows, &step.row_positions[..]));
+        let (reply, columns) = run_statement(me, &step.statement, rows, Load::Insert).await?;
         let Some(prefix) = &step.capture else { continue };
         if reply.count != 1 {
             return Err(Failure::Failed(format!(

@@ -6,8 +6,10 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use pgsim_core::{Nanos, Seed, Stream};
+use pgsim_workload::Refusal;
 
 use super::Benchmark;
+use super::client::YEAR;
 use super::client::{Client, Need};
 use super::tally::{Ended, Fate};
 use crate::Failure;
@@ -104,6 +106,7 @@ impl<'a, 'm> Thread<'a, 'm> {
             {
                 timer.0.1
             } else {
+                self.check_horizon(next_timer)?;
                 self.me.sleep_until(WaitEvent::ClientRead, None, next_timer).await;
                 continue;
             };
@@ -115,6 +118,17 @@ impl<'a, 'm> Thread<'a, 'm> {
         self.benchmark.log.iter().for_each(|log| log.catch_up(self.number, self.me.now()));
         self.me.exit().await;
         Ok(())
+    }
+
+    /// Ends a run that pauses would carry on for ever, since the server's processes tick all the while.
+    fn check_horizon(&self, next_timer: Nanos) -> Result<(), Refusal> {
+        let options = &self.load.options;
+        let horizon = options.warmup.0 + options.time.0 + YEAR;
+        if self.timers.is_empty() || next_timer < horizon || self.load.role != Role::Main {
+            return Ok(());
+        }
+        let message = "the clients' pauses would add 365 days or more to the run";
+        Err(Refusal::new(message, "shorten the \\sleep, raise -R, or lower -t"))
     }
 
     /// Takes a client as far as it can go without waiting.

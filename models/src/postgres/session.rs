@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use pgsim_workload::Refusal;
 use pgsim_workload::init::Load;
-use pgsim_workload::psql::CopyRow;
 use pgsim_workload::sql::{Dml, Statement, StatementKind};
 
 use super::datum::{SqlError, Type, Value};
@@ -188,7 +187,7 @@ impl Backend<'_> {
     pub async fn run_in_setup(
         &self,
         prepared: &Prepared<'_>,
-        rows: Option<&[CopyRow]>,
+        rows: Option<&commands::CopyData<'_>>,
         load: Load,
         keep: Keep,
     ) -> Result<Reply, Fault> {

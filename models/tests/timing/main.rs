@@ -5,6 +5,7 @@ mod clients;
 mod contention;
 mod invariants;
 mod laws;
+mod limits;
 mod load;
 mod locks;
 mod machines;

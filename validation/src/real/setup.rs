@@ -44,7 +44,7 @@ fn finish(server: &Server<'_>, vacuum: Vacuum) -> io::Result<()> {
 fn run(setup: &Setup, variables: &[(String, String)], to: &mut Connection) -> Result<(), Failure> {
     let mut psql = Session::new(setup, variables.iter().cloned());
     let mut is_joined = false;
-    while let Some(Step { statement, position, rows, capture, message }) = psql.next_step()? {
+    while let Some(Step { statement, position, rows, capture, message, .. }) = psql.next_step()? {
         is_joined = message.is_none() || is_joined;
         let result = match (&statement.kind, message) {
             (StatementKind::Copy(_), _) if is_joined => {
@@ -137,6 +137,6 @@ mod tests {
         let (data, format, position) =
             (copy_data(&rows), CopyFormat::text(), Position::new("data", 1));
         let read: Result<Vec<_>, _> = decode_copy(&data, &format, &position).collect();
-        assert_eq!(read.unwrap(), rows);
+        assert_eq!(read.unwrap().into_iter().map(|(_, row)| row).collect::<Vec<_>>(), rows);
     }
 }

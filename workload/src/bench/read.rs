@@ -73,7 +73,7 @@ impl Workload {
         match flag.name {
             "conf" | "init" | "setup" | "set" | "no-vacuum" => {}
             "postgres" | "hardware" | "age" | "warmup" => self.assign(flag.name, value, flag),
-            "time" | "rate" | "progress" if value.trim().parse() == Ok(0.0) => {
+            "time" | "rate" | "progress" | "latency-limit" if value.trim().parse() == Ok(0.0) => {
                 let message = format!("--{} must be more than 0", flag.name);
                 return Err(Refusal::new(message, "give a larger value, or leave the flag out"));
             }

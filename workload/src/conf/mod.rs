@@ -4,6 +4,7 @@ mod catalogue;
 mod file;
 mod release;
 mod settings;
+mod start;
 mod value;
 
 pub use catalogue::{Context, Definition, Kind};

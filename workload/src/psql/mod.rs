@@ -52,6 +52,8 @@ pub struct Step {
     pub position: Position,
     /// The rows of a `COPY ... FROM`, from the lines after it or from its file.
     pub rows: Option<Vec<CopyRow>>,
+    /// Where each of those rows begins.
+    pub row_positions: Vec<Position>,
     /// `\gset`'s prefix. The statement must return one row; pass each column to
     /// [`Session::set_variable`] under the prefix and the column's name before the next step.
     pub capture: Option<String>,

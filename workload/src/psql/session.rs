@@ -254,20 +254,32 @@ impl Session {
         let last = statements.len();
         for (statement, number) in statements.into_iter().zip(1..) {
             let position = statement.position.clone();
-            let rows = match &statement.kind {
+            let (row_positions, rows) = match &statement.kind {
                 StatementKind::Copy(copy) => {
-                    Some(self.rows(copy, pass).map_err(|r| r.at(&position))?)
+                    let (positions, rows) = self.rows(copy, pass).map_err(|r| r.at(&position))?;
+                    (positions, Some(rows))
                 }
-                _ => None,
+                _ => (Vec::new(), None),
             };
             let capture = capture.clone().filter(|_| number == last);
             let message = (number == last).then(|| query.text.clone());
-            self.ready.push_back(Step { statement, position, rows, capture, message });
+            self.ready.push_back(Step {
+                statement,
+                position,
+                rows,
+                row_positions,
+                capture,
+                message,
+            });
         }
         Ok(())
     }
 
-    fn rows(&mut self, copy: &CopyFrom, pass: Pass<'_>) -> Result<Vec<CopyRow>, Refusal> {
+    fn rows(
+        &mut self,
+        copy: &CopyFrom,
+        pass: Pass<'_>,
+    ) -> Result<(Vec<Position>, Vec<CopyRow>), Refusal> {
         let data = match &copy.file {
             Some(path) => {
                 self.open(path, pass)?.map(|file| (file.text.to_string(), file.position(1)))
@@ -278,7 +290,7 @@ impl Session {
             (Some((text, position)), Pass::Run) => {
                 sql::decode_copy(&text, &copy.format, &position).collect()
             }
-            _ => Ok(Vec::new()),
+            _ => Ok(Default::default()),
         }
     }
 

@@ -7,14 +7,14 @@ use crate::{Position, Refusal};
 /// One row of data; `None` is NULL.
 pub type CopyRow = Vec<Option<String>>;
 
-/// The rows of `data`, which starts at `position`, one at a time. They stop at a line that holds
+/// The rows of `data`, which starts at `position`, one at a time and each with its own. They stop at a line that holds
 /// only `\.`, and after the first error. A header is skipped.
 pub fn decode_copy<'a>(
     data: &'a str,
     format: &'a CopyFormat,
     position: &'a Position,
-) -> impl Iterator<Item = Result<CopyRow, Refusal>> + 'a {
-    let mut rest = data;
+) -> impl Iterator<Item = Result<(Position, CopyRow), Refusal>> + 'a {
+    let (mut rest, mut here) = (data, position.clone());
     let mut skip_header = format.header;
     std::iter::from_fn(move || {
         loop {
@@ -24,15 +24,16 @@ pub fn decode_copy<'a>(
             let row = if format.csv { csv_row(rest, format) } else { text_row(rest, format) };
             match row {
                 Ok((row, length)) => {
+                    let next = super::advance(&here, &rest[..length]);
+                    let position = std::mem::replace(&mut here, next);
                     rest = &rest[length..];
                     if !std::mem::take(&mut skip_header) {
-                        return Some(Ok(row));
+                        return Some(Ok((position, row)));
                     }
                 }
                 Err(refusal) => {
-                    let before = &data[..data.len() - rest.len()];
                     rest = "";
-                    return Some(Err(refusal.at(&super::advance(position, before))));
+                    return Some(Err(refusal.at(&here)));
                 }
             }
         }

@@ -2,7 +2,7 @@ use super::*;
 
 /// Each row, with its fields between bars.
 fn rows(data: &str, format: &CopyFormat) -> Result<Vec<String>, Refusal> {
-    let show = |row: CopyRow| {
+    let show = |(_, row): (_, CopyRow)| {
         row.iter().map(|field| field.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join("|")
     };
     decode_copy(data, format, &start()).map(|row| row.map(show)).collect()

@@ -1,5 +1,7 @@
 //! `COPY FROM`, whose rows the set-up's reader has decoded.
 
+use std::cell::Cell;
+
 use pgsim_workload::Refusal;
 use pgsim_workload::psql::CopyRow;
 use pgsim_workload::sql::CopyFrom;
@@ -14,13 +16,20 @@ use crate::postgres::locks::LockMode;
 use crate::postgres::query::{self, Context};
 use crate::postgres::session::Fault;
 
+/// The rows for a `COPY`.
+pub struct CopyData<'a> {
+    pub rows: &'a [CopyRow],
+    /// The index of the row that it failed on. A duplicate key shows only later, when a batch is indexed.
+    pub bad_row: Cell<Option<usize>>,
+}
+
 pub async fn copy(
     me: &Backend<'_>,
     copy: &CopyFrom,
-    rows: Option<&[CopyRow]>,
+    data: Option<&CopyData<'_>>,
 ) -> Result<(), Fault> {
-    let rows =
-        rows.ok_or_else(|| Refusal::new("COPY is modelled only in a set-up", "use INSERT"))?;
+    let CopyData { rows, bad_row } =
+        data.ok_or_else(|| Refusal::new("COPY is modelled only in a set-up", "use INSERT"))?;
     query::check_may_write(me)?;
     let table = names::lock(me, &copy.table, LockMode::RowExclusive).await?;
     let targets = targets(&table, &copy.columns)?;
@@ -43,8 +52,9 @@ pub async fn copy(
     let is_volatile = |node: &Expr| matches!(node, Expr::Call { function, .. } if function.volatility() == Volatility::Volatile);
     let mut writer = Writer::new(me, &table, Way::Copy { freeze: copy.freeze }, rows.len() as u64);
     writer.gathers = !defaults.iter().any(|(_, default)| default.any(&is_volatile));
-    for (number, fields) in (1..).zip(rows) {
+    for (number, fields) in (1..).zip(*rows) {
         let locate = |error: SqlError| {
+            bad_row.set(Some(number - 1));
             SqlError::new(error.kind(), format!("{error} (COPY {}, row {number})", table.name))
         };
         let mut row = read(&table, &targets, fields).map_err(locate)?;

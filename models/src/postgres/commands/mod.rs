@@ -25,9 +25,9 @@ mod table;
 mod types;
 mod verify;
 
+pub use copy::CopyData;
 pub use load::{forecast, load};
 use pgsim_workload::Refusal;
-use pgsim_workload::psql::CopyRow;
 use pgsim_workload::sql::{StatementKind, Target, Unmodelled};
 pub use settings::{reload, set};
 
@@ -44,7 +44,7 @@ use super::xact::Phase;
 pub async fn execute(
     me: &Backend<'_>,
     statement: &StatementKind,
-    rows: Option<&[CopyRow]>,
+    rows: Option<&CopyData<'_>>,
 ) -> Result<(), Fault> {
     match statement {
         StatementKind::Set { scope, name, value } => set(me, *scope, name, value.as_deref())?,

@@ -21,7 +21,10 @@ pub fn bind_keys(
 ) -> Result<Partitioning, Refusal> {
     if !me.features().partitioning {
         let message = format!("PostgreSQL {} has no partitioned tables", me.settings().release());
-        return Err(Refusal::new(message, "choose a later release with --postgres"));
+        return Err(Refusal::new(
+            message,
+            "choose a later release with --postgres, or leave feature.partitioning on",
+        ));
     } else if by.strategy == PartitionStrategy::List && by.keys.len() > 1 {
         return Err(Refusal::new(
             "a list partitions by one column",
