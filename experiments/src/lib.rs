@@ -31,7 +31,7 @@ pub mod whatif;
 pub use amount::parse_bytes;
 pub use answer::{Answer, Comparison, Goal, Question, Verdict, accuracy};
 pub use axis::{Axis, Listed, Setting};
-pub use execute::{Estimate, Limits, Status, simulate_all, time_simulating};
+pub use execute::{Estimate, Limits, MemoryCeiling, Status, simulate_all, time_simulating};
 pub use file::{Entry, Experiment, Fields, Source, schema};
 pub use metric::Metric;
 pub use results::{Inputs, Point, Results, Variant};

@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 
+use pgsim_experiments::MemoryCeiling;
 use pgsim_models::trace::explain;
 use pgsim_models::{Failure, Progress, Scenario, Start};
-use pgsim_workload::{DiskFiles, Remembered, Workload};
+use pgsim_workload::{Assignment, DiskFiles, Position, Remembered, Workload};
 
 use crate::log_files::LogFiles;
 use crate::progress::Meter;
@@ -19,7 +20,7 @@ pub fn bench(args: &[String]) -> Result<(), Failure> {
     if let Some(answer) = &workload.answer {
         return terminal::print(&format!("{}\n", answer.trim_end()));
     }
-    let scenario = Scenario::new(&workload, &[])?;
+    let scenario = within_memory(&workload)?;
     let tracing = workload.report.trace.as_ref();
     let watch = tracing.map(|options| Watch::new(options, &scenario, &inputs)).transpose()?;
     let log = workload.report.log.as_ref().map(|log| LogFiles::create(&log.prefix));
@@ -55,4 +56,26 @@ pub fn bench(args: &[String]) -> Result<(), Failure> {
     }
     let explanation = explained.map(|it| explanation::text(&it)).unwrap_or_default();
     terminal::print(&(report::text(&outcome, &workload.report) + &explanation))
+}
+
+/// The scenario, with a set-up refused and a run stopped before the system would kill them.
+fn within_memory(workload: &Workload) -> Result<Scenario, Failure> {
+    const LIMIT: &str = "engine.memory";
+    let scenario = Scenario::new(workload, &[])?;
+    let Some(ceiling) = MemoryCeiling::find() else { return Ok(scenario) };
+    ceiling.watch(move || {
+        let megabytes = ceiling.bytes() >> 20;
+        let remedy = "write or sort fewer rows, run for less time, or give pgsim more memory";
+        let why =
+            format!("the run is about to exhaust the {megabytes} MB of memory that it may have");
+        terminal::tell("error", format!("{why}\n  help: {remedy}"));
+        std::process::exit(1);
+    });
+    let is_given = workload.assignments.iter().any(|it| it.name == LIMIT);
+    if is_given || scenario.parameters().options.memory.0 <= ceiling.bytes() {
+        return Ok(scenario);
+    }
+    let position = Position::new("this computer's memory", 0);
+    let lowered = Assignment::new(LIMIT, format!("{}B", ceiling.bytes()), &position);
+    Ok(Scenario::new(workload, &[lowered])?)
 }

@@ -100,3 +100,26 @@ fn a_run_that_fails_has_status_1_and_names_the_line() {
     let (out, err) = desk.expect(1, "bench -n -f bad.sql");
     assert!(out.is_empty() && err.contains("bad.sql:2"), "{err}");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_would_exhaust_memory_ends_with_a_message() {
+    let desk = Desk::with(&[
+        ("table.sql", "CREATE TABLE t (s text); ALTER TABLE t ALTER s SET STORAGE PLAIN;"),
+        (
+            "fill.sql",
+            "INSERT INTO t SELECT repeat(md5(g::text), 200) FROM generate_series(1, 100) g;",
+        ),
+    ]);
+    for (flags, status) in [("-s 100000", 2), ("--setup table.sql -f fill.sql -t 100000", 1)] {
+        let output = std::process::Command::new("sh")
+            .args(["-c", &format!("ulimit -v 1048576 && exec \"$0\" bench {flags}")])
+            .arg(env!("CARGO_BIN_EXE_pgsim"))
+            .current_dir(desk.0.path())
+            .output()
+            .unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(status), "{message}");
+        assert!(message.contains("of memory"), "{message}");
+    }
+}

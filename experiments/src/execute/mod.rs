@@ -11,6 +11,7 @@ use std::num::NonZeroUsize;
 pub use batch::simulate_all;
 pub(crate) use batch::{Batch, by_start};
 pub use estimate::Estimate;
+pub use memory::MemoryCeiling;
 pub use progress::{Status, time_simulating};
 pub(crate) use schedule::guarded;
 
