@@ -16,6 +16,10 @@ run *args:
 test *args:
     cargo test --workspace "$@"
 
+# Run random cases against the simulator's invariants, as in `just swarm 0..10000` or `just swarm 417`
+swarm seeds="0..1000":
+    PGSIM_SEEDS="$1" cargo test --workspace --test swarm -- --nocapture
+
 # Check formatting, lints and types (needs ruff, mypy, simpy and shellcheck)
 lint:
     cargo fmt --all --check
