@@ -174,3 +174,23 @@ fn pruning_keeps_chains_whole_when_a_dead_version_follows_a_recently_dead_one() 
         "VACUUM pair; \n SET enable_seqscan = off; \n SELECT 1 / count(n) FROM pair WHERE id = 2;",
     ]);
 }
+
+#[test]
+fn a_rebuilt_unique_index_still_leads_an_older_snapshot_to_its_rows() {
+    let script = r"
+        \if :client_id = 0
+        BEGIN ISOLATION LEVEL REPEATABLE READ;
+        SELECT 1;
+        \sleep 1 s
+        SET enable_seqscan = off;
+        SELECT 1 / count(*) FROM account WHERE id = 7;
+        COMMIT;
+        \else
+        \sleep 100 ms
+        DELETE FROM account WHERE id = 7;
+        REINDEX TABLE account;
+        \endif";
+    let files = [("s.sql", ACCOUNTS), ("t.sql", script)];
+    let outcome = try_run("--setup s.sql -f t.sql -n -c 2 -t 1", &files).unwrap();
+    assert_eq!((outcome.transactions, outcome.relations["account"].n_tup_del), (2, 1));
+}

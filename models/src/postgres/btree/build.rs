@@ -124,6 +124,18 @@ impl BTree {
         keys: Vec<Value>,
         tids: Vec<Tid>,
     ) -> Result<Self, BuildError> {
+        Self::build_with_old(shape, rules, keys, tids, |_| false)
+    }
+
+    /// As [`build`](Self::build). An entry that `is_old` is there only for older snapshots, and may
+    /// have another's key even in a unique index.
+    pub fn build_with_old(
+        shape: Shape,
+        rules: Rules,
+        keys: Vec<Value>,
+        tids: Vec<Tid>,
+        is_old: impl Fn(Tid) -> bool,
+    ) -> Result<Self, BuildError> {
         let width = shape.width();
         assert_eq!(keys.len(), tids.len() * width, "a key for each TID");
         let mut builder = Builder { tree: Self::new(shape.clone(), rules), levels: Vec::new() };
@@ -134,7 +146,8 @@ impl BTree {
         let mut tids = Vec::new();
         for equal in rows.chunk_by(|a, b| shape.same_key(a.0, b.0)) {
             let key = equal[0].0;
-            if equal.len() > 1 && shape.checks_uniqueness(key) {
+            let current = || equal.iter().filter(|row| !is_old(row.1)).count();
+            if equal.len() > 1 && shape.checks_uniqueness(key) && current() > 1 {
                 return Err(BuildError::Duplicate(key[..shape.key_columns].to_vec()));
             }
             for merged in equal.chunks(if merge { equal.len() } else { 1 }) {

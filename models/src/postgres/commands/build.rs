@@ -1,8 +1,10 @@
 //! Filling an index from its table, after `heapam_index_build_range_scan`.
 //!
 //! The scan sets hint bits and leaves the table's last pages in shared buffers. The index is written
-//! past them, so none of its pages is there. Left out: a unique index gets no entries for versions
-//! that are deleted but still visible to some snapshot.
+//! past them, so none of its pages is there. Left out: `indcheckxmin`, which keeps an older snapshot
+//! from using a new index when a HOT chain's versions differ in its columns.
+
+use rustc_hash::FxHashSet;
 
 use super::load::{self, Estimate, Loaded, Sample};
 use super::names;
@@ -179,38 +181,41 @@ fn sort_and_build(
     index: &Index,
 ) -> Result<(BTree, u64, u64), Fault> {
     let (mut keys, mut tids, mut rows) = (Vec::new(), Vec::new(), 0);
-    let mut row = vec![Value::Null; table.columns.len()];
+    let (mut row, mut old) = (vec![Value::Null; table.columns.len()], FxHashSet::default());
     each_version(me, table.id, |version| {
         rows += u64::from(version.is_current);
-        if !version.is_current && (index.shape.unique || version.item.is_hot_updated()) {
+        if !version.is_current && version.item.is_hot_updated() {
             return Ok(());
         }
         version.read(&index.columns, &mut row);
         if push_key(index, &row, &mut keys)? {
-            tids.push(Tid { block: version.block, offset: version.root });
+            let root = Tid { block: version.block, offset: version.root };
+            tids.push(root);
+            old.extend((!version.is_current).then_some(root));
         }
         Ok(())
     })?;
     let entries = tids.len() as u64;
     let tree =
-        BTree::build(index.shape.clone(), rules(me), keys, tids).map_err(|error| match error {
-            BuildError::Duplicate(key) => {
-                let key: Vec<_> = key.iter().map(Value::to_string).collect();
-                let message = format!(
-                    "could not create unique index \"{}\": key ({}) is duplicated",
-                    index.name,
-                    key.join(", ")
-                );
-                SqlError::new(ErrorKind::UniqueViolation, message)
-            }
-            BuildError::TooWide(wide) => {
-                let message = format!(
-                    "index row size {} exceeds the maximum {} for \"{}\"",
-                    wide.bytes, wide.limit, index.name
-                );
-                SqlError::new(ErrorKind::LimitExceeded, message)
-            }
-        })?;
+        BTree::build_with_old(index.shape.clone(), rules(me), keys, tids, |tid| old.contains(&tid))
+            .map_err(|error| match error {
+                BuildError::Duplicate(key) => {
+                    let key: Vec<_> = key.iter().map(Value::to_string).collect();
+                    let message = format!(
+                        "could not create unique index \"{}\": key ({}) is duplicated",
+                        index.name,
+                        key.join(", ")
+                    );
+                    SqlError::new(ErrorKind::UniqueViolation, message)
+                }
+                BuildError::TooWide(wide) => {
+                    let message = format!(
+                        "index row size {} exceeds the maximum {} for \"{}\"",
+                        wide.bytes, wide.limit, index.name
+                    );
+                    SqlError::new(ErrorKind::LimitExceeded, message)
+                }
+            })?;
     Ok((tree, rows, entries))
 }
 
