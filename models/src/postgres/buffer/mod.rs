@@ -10,6 +10,7 @@
 //! With `feature.buffer_pin_cas` (from 9.6) a buffer's pin count shares a cache line with its content
 //! lock. Without it, the count has a line and a spinlock of its own.
 
+mod io;
 mod pool;
 
 use std::cell::{Cell, OnceCell};
@@ -25,7 +26,7 @@ use super::server::{BUFFER_TABLE, region};
 use super::wal::record::{Kind, Record};
 use super::{Backend, Database, Features};
 use crate::accounts::{Op, Tranche, WaitEvent};
-use crate::hardware::{Copies, FilePage, Files, Line, Machine, SpinLock};
+use crate::hardware::{Copies, Files, Line, Machine, SpinLock};
 use crate::trace::Event;
 
 /// Buffers whose locks are made together, when the first of them is used.
@@ -116,10 +117,6 @@ impl BufferLocks {
             >> 32;
         &self.mapping[((hash * self.mapping.len() as u64) >> 32) as usize]
     }
-}
-
-fn file_page((relation, page): (RelationId, Block)) -> FilePage {
-    FilePage { file: relation.0, page }
 }
 
 impl<'m> Backend<'m> {
@@ -354,114 +351,6 @@ impl<'m> Backend<'m> {
 
     fn last_pin(&self) -> Option<Pin> {
         self.pins.borrow().last().copied()
-    }
-
-    /// Rule 4.
-    async fn read_in(
-        &self,
-        relation: RelationId,
-        block: Block,
-        mut ring: Option<&mut Ring>,
-        exists: bool,
-    ) -> Pin {
-        let locks = &self.server.buffers;
-        let (buffer, evicted) = loop {
-            let victim = self.clean_victim(ring.as_deref_mut()).await;
-            let mut db = self.db_mut();
-            db.buffers.get_mut(victim).pins -= 1;
-            let descriptor = *db.buffers.get(victim);
-            if let Some(buffer) = db.buffer_of(relation, block) {
-                drop(db); // Somebody else read it in meanwhile.
-                let pin = Pin { relation, block, buffer };
-                self.take_pin(pin, ring.is_some());
-                return pin;
-            } else if descriptor.pins == 0 && !descriptor.dirty {
-                db.assign_buffer(victim, relation, block);
-                db.relation_mut(relation).counters.blks_read += u64::from(exists);
-                break (victim, descriptor.page);
-            }
-        };
-        let pin = Pin { relation, block, buffer };
-        self.take_pin(pin, true);
-        if !self.clock_on() {
-            return pin;
-        }
-        for (relation, block) in evicted.into_iter().chain([(relation, block)]) {
-            let held =
-                locks.partition(relation, block).acquire(self.locker(), Mode::Exclusive).await;
-            self.work(Op::BufferLookup);
-            self.touch(BUFFER_TABLE, 2);
-            held.release(self.locker()).await;
-        }
-        if exists {
-            self.throttle.count(PageUse::Miss, 1);
-            let blocks = self.db().relation(relation).blocks();
-            let done = locks.files.read(self, file_page((relation, block)), blocks);
-            locks.header(buffer).ready_at.set(done);
-            self.block_until(WaitEvent::DataFileRead, done).await;
-            self.work(Op::BufferRead);
-            self.work_times(Op::PageChecksum, self.server.config.checksums.into());
-        }
-        locks.header(buffer).copies.set(Copies::written_at(self.place()));
-        pin
-    }
-
-    /// A buffer to reuse, written out if it was dirty. It has a pin that the caller must take off.
-    async fn clean_victim(&self, mut ring: Option<&mut Ring>) -> BufferId {
-        let (victim, ticks) = loop {
-            let flushed = self.db().wal.flushed;
-            let found = self.db_mut().buffers.victim(ring.as_deref_mut(), flushed);
-            match found {
-                Some(found) => break found,
-                None => self.wait_for_unpinned_buffer().await,
-            }
-        };
-        self.db_mut().buffers.get_mut(victim).pins += 1;
-        if ticks > 0 {
-            self.count_on(&self.server.buffers.clock_hand).await;
-            self.stream(BUFFER_TABLE, ticks);
-        }
-        if self.db().buffers.get(victim).dirty {
-            self.write_buffer(victim).await;
-        }
-        victim
-    }
-
-    /// PostgreSQL fails the statement when every buffer is pinned. We stop the run, since there is
-    /// no clean way back from the middle of a page change.
-    async fn wait_for_unpinned_buffer(&self) {
-        self.server.fail(crate::Failure::Failed(
-            "no unpinned buffers available: raise shared_buffers".into(),
-        ));
-        self.sync().await;
-    }
-
-    /// Follows `SyncOneBuffer`: writes a buffer out if it is dirty, and returns its page if so.
-    pub async fn sync_buffer(&self, buffer: BufferId) -> Option<FilePage> {
-        let descriptor = *self.db().buffers.get(buffer);
-        let page = descriptor.page.filter(|_| descriptor.dirty)?;
-        self.db_mut().buffers.get_mut(buffer).pins += 1;
-        let held = self.lock_shared(Pin { relation: page.0, block: page.1, buffer }).await;
-        self.write_buffer(buffer).await;
-        self.unlock(held).await;
-        self.db_mut().buffers.get_mut(buffer).pins -= 1;
-        Some(file_page(page))
-    }
-
-    /// Follows `FlushBuffer`. The caller has pinned the buffer.
-    async fn write_buffer(&self, buffer: BufferId) {
-        let descriptor = *self.db().buffers.get(buffer);
-        self.db_mut().buffers.get_mut(buffer).dirty = false;
-        self.flush_wal(descriptor.lsn).await;
-        assert!(
-            self.db().wal.flushed >= descriptor.lsn,
-            "WAL is flushed before the page it covers"
-        );
-        if let Some(page) = descriptor.page.filter(|_| self.clock_on()) {
-            self.work_times(Op::PageChecksum, self.server.config.checksums.into());
-            self.work(Op::BufferWrite);
-            self.server.buffers.files.write(self, file_page(page)).await;
-        }
     }
 
     #[inline]
