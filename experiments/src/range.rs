@@ -14,13 +14,32 @@ pub(crate) enum Stride<'a> {
     Factor(&'a str),
 }
 
-/// The values of a command line's list, any item of which may be a range.
-pub(crate) fn expand(list: &str) -> Result<Vec<String>, Refusal> {
+/// The items of a list. One of `known` stays whole, whatever commas it has.
+fn items<'a>(list: &'a str, known: &[String]) -> Vec<&'a str> {
+    let (mut items, mut rest) = (Vec::new(), Some(list));
+    let with_commas: Vec<&String> = known.iter().filter(|it| it.contains(',')).collect();
+    while let Some(text) = rest.map(str::trim_start) {
+        let is_next = |value: &&&String| {
+            let after = text.strip_prefix(value.as_str()).map(str::trim_start);
+            after.is_some_and(|after| after.is_empty() || after.starts_with(','))
+        };
+        let whole = with_commas.iter().filter(is_next).map(|it| it.len()).max().unwrap_or(0);
+        let end = text[whole..].find(',').map_or(text.len(), |at| whole + at);
+        items.push(text[..end].trim_end());
+        rest = text.get(end + 1..);
+    }
+    items
+}
+
+/// The values of a command line's list, any item of which may be a range, or one of `known`.
+pub(crate) fn expand(list: &str, known: &[String]) -> Result<Vec<String>, Refusal> {
     let mut all = Vec::new();
-    for item in list.split(',').map(str::trim) {
-        // A path may have two dots as well.
-        let Some((from, rest)) = item.split_once("..").filter(|it| Amount::parse(it.0).is_some())
-        else {
+    for item in items(list, known) {
+        // A path or a name may have two dots as well.
+        let is_range = |(from, _): &(&str, &str)| {
+            Amount::parse(from).is_some() && known.iter().all(|value| value != item)
+        };
+        let Some((from, rest)) = item.split_once("..").filter(is_range) else {
             all.push(item.to_owned());
             continue;
         };
@@ -101,15 +120,22 @@ mod tests {
             ("0..1ms:500us", "0ms 500us 1ms"),
             ("../a.toml, b", "../a.toml b"),
         ] {
-            assert_eq!(expand(list).unwrap().join(" "), expected);
+            assert_eq!(expand(list, &[]).unwrap().join(" "), expected);
         }
+    }
+
+    #[test]
+    fn a_value_that_the_axis_has_is_not_taken_apart() {
+        let known = ["a", "a, b", "a, b, c", "1..3"].map(str::to_owned);
+        assert_eq!(expand("a, b, c,a, b , 1..3,a", &known).unwrap(), ["a, b, c", "a, b", "1..3", "a"]);
+        assert_eq!(expand("a, bc,", &known).unwrap(), ["a", "bc", ""]);
     }
 
     #[test]
     fn a_range_without_an_end_or_a_meaning_is_refused() {
         for list in ["1..", "1..9:0", "0..8:x2", "1..8:x1", "1MB..1s", "1..1e90", "1..9:xinf,1..x"]
         {
-            assert!(expand(list).is_err(), "{list}");
+            assert!(expand(list, &[]).is_err(), "{list}");
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::answer::{Pair, signed};
 use crate::execute::{Batch, by_start};
 use crate::store::Journal;
 use crate::whatif::is_in_play;
-use crate::{Folder, Limits, Point, Results, Run, Spread, Status, Sweep, Table, Verdict};
+use crate::{Estimate, Folder, Limits, Listed, Point, Results, Run, Spread, Status, Sweep, Table, Verdict};
 
 /// The runs of the trials, so that none is made twice.
 const FILE: &str = "sensitivity.jsonl";
@@ -64,7 +64,9 @@ impl Sweep {
         };
         let firsts = [&pair.baseline, &pair.point].map(|point| results.first_run(&point.place));
         let figures = [self.figures(firsts[0])?, self.figures(firsts[1])?];
-        let moves = self.moves(results, pair, firsts, &figures)?;
+        let compared = || pair.baseline.runs.iter().chain(pair.point.runs);
+        let is_used = |name: &str| compared().any(|run| is_in_play(name, run));
+        let moves = self.moves(&results.question.plausible, firsts, &figures, is_used);
 
         let replicates = results.inputs.replicates as usize;
         let runs: Vec<(usize, &[Assignment])> = (moves.iter())
@@ -101,6 +103,22 @@ impl Sweep {
         Ok(Sensitivity { conclusion: conclude(results, pair, &trials), trials })
     }
 
+    /// How many runs the test takes at most, and how long on one thread. Which comparison will lead
+    /// is not known yet, so the first point and the last stand for it.
+    pub fn try_out_sensitivity(&self) -> Result<(usize, Estimate), Failure> {
+        let Results { question, inputs, .. } = self.plan();
+        let (replicates, mut total) = (inputs.replicates as usize, Estimate::default());
+        let firsts = [0, self.runs() - replicates];
+        let figures = [self.figures(firsts[0])?, self.figures(firsts[1])?];
+        let each = replicates * self.moves(&question.plausible, firsts, &figures, |_| true).len();
+        for first in firsts {
+            let [preparing, running] = self.estimate(first)?;
+            total.add(preparing, replicates as f64);
+            total.add(running, each as f64);
+        }
+        Ok((2 * each, total))
+    }
+
     /// Refuses values under `[plausible]` that no run would take.
     pub fn check_plausible(&self) -> Result<(), Refusal> {
         for listed in self.plan().question.plausible {
@@ -116,23 +134,20 @@ impl Sweep {
 
     fn moves(
         &self,
-        results: &Results,
-        pair: &Pair,
+        given: &[Listed],
         firsts: [usize; 2],
         figures: &[BTreeMap<String, Resolved>; 2],
-    ) -> Result<Vec<Move>, Refusal> {
-        let (given, position) = (&results.question.plausible, Position::new("--sensitivity", 0));
+        is_used: impl Fn(&str) -> bool,
+    ) -> Vec<Move> {
+        let position = Position::new("--sensitivity", 0);
         let mut moves: Vec<Move> = Vec::new();
         for listed in given {
             let both =
                 |value| [(); 2].map(|()| Some(Assignment::new(&listed.name, value, &position)));
             moves.extend(listed.values.iter().map(both));
         }
-        let runs = || pair.baseline.runs.iter().chain(pair.point.runs);
         let names: BTreeSet<&String> = figures.iter().flat_map(BTreeMap::keys).collect();
-        let is_open = |name: &&String| {
-            given.iter().all(|it| it.name != **name) && runs().any(|run| is_in_play(name, run))
-        };
+        let is_open = |name: &&String| given.iter().all(|it| it.name != **name) && is_used(name);
         for name in names.into_iter().filter(is_open) {
             for factor in [1.0 / factor_for(name), factor_for(name)] {
                 let moved = |side: usize| {
@@ -150,7 +165,7 @@ impl Sweep {
                 );
             }
         }
-        Ok(moves)
+        moves
     }
 
     /// A run that fails has no outcome.

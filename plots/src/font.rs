@@ -1,13 +1,23 @@
 //! The embedded font, and how much room text takes in it.
 
 use skrifa::instance::{LocationRef, Size};
-use skrifa::{FontRef, GlyphId, MetadataProvider};
+use skrifa::{FontRef, MetadataProvider};
 
 /// A viewer without DejaVu Sans most likely has Verdana, whose letters are about as wide.
 pub const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
 
 pub fn data(is_bold: bool) -> &'static [u8] {
     if is_bold { dejavu::sans::bold() } else { dejavu::sans::regular() }
+}
+
+fn face(is_bold: bool) -> FontRef<'static> {
+    FontRef::new(data(is_bold)).expect("the embedded font is valid")
+}
+
+/// The first character of `text` that the font has no shape for, in one weight or the other.
+pub fn first_missing(text: &str) -> Option<char> {
+    let maps = [false, true].map(|is_bold| face(is_bold).charmap());
+    text.chars().find(|c| !c.is_ascii() && maps.iter().any(|glyphs| glyphs.map(*c).is_none()))
 }
 
 /// A size, in pixels, and a weight.
@@ -28,12 +38,13 @@ impl Font {
         (self.size * 1.35).round()
     }
 
+    /// A character that the font lacks gets a square, as it will from a viewer's font for CJK.
     pub fn width(self, text: &str) -> f64 {
-        let font = FontRef::new(data(self.is_bold)).expect("the embedded font is valid");
+        let font = face(self.is_bold);
         let metrics = font.glyph_metrics(Size::new(self.size as f32), LocationRef::default());
         let glyphs = font.charmap();
-        let advance = |c| metrics.advance_width(glyphs.map(c).unwrap_or(GlyphId::NOTDEF));
-        text.chars().filter_map(advance).map(f64::from).sum()
+        let advance = |c| glyphs.map(c).and_then(|glyph| metrics.advance_width(glyph));
+        text.chars().map(|c| advance(c).map_or(self.size, f64::from)).sum()
     }
 
     pub fn widest<S: AsRef<str>>(self, lines: impl IntoIterator<Item = S>) -> f64 {

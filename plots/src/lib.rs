@@ -17,17 +17,21 @@ use rayon::prelude::*;
 
 pub use png::parse_svg;
 
-pub const REPORT: &str = Folder::REPORT;
-
 /// Everything that is drawn from one set of results.
 #[derive(Debug)]
 pub struct Drawings {
     /// The name and contents of each file: every plot as SVG and PNG, then the report.
     pub files: Vec<(String, Vec<u8>)>,
-    /// Why a plot could not be drawn, for each that could not.
+    /// Why a plot could not be drawn, for each that could not, and what the PNGs cannot show.
     pub problems: Vec<String>,
     /// What the report begins with.
     pub answer: Answer,
+}
+
+impl Drawings {
+    pub fn write(&self, folder: &Folder) -> std::io::Result<()> {
+        self.files.iter().try_for_each(|(name, contents)| folder.write(name, contents))
+    }
 }
 
 pub fn draw(results: &Results) -> Drawings {
@@ -49,8 +53,14 @@ pub fn draw(results: &Results) -> Drawings {
             Err(why) => problems.push(format!("the plot \"{}\" was not drawn: {why}", plot.name)),
         }
     }
+    let missing = figures.iter().find_map(|figure| font::first_missing(&figure.svg));
+    problems.extend(missing.map(|character| {
+        format!(
+            "the PNG files have boxes for characters that pgsim's font lacks, such as \"{character}\"; the SVG files and the report show them"
+        )
+    }));
     files.push((
-        REPORT.to_owned(),
+        Folder::REPORT.to_owned(),
         report::html(results, &answer, &figures, &problems).into_bytes(),
     ));
     Drawings { files, problems, answer }

@@ -1,9 +1,9 @@
 //! Plots of made-up results, read back as a renderer sees them.
 
 use pgsim_experiments::plot::{Kind, Per, Plot, Reference, Scale};
-use pgsim_experiments::{Axis, Inputs, Metric, Results, Run, Setting};
+use pgsim_experiments::{Axis, Folder, Inputs, Metric, Results, Run, Setting};
 use pgsim_models::Outcome;
-use pgsim_plots::{Drawings, REPORT, draw, parse_svg};
+use pgsim_plots::{Drawings, draw, parse_svg};
 use resvg::usvg::{Group, Node, Rect};
 
 const AWKWARD: &str =
@@ -134,7 +134,7 @@ fn no_label_is_clipped_or_overlaps_another() {
             }
         }
     }
-    assert!(!file(&drawings, REPORT).contains("<b>"));
+    assert!(!file(&drawings, Folder::REPORT).contains("<b>"));
     assert!(words(&drawings, "tps.svg")[1].starts_with("<b>\"R&D\"</b>"));
 }
 
@@ -171,5 +171,12 @@ fn a_plot_names_what_it_shows_and_has_room_for_its_reference_points() {
 fn a_metric_that_no_run_has_is_reported_with_the_nearest() {
     let drawings = draw(&results("small", vec![plot("typo", Kind::Lines, &["latency_ms.p999"])]));
     assert!(drawings.problems[0].contains("nearest metric is \"latency_ms.p99\""));
-    assert!(file(&drawings, REPORT).contains("was not drawn"));
+    assert!(file(&drawings, Folder::REPORT).contains("was not drawn"));
+}
+
+#[test]
+fn text_that_the_font_lacks_is_warned_of() {
+    let problems = |name| draw(&results(name, vec![plot("tps", Kind::Lines, &["tps"])])).problems;
+    assert!(problems("Größe, размер, µs").is_empty());
+    assert!(problems("大きい")[0].contains("\"大\""));
 }

@@ -33,7 +33,7 @@ pub struct SweepArgs {
     #[arg(long)]
     pub dry_run: bool,
     /// Also test the conclusion against each figure that was assumed or fitted
-    #[arg(long, conflicts_with_all = ["shard", "slurm", "dry_run"])]
+    #[arg(long, conflicts_with_all = ["shard", "slurm"])]
     pub sensitivity: bool,
     #[command(flatten)]
     pub answer: AnswerArgs,

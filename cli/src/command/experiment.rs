@@ -85,6 +85,9 @@ impl Job<'_> {
             args.slurm.then(|| slurm::Array::new(&sweep, out, args, self.limits)).transpose()?;
         if args.dry_run {
             self.estimate(&sweep.resume(&mut Folder::look_at(out)?), array.as_ref())?;
+            if args.sensitivity {
+                self.estimate_sensitivity(&sweep)?;
+            }
             return array.iter().try_for_each(|array| terminal::print(&array.describe()));
         }
         let mut folder = Folder::claim(out)?;
@@ -132,6 +135,16 @@ impl Job<'_> {
         terminal::print(&format!(
             "Every point is valid. Of {all} runs, {stored} are stored and {missing} are to do.\n\
              Estimated time: {about} {time}, with {jobs} at once.\n"
+        ))
+    }
+
+    fn estimate_sensitivity(&self, sweep: &Sweep) -> Result<(), Failure> {
+        let (runs, Estimate { seconds, is_least }) = sweep.try_out_sensitivity()?;
+        terminal::print(&format!(
+            "--sensitivity adds up to {} runs, which would take {} {}.\n",
+            grouped(runs as f64, 0),
+            if is_least { "at least" } else { "roughly" },
+            progress::duration(seconds / self.limits.jobs() as f64)
         ))
     }
 }
@@ -205,9 +218,7 @@ fn find(given: &str, name: &str) -> Result<Experiment, Refusal> {
 /// Writes the plots and the report, and prints the tables and the answer.
 fn draw(folder: &Folder, results: &Results, args: &AnswerArgs) -> Result<(), Failure> {
     let drawings = pgsim_plots::draw(results);
-    for (name, contents) in &drawings.files {
-        folder.write(name, contents).map_err(cannot_write)?;
-    }
+    drawings.write(folder).map_err(cannot_write)?;
     let warnings = drawings.problems.iter().chain(&drawings.answer.warnings);
     warnings.for_each(|warning| terminal::tell("warning", warning));
     terminal::print(&match (args.json, args.markdown) {
@@ -215,7 +226,7 @@ fn draw(folder: &Folder, results: &Results, args: &AnswerArgs) -> Result<(), Fai
         (_, true) => answer::markdown(results, &drawings.answer),
         _ => answer::text(results, &drawings.answer),
     })?;
-    terminal::tell("plots and report", folder.path().join(pgsim_plots::REPORT).display());
+    terminal::tell("plots and report", folder.path().join(Folder::REPORT).display());
     Ok(())
 }
 

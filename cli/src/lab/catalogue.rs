@@ -82,9 +82,14 @@ impl Catalogue {
             }
             return Ok(name);
         }
-        let numbered = wanted.parse::<usize>().ok().and_then(|it| BUNDLED.get(it.checked_sub(1)?));
-        let (wanted, names) =
-            (numbered.map_or(wanted, |it| it.0), self.presets.iter().map(|it| &it.name));
+        if let Ok(number) = wanted.parse::<usize>() {
+            let lesson = number.checked_sub(1).and_then(|index| BUNDLED.get(index));
+            return lesson.map(|(name, _)| (*name).to_owned()).ok_or_else(|| {
+                let remedy = format!("give a number from 1 to {}, or a name", BUNDLED.len());
+                Refusal::new(format!("there is no lesson {number}"), remedy)
+            });
+        }
+        let names = self.presets.iter().map(|it| &it.name);
         let found = names.clone().find(|name| *name == wanted).cloned();
         found.ok_or_else(|| Refusal::unknown("lesson or experiment", wanted, names))
     }

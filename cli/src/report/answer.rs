@@ -13,10 +13,11 @@ const WORDY_COLUMNS: [&str; 2] = ["Verdict", "Model's usual error"];
 
 /// The answer comes last, where it stays on the screen.
 pub fn text(results: &Results, answer: &Answer) -> String {
-    let grid = |table: &Table| columns::table(&table.header, &table.rows, table.names);
     let table = results.table();
-    let mut blocks =
-        vec![format!("{}\n", results.title), grid(&table), format!("{}\n", table.caption)];
+    let mut blocks = vec![format!("{}\n", results.title)];
+    let description = results.description.split("\n\n").filter(|it| !it.trim().is_empty());
+    blocks.extend(description.map(|it| paragraph(it, TERMINAL_WIDTH)));
+    blocks.extend([grid(&table), format!("{}\n", table.caption)]);
     let trials = results.sensitivity.as_ref().map(|sensitivity| {
         let mut table = sensitivity.table();
         if table.rows.len() > MOST_TRIALS {
@@ -51,11 +52,7 @@ pub fn markdown(results: &Results, answer: &Answer) -> String {
 pub fn ranking(ranking: &Ranking, is_markdown: bool) -> String {
     let table = ranking.table();
     let say = |text: &str| if is_markdown { mailed(text) } else { paragraph(text, TERMINAL_WIDTH) };
-    let grid = if is_markdown {
-        table.to_markdown()
-    } else {
-        columns::table(&table.header, &table.rows, table.names)
-    };
+    let grid = if is_markdown { table.to_markdown() } else { grid(&table) };
     [
         say(&ranking.heading()),
         grid,
@@ -64,6 +61,10 @@ pub fn ranking(ranking: &Ranking, is_markdown: bool) -> String {
         say(&ranking.model_error),
     ]
     .join("\n")
+}
+
+fn grid(table: &Table) -> String {
+    columns::table(&table.header, &table.rows, table.names)
 }
 
 /// Also without the columns that `more` names.

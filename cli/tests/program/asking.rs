@@ -96,6 +96,8 @@ fn variants_differ_in_anything_and_their_names_stay_text() {
         "run study.toml --out few --set pgbench.clients=4 --set variant=twice,plain --replicates 1",
     );
     assert_eq!(columns(&desk.read("few/results.csv"), 3)[1..], ["4 2 twice", "4 2 plain"]);
+    let two = "run study.toml --dry-run --set 'variant==<i>\"a&b\", c|d,plain'";
+    assert!(desk.run(two).contains("18 are to do"));
     desk.assert_refused(
         "run study.toml --set pgbench.clients=3,5,6",
         "\"pgbench.jobs\" moves with",
@@ -145,7 +147,11 @@ fn a_conclusion_that_hangs_on_an_assumption_is_found_out() {
     ]);
     let answer =
         |name: &str| desk.run(&format!("run {name} --sensitivity --out o")).replace('\n', " ");
+    let plan = answer("firm.toml --dry-run");
+    let most = plan.split_once("adds up to ").unwrap().1.split(' ').next().unwrap();
     assert!(answer("firm.toml").contains("the conclusion survives"));
+    let trials = desk.read("o/sensitivity.jsonl").lines().count() - 1;
+    assert!((trials..4 * trials).contains(&most.replace(',', "").parse().unwrap()), "{plan}");
     let frail = answer("frail.toml");
     assert!(
         frail.contains("does not survive 1 of")

@@ -1,6 +1,7 @@
 use crate::Desk;
 
 const STUDY: &str = r#"
+description = "Each transaction pauses."
 bench = "-f pause.sql -n -c 8 -T 2 -P 0.5"
 replicates = 2
 
@@ -32,6 +33,7 @@ fn a_seed_gives_the_same_bytes_at_any_number_of_jobs() {
     let desk = desk();
     let table = desk.run("run study.toml --jobs 1");
     assert!(table.contains("the smallest pgbench.pool that meets it in every run is 2"), "{table}");
+    assert!(table.starts_with("study\n\nEach transaction pauses.\n\n"), "{table}");
     let files = desk.files("results/study");
     let names =
         ["report.html", "results.csv", "results.json", "tps-over-time.png", "tps-over-time.svg"];

@@ -196,4 +196,5 @@ fn a_lesson_of_ones_own_is_checked_too() {
     desk.assert_refused("lab slip.toml", "slip.toml:");
     desk.assert_refused("lab group-commit --export .", "other files");
     desk.assert_refused("lab grup-commit", "\"group-commit\"");
+    desk.assert_refused("lab 11", "from 1 to 10");
 }

@@ -77,7 +77,7 @@ impl Experiment {
             return self.apply(list);
         }
         self.unset(name);
-        self.add_axis(name, range::expand(value).map_err(|it| it.at(position))?, position)
+        self.add_axis(name, range::expand(value, &[]).map_err(|it| it.at(position))?, position)
     }
 
     /// Makes the other axes of `names` move with the first.
@@ -104,7 +104,8 @@ impl Experiment {
     pub(crate) fn apply(&mut self, assignment: &Assignment) -> Result<(), Refusal> {
         let Assignment { name, value, position } = assignment;
         if let Some(index) = self.axes.iter().position(|axis| axis.has(name)) {
-            let values = range::expand(value).map_err(|refusal| refusal.at(position))?;
+            let values = range::expand(value, &self.axes[index].values);
+            let values = values.map_err(|refusal| refusal.at(position))?;
             self.axes[index].replace(name, values);
             self.axis_positions[index] = position.clone();
         } else {

@@ -37,6 +37,13 @@ impl Sweep {
         let stored: BTreeMap<usize, Run> = runs.into_iter().zip(&keys).filter_map(placed).collect();
         Pending { sweep: self, groups: self.groups_of(|run| !stored.contains_key(&run)), stored }
     }
+
+    /// Of preparing a run's start, and of the run.
+    pub(crate) fn estimate(&self, run: usize) -> Result<[Estimate; 2], Failure> {
+        let unaged = [Assignment::new("age", "0", &Position::new("--dry-run", 0))];
+        let times = Estimate::of_run(self.scenario(run, &[])?, self.scenario(run, &unaged)?);
+        times.map_err(|failure| self.blame(run, failure))
+    }
 }
 
 impl Pending<'_> {
@@ -104,11 +111,9 @@ impl Pending<'_> {
         runs.par_iter().find_map_first(refused).map_or(Ok(()), Err)?;
 
         let (samples, mut total) = (SAMPLES.min(runs.len()), Estimate::default());
-        let unaged = [Assignment::new("age", "0", &Position::new("--dry-run", 0))];
         for sample in 0..samples {
             let run = runs[(2 * sample + 1) * runs.len() / (2 * samples)];
-            let times = Estimate::of_run(sweep.scenario(run, &[])?, sweep.scenario(run, &unaged)?);
-            let [preparing, running] = times.map_err(|failure| sweep.blame(run, failure))?;
+            let [preparing, running] = sweep.estimate(run)?;
             total.add(preparing, self.groups.len() as f64 / samples as f64);
             total.add(running, runs.len() as f64 / samples as f64);
         }

@@ -219,8 +219,11 @@ fn conclude(baseline: &Standing, changes: &[Change]) -> String {
         false => "The next bottleneck is",
     };
     let bound = match candidate.name.ends_with(".partitions") {
-        true => " That is an upper bound where PostgreSQL has no key to split the lock by.",
-        false => "",
+        true => format!(
+            " That is {} times the partitions that the release has, and an upper bound where PostgreSQL has no key to split the lock by.",
+            candidate.to
+        ),
+        false => String::new(),
     };
     format!(
         "The largest gain is {}%, from {} = {}.{bound} {next} {}.",
@@ -256,10 +259,11 @@ impl Ranking {
 
     pub fn table(&self) -> Table {
         let row = |Change { candidate, gain_percent, interval, standing, .. }: &Change| {
+            let times = if candidate.name.starts_with("lock.") { "×" } else { "" };
             vec![
                 candidate.name.clone(),
-                candidate.from.clone(),
-                candidate.to.clone(),
+                format!("{times}{}", candidate.from),
+                format!("{times}{}", candidate.to),
                 signed(*gain_percent),
                 interval
                     .map(|(low, high)| format!("{} to {}", signed(low), signed(high)))
