@@ -7,7 +7,6 @@ mod lab;
 mod log_files;
 mod progress;
 mod report;
-mod shell;
 mod terminal;
 mod trace;
 

@@ -44,11 +44,11 @@ impl Results {
         Table { header, rows, names, caption }
     }
 
-    pub(crate) fn swept_names(&self) -> Vec<String> {
+    pub fn swept_names(&self) -> Vec<String> {
         self.axes.iter().flat_map(|axis| axis.names()).map(str::to_owned).collect()
     }
 
-    pub(crate) fn swept_values(&self, point: &Point) -> Vec<String> {
+    pub fn swept_values(&self, point: &Point) -> Vec<String> {
         let settings = self.axes.iter().zip(&point.place).flat_map(|(axis, at)| axis.settings(*at));
         settings.map(|(_, value)| value.to_owned()).collect()
     }

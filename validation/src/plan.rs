@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::Path;
 
-use pgsim_experiments::{Run, Status, simulate_all};
+use pgsim_experiments::{Named, Run, Status, simulate_all};
 use pgsim_models::{Failure, Scenario};
 use pgsim_workload::{Assignment, DiskFiles, Files, Refusal, SourceFile};
 use serde_json::Value;
@@ -62,11 +62,8 @@ impl Plan {
             let file = SourceFile::load(&format!("{name}.toml"), &claims)?;
             plan.add_study(name, Study::read(&file, &claims, overrides)?);
         }
-        for given in files {
-            let (path, file) = (Path::new(given), SourceFile::load(given, &DiskFiles::new("."))?);
-            let beside = DiskFiles::new(Path::new(".").join(path.parent().unwrap_or(path)));
-            let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            plan.add_study(&name, Study::read(&file, &beside, overrides)?);
+        for file in files.into_iter().map(Named) {
+            plan.add_study(&file.stem(), Study::read(&file.load()?, &file.beside(), overrides)?);
         }
         Ok(plan)
     }

@@ -3,11 +3,14 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::RangedI64ValueParser;
 use clap::{Args, CommandFactory, Parser, value_parser};
-use pgsim_experiments::{Goal, Metric, Question, Results, Shard, parse_bytes};
+use pgsim_experiments::{Goal, MOST_REPLICATES, Metric, Question, Results, Shard, parse_bytes};
 use pgsim_workload::{Position, Refusal};
 
-const MOST_REPLICATES: i64 = 10_000;
+fn replicates() -> RangedI64ValueParser<u32> {
+    value_parser!(u32).range(1..=MOST_REPLICATES.into())
+}
 
 #[derive(Args)]
 pub struct SweepArgs {
@@ -18,7 +21,7 @@ pub struct SweepArgs {
     #[arg(long, value_name = "NAME,NAME")]
     pub together: Vec<String>,
     /// Runs of each point, each with another seed; two or more give intervals
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MOST_REPLICATES))]
+    #[arg(long, value_name = "N", value_parser = replicates())]
     pub replicates: Option<u32>,
     /// For the plots and the report
     #[arg(long, value_name = "TEXT")]
@@ -99,7 +102,7 @@ pub struct WhatifArgs {
     #[command(flatten)]
     pub goal: GoalArgs,
     /// Seeds for the baseline and the leading changes; two or more give intervals
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..=MOST_REPLICATES))]
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = replicates())]
     pub replicates: u32,
     /// How many simulations run at once [default: one for each CPU]
     #[arg(long, value_name = "N")]

@@ -4,10 +4,11 @@ mod bench;
 #[cfg(target_os = "linux")]
 mod calibrate;
 mod catalogue;
-mod experiment;
 #[cfg(unix)]
 mod measure;
+mod run;
 mod slurm;
+mod stored;
 mod validate;
 mod whatif;
 
@@ -15,9 +16,10 @@ pub use bench::bench;
 #[cfg(target_os = "linux")]
 pub use calibrate::calibrate;
 pub use catalogue::{list, new, params};
-pub use experiment::{merge, plot, run, sweep_bench};
 #[cfg(unix)]
 pub use measure::measure;
+pub use run::{run, sweep_bench};
+pub use stored::{merge, plot};
 pub use validate::validate;
 pub use whatif::whatif;
 

@@ -7,13 +7,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use pgsim_experiments::{Folder, Limits, Pending, Shard, Sweep};
+use pgsim_experiments::{Folder, Limits, Pending, Shard, Sweep, shell};
 use pgsim_models::Failure;
 use pgsim_workload::Refusal;
 
-use super::experiment::cannot_write;
+use super::stored::cannot_write;
 use crate::arguments::SweepArgs;
-use crate::{shell, terminal};
+use crate::terminal;
 
 /// Unless `--tasks` says otherwise.
 const MOST_TASKS: usize = 32;

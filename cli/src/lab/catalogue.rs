@@ -1,10 +1,8 @@
 //! What the page knows from the start: what it can open, and the choices of its controls.
 
-use std::path::Path;
-
-use pgsim_experiments::bundled;
+use pgsim_experiments::{Named, bundled};
 use pgsim_models::{machines, parameters};
-use pgsim_workload::{DiskFiles, Refusal, Release, SourceFile};
+use pgsim_workload::{Refusal, Release, SourceFile};
 use serde::Serialize;
 
 use super::lesson::{BUNDLED, Preset};
@@ -69,13 +67,11 @@ impl Catalogue {
 
     /// The name of the preset that is `wanted`. A file is added, in place of any of its name.
     fn find(&mut self, wanted: &str) -> Result<String, Refusal> {
-        let path = Path::new(wanted);
-        if path.is_file() || wanted.contains(['.', '/', '\\']) {
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            let file = SourceFile::load(wanted, &DiskFiles::new("."))?;
-            let (mut preset, experiment) = Preset::read(&name, &file)?;
-            let folder = Path::new(".").join(path.parent().unwrap_or(path));
-            preset.setup.take_in(experiment, &DiskFiles::new(folder))?;
+        let named = Named(wanted);
+        if named.is_file() {
+            let name = named.stem();
+            let (mut preset, experiment) = Preset::read(&name, &named.load()?)?;
+            preset.setup.take_in(experiment, &named.beside())?;
             match self.presets.iter_mut().find(|it| it.name == name) {
                 Some(namesake) => *namesake = preset,
                 None => self.presets.push(preset),

@@ -73,11 +73,25 @@ impl Experiment {
     /// Applies a `--sweep`: a list for a name, whatever the experiment did with that name before.
     pub fn sweep(&mut self, list: &Assignment) -> Result<(), Refusal> {
         let Assignment { name, value, position } = list;
-        if self.axes.iter().any(|axis| axis.has(name)) {
-            return self.apply(list);
-        }
-        self.unset(name);
-        self.add_axis(name, range::expand(value, &[]).map_err(|it| it.at(position))?, position)
+        let known = self.axes.iter().find(|axis| axis.name == *name).map(|axis| &axis.values[..]);
+        let values = range::expand(value, known.unwrap_or_default());
+        self.sweep_over(name, values.map_err(|refusal| refusal.at(position))?, position)
+    }
+
+    /// As [`sweep`](Self::sweep), with the list taken apart.
+    pub fn sweep_over(
+        &mut self,
+        name: &str,
+        values: Vec<String>,
+        at: &Position,
+    ) -> Result<(), Refusal> {
+        let Some(index) = self.axes.iter().position(|axis| axis.has(name)) else {
+            self.unset(name);
+            return self.add_axis(name, values, at);
+        };
+        self.axes[index].replace(name, values);
+        self.axis_positions[index] = at.clone();
+        Ok(())
     }
 
     /// Makes the other axes of `names` move with the first.
@@ -102,16 +116,11 @@ impl Experiment {
 
     /// Applies a `--set`. On a swept name its value is a list, which replaces the axis.
     pub(crate) fn apply(&mut self, assignment: &Assignment) -> Result<(), Refusal> {
-        let Assignment { name, value, position } = assignment;
-        if let Some(index) = self.axes.iter().position(|axis| axis.has(name)) {
-            let values = range::expand(value, &self.axes[index].values);
-            let values = values.map_err(|refusal| refusal.at(position))?;
-            self.axes[index].replace(name, values);
-            self.axis_positions[index] = position.clone();
-        } else {
-            self.unset(name);
-            self.set.push(assignment.clone());
+        if self.axes.iter().any(|axis| axis.has(&assignment.name)) {
+            return self.sweep(assignment);
         }
+        self.unset(&assignment.name);
+        self.set.push(assignment.clone());
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 mod axes;
 mod entry;
 mod measured;
+mod named;
 mod plots;
 mod schema;
 mod sources;
@@ -14,9 +15,10 @@ use pgsim_workload::{Assignment, Position, Refusal, SourceFile};
 
 use crate::axis::{VARIANT, as_switch};
 use crate::plot::Plot;
-use crate::{Axis, Goal, Listed, Metric, Question, Target};
+use crate::{Axis, Goal, Listed, Metric, Question, Target, shell};
 pub use entry::{Entry, Fields, Source};
 use measured::Measured;
+pub use named::Named;
 pub use schema::schema;
 pub(crate) use sources::{Digest, Record, Sources};
 
@@ -41,7 +43,7 @@ const KEYS: [&str; 19] = [
     "plot",
     "target",
 ];
-const MOST_REPLICATES: u32 = 10_000;
+pub const MOST_REPLICATES: u32 = 10_000;
 
 /// An experiment as its file gives it.
 #[derive(Clone, Debug)]
@@ -116,6 +118,16 @@ impl Experiment {
         experiment.targets = fields.list("target", |table| plots::read_target(table, axes))?;
         experiment.question = read_question(&fields, axes)?;
         Ok(experiment)
+    }
+
+    /// An experiment without a file, titled by the names that are to be `swept`.
+    pub fn of_arguments<'a>(bench: &[String], swept: impl Iterator<Item = &'a str>) -> Self {
+        let line: Vec<String> = bench.iter().map(|word| shell::quote(word)).collect();
+        let title = match swept.collect::<Vec<_>>().join(" and ").as_str() {
+            "" => "One configuration".to_owned(),
+            names => format!("A sweep of {names}"),
+        };
+        Self { title, ..Self::of_bench(&line.join(" "), &Position::new("the command line", 0)) }
     }
 
     /// An experiment of one run: a `bench` line and nothing else.

@@ -9,7 +9,7 @@ use crate::{Results, Setting};
 
 impl Experiment {
     /// Reads the inputs of a `results.json`, whether or not it has any runs.
-    pub fn of_results(path: &Path) -> Result<Self, Refusal> {
+    pub(super) fn of_results(path: &Path) -> Result<Self, Refusal> {
         let position = Position::new(path.display().to_string(), 0);
         let text = std::fs::read_to_string(path).map_err(|error| {
             Refusal::new(format!("cannot read {}: {error}", path.display()), "check the path")

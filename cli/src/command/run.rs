@@ -1,26 +1,21 @@
-//! `pgsim run`, `pgsim merge` and `pgsim plot`, and `pgsim bench --sweep`.
+//! `pgsim run`, and `pgsim bench --sweep`.
 
-use std::io;
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use pgsim_experiments::{
-    Estimate, Experiment, Folder, Limits, Pending, Results, Sweep, bundled, grouped,
-    time_simulating,
+    Estimate, Experiment, Folder, Limits, Named, Pending, Sweep, grouped, time_simulating,
 };
 use pgsim_models::Failure;
-use pgsim_workload::{Assignment, DiskFiles, Position, Refusal, SourceFile};
+use pgsim_workload::{Assignment, DiskFiles, Position, Refusal};
 
 use super::slurm;
-use crate::arguments::{AnswerArgs, BenchSweepArgs, RunArgs, SweepArgs};
-use crate::report::answer;
-use crate::{progress, shell, terminal};
+use super::stored::store;
+use crate::arguments::{BenchSweepArgs, RunArgs, SweepArgs};
+use crate::{progress, terminal};
 
 pub fn run(args: &RunArgs) -> Result<(), Failure> {
-    let path = Path::new(&args.experiment);
-    let name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let experiment = find(&args.experiment, &name)?;
-    let files = DiskFiles::new(Path::new(".").join(path.parent().unwrap_or(path)));
+    let named = Named(&args.experiment);
+    let (name, experiment, files) = (named.stem(), named.experiment()?, named.beside());
     let set = args.set.iter().map(|text| Assignment::parse(text, &Position::new("--set", 0)));
     let seed = |seed: u64| Assignment::new("seed", seed.to_string(), &Position::new("--seed", 0));
     let overrides: Vec<_> = set.chain(args.seed.map(seed).map(Ok)).collect::<Result<_, _>>()?;
@@ -38,11 +33,8 @@ pub fn sweep_bench(bench: &[String], args: &BenchSweepArgs) -> Result<(), Failur
         let message = "options such as --out are for a sweep, and nothing is swept";
         return Err(Refusal::new(message, "add --sweep NAME=VALUES, or leave them out").into());
     }
-    let line: Vec<String> = bench.iter().map(|word| shell::quote(word)).collect();
-    let mut experiment =
-        Experiment::of_bench(&line.join(" "), &Position::new("the command line", 0));
     let names = args.sweep.sweep.iter().map(|list| list.split('=').next().unwrap_or_default());
-    experiment.title = format!("A sweep of {}", names.collect::<Vec<_>>().join(" and "));
+    let experiment = Experiment::of_arguments(bench, names);
     let limits = Limits { jobs: args.parallel, memory: args.sweep.memory };
     Job { name: "sweep", args: &args.sweep, limits }.start(experiment, &DiskFiles::new("."), &[])
 }
@@ -147,89 +139,4 @@ impl Job<'_> {
             progress::duration(seconds / self.limits.jobs() as f64)
         ))
     }
-}
-
-pub fn merge(dirs: &[PathBuf], out: &Path, args: &AnswerArgs) -> Result<(), Failure> {
-    // A shard that was never begun, or has not ended, is missing like any other.
-    let (present, absent): (Vec<_>, Vec<_>) = dirs.iter().partition(|dir| Folder::has_results(dir));
-    let open = |dir: &PathBuf| Ok((dir.display().to_string(), Folder::open(dir)?.1));
-    let merged = Results::merge(present.into_iter().map(open).collect::<Result<_, Refusal>>()?);
-    let results = match (merged, absent.first()) {
-        (merged, None) => merged?,
-        (Ok(_), Some(dir)) => open(dir)?.1,
-        (Err(refusal), Some(_)) => {
-            let names: Vec<_> = absent.iter().map(|dir| dir.display().to_string()).collect();
-            let message = format!(
-                "{}: there are no finished results in {}",
-                refusal.message,
-                names.join(", ")
-            );
-            return Err(Refusal { message, ..refusal }.into());
-        }
-    };
-    let results = args.ask(results)?;
-    store(&mut Folder::claim(out)?, results, args)
-}
-
-pub fn plot(dir: &Path, args: &AnswerArgs) -> Result<(), Failure> {
-    let claimed = Folder::has_results(dir).then(|| Folder::claim(dir)).transpose()?;
-    let (folder, results) = Folder::open(dir)?;
-    if let Some(shard) = results.shard {
-        let message = format!("{} holds only shard {shard}", dir.display());
-        return Err(Refusal::new(message, "join the shards with `pgsim merge`").into());
-    }
-    draw(&claimed.unwrap_or(folder), &args.ask(results)?, args)
-}
-
-fn store(folder: &mut Folder, results: Results, args: &AnswerArgs) -> Result<(), Failure> {
-    folder.store(&results).map_err(cannot_write)?;
-    folder.notes.drain(..).chain(results.notes()).for_each(|note| terminal::tell("note", note));
-    match results.shard {
-        None => draw(folder, &results, args)?,
-        Some(shard) => {
-            results.failures().iter().take(1).for_each(|first| terminal::tell("warning", first));
-            let (runs, path) = (results.runs.len(), folder.path().display());
-            terminal::print(&format!(
-                "Shard {shard}, {runs} runs, is in {path}. `pgsim merge` joins shards.\n"
-            ))?;
-        }
-    }
-    let (failed, all) = (results.failures().len(), results.runs.len());
-    // The program is about to end, and taking a large sweep apart is slow.
-    std::mem::forget(results);
-    match failed {
-        0 => Ok(()),
-        _ => Err(Failure::Failed(format!("{failed} of {all} runs failed; the others are stored"))),
-    }
-}
-
-/// A file wins over the bundled experiment of the same name.
-fn find(given: &str, name: &str) -> Result<Experiment, Refusal> {
-    let path = Path::new(given);
-    if path.extension().is_some_and(|kind| kind == "json") {
-        Experiment::of_results(path)
-    } else if path.is_file() || given.contains(['.', '/', '\\']) {
-        Experiment::read(name, &SourceFile::load(given, &DiskFiles::new("."))?)
-    } else {
-        bundled::find(given)?.read()
-    }
-}
-
-/// Writes the plots and the report, and prints the tables and the answer.
-fn draw(folder: &Folder, results: &Results, args: &AnswerArgs) -> Result<(), Failure> {
-    let drawings = pgsim_plots::draw(results);
-    drawings.write(folder).map_err(cannot_write)?;
-    let warnings = drawings.problems.iter().chain(&drawings.answer.warnings);
-    warnings.for_each(|warning| terminal::tell("warning", warning));
-    terminal::print(&match (args.json, args.markdown) {
-        (true, _) => results.to_json(),
-        (_, true) => answer::markdown(results, &drawings.answer),
-        _ => answer::text(results, &drawings.answer),
-    })?;
-    terminal::tell("plots and report", folder.path().join(Folder::REPORT).display());
-    Ok(())
-}
-
-pub(super) fn cannot_write(error: io::Error) -> Failure {
-    Failure::Failed(error.to_string())
 }
