@@ -2,7 +2,7 @@
 
 /// `word`, written so that a POSIX shell takes it as one word and expands nothing.
 pub fn quote(word: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+.,/:@".contains(c);
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+.,/:@%".contains(c);
     // At the start of a word, some shells expand an equals sign.
     match word.starts_with(is_plain) && word.chars().all(|c| is_plain(c) || c == '=') {
         true => word.to_owned(),

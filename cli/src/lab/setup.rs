@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io;
 
-use pgsim_experiments::{Axis, Experiment, Metric, Sweep, label};
+use pgsim_experiments::{Axis, Experiment, Metric, Sweep, label, shell};
 use pgsim_models::Scenario;
 use pgsim_workload::{Files, MemoryFiles, Refusal, SourceFile, Workload, split_words};
 use serde::{Deserialize, Serialize};
@@ -186,7 +186,7 @@ impl Setup {
             if word.starts_with('-') && line.len() > 60 {
                 command += &(std::mem::replace(&mut line, " ".to_owned()) + " \\\n");
             }
-            line += &format!(" {}", for_shell(&word));
+            line += &format!(" {}", shell::quote(&word));
         }
         Ok(command + &line)
     }
@@ -220,31 +220,10 @@ impl Setup {
     }
 }
 
-fn for_shell(word: &str) -> String {
-    let is_plain = |it: char| it.is_ascii_alphanumeric() || "-_=.,/:@%+".contains(it);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
-}
-
 fn for_toml_key(name: &str) -> String {
     match name.chars().all(|it| it.is_ascii_lowercase() || it == '_') && !name.is_empty() {
         true => name.to_owned(),
         // JSON's escapes are all TOML's too.
         false => serde_json::Value::from(name).to_string(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_quoted_word_reads_back_as_itself() {
-        for word in ["--init=-s 10", "it's", "$(date) `x` \\", ""] {
-            assert_eq!(split_words(&for_shell(word)).unwrap(), [word]);
-        }
-        assert_eq!(for_shell("$HOME"), "'$HOME'");
     }
 }
