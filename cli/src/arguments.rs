@@ -1,5 +1,7 @@
 //! The command line. What follows `bench` is pgbench's to a large part, and has a reader of its own.
 
+pub mod bench;
+mod examples;
 mod sweep;
 
 use std::ffi::OsString;
@@ -7,24 +9,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use pgsim_workload::Refusal;
 pub use sweep::{AnswerArgs, BenchSweepArgs, SweepArgs, WhatifArgs};
 
-const EXAMPLES: &str = "\
-Examples:
-  pgsim bench --init='-s 10' -c 16 -j 4 -M prepared -T 5
-  pgsim bench -s 10 -M prepared -T 1 --sweep pgbench.clients=1..64:x4 --replicates 3
-  pgsim whatif -s 10 -M prepared -c 32 -j 8 -T 0.3
-  pgsim run fillfactor
-  pgsim run clients --set pgbench.clients=8,64 --set conf.synchronous_commit=off
-
-Exit status: 0 done, 1 the run failed, 2 the input was refused.";
-
 /// pgbench without the server: a deterministic simulator of PostgreSQL's internals.
 #[derive(Parser)]
-#[command(name = "pgsim", bin_name = "pgsim", version, after_help = EXAMPLES)]
-struct Arguments {
+#[command(name = "pgsim", bin_name = "pgsim", version, after_help = examples::PROGRAM)]
+pub struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
@@ -34,11 +26,13 @@ pub enum Command {
     /// Simulate one pgbench run, and say where the time and the bytes went
     Bench { args: Vec<String> },
     /// Run every point of an experiment, then write its tables and plots
+    #[command(after_help = examples::RUN)]
     Run(RunArgs),
     /// Rank the locks, costs and hardware figures by what improving each would gain
     #[command(name = "whatif")]
-    WhatifHelp,
+    WhatifListed,
     /// Join the shards of an experiment, then write its tables and plots
+    #[command(after_help = examples::MERGE)]
     Merge {
         /// The folders that `pgsim run --shard` has written, one for each shard
         #[arg(required = true, value_name = "DIR")]
@@ -50,6 +44,7 @@ pub enum Command {
         answer: AnswerArgs,
     },
     /// Draw stored results again
+    #[command(after_help = examples::PLOT)]
     Plot {
         /// A folder that `pgsim run` has written
         dir: PathBuf,
@@ -57,21 +52,28 @@ pub enum Command {
         answer: AnswerArgs,
     },
     /// Set simulated beside measured, for every reference case and published claim
+    #[command(after_help = examples::VALIDATE)]
     Validate(ValidateArgs),
     /// Run a bench command line on a throwaway real server, beside the simulation
-    Measure { args: Vec<String> },
+    #[command(name = "measure")]
+    MeasureListed,
     /// Write a profile of this machine, from small benchmarks and a real server
+    #[command(after_help = examples::CALIBRATE)]
     Calibrate(CalibrateArgs),
     /// Turn a knob and watch, in a browser; with ten lessons on contention
+    #[command(after_help = examples::LAB)]
     Lab(crate::lab::LabArgs),
     /// List the bundled experiments and machines
+    #[command(after_help = examples::LIST)]
     List,
     /// List every parameter with its unit, default and meaning
+    #[command(after_help = examples::PARAMS)]
     Params {
         /// Only those whose name or meaning contains this
         word: Option<String>,
     },
     /// Write an editable copy of a bundled experiment
+    #[command(after_help = examples::NEW)]
     New {
         /// The experiment to copy; `pgsim list` names them
         name: String,
@@ -79,12 +81,21 @@ pub enum Command {
         file: Option<PathBuf>,
     },
     /// Print a JSON Schema of experiment files, for an editor
+    #[command(after_help = examples::SCHEMA)]
     Schema,
+    /// Print a script that completes pgsim's commands and flags in a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = examples::MAN)]
+    Man,
     /// The arguments of one run, and what was taken out of them.
     #[command(skip)]
     Sweep(Vec<String>, BenchSweepArgs),
     #[command(skip)]
     Whatif(Vec<String>, WhatifArgs),
+    #[command(skip)]
+    Measure(Vec<String>, MeasureArgs),
     /// Help or the version, which is all that was asked for.
     #[command(skip)]
     Print(String),
@@ -93,7 +104,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct RunArgs {
     /// An experiment file, the name of a bundled experiment, or a results.json to run again
-    #[arg(value_name = "FILE|NAME")]
+    #[arg(value_name = "FILE|NAME", value_hint = ValueHint::FilePath)]
     pub experiment: String,
     /// Set a parameter. On a swept one, a list such as 8,16 replaces the axis
     #[arg(long, value_name = "NAME=VALUE")]
@@ -139,6 +150,23 @@ pub struct ValidateArgs {
     pub jobs: Option<NonZeroUsize>,
 }
 
+/// Run a bench command line on a throwaway real server, beside the simulation.
+///
+/// It takes the arguments of `pgsim bench`, and this. --json prints {"real": ..., "simulated": ...},
+/// each in the shape of `bench --json`.
+///
+/// The cluster is made under TMPDIR, listens only on a socket there, and is always removed. -h, -p,
+/// -U and -d have no effect. `pgsim calibrate` writes a profile of this machine for --hardware.
+#[derive(Parser)]
+#[command(bin_name = "pgsim measure [ARGUMENTS OF BENCH]", after_help = examples::MEASURE)]
+#[command(args_override_self = true, verbatim_doc_comment)]
+pub struct MeasureArgs {
+    /// The folder of initdb, postgres and pgbench, whose release is the one simulated
+    /// [default: by pg_config, PATH or the usual places]
+    #[arg(long, value_name = "DIR", verbatim_doc_comment)]
+    pub bindir: Option<PathBuf>,
+}
+
 #[derive(Args)]
 pub struct CalibrateArgs {
     /// The folder of PostgreSQL's programs [default: by pg_config, PATH or the usual places]
@@ -159,17 +187,17 @@ pub struct CalibrateArgs {
 }
 
 /// Reads the program's name and its arguments.
-pub fn read(args: impl Iterator<Item = OsString>) -> Result<Command, Refusal> {
+pub fn read(args: Vec<OsString>) -> Result<Command, Refusal> {
     let not_text = |arg: OsString| {
         Refusal::new(format!("the argument {arg:?} is not UTF-8"), "rename the file, or retype it")
     };
     let args: Vec<String> =
-        args.map(OsString::into_string).collect::<Result<_, _>>().map_err(not_text)?;
+        args.into_iter().map(OsString::into_string).collect::<Result<_, _>>().map_err(not_text)?;
     match &args[..] {
         [_, command, rest @ ..] if command == "bench" => {
             let (bench, own) = sweep::take_options::<BenchSweepArgs>(rest);
-            let wants_help = bench.iter().any(|arg| arg == "--help" || arg == "-?");
-            Ok(match own.iter().all(|arg| arg == "--json") || wants_help {
+            Ok(match own.iter().all(|arg| arg == "--json") || wants_help(&bench) {
+                true if bench == ["-h"] => Command::Bench { args: vec!["--help".to_owned()] },
                 true => Command::Bench {
                     args: [own.into_iter().filter(|it| it == "--json").collect(), bench].concat(),
                 },
@@ -178,30 +206,32 @@ pub fn read(args: impl Iterator<Item = OsString>) -> Result<Command, Refusal> {
                 }
             })
         }
-        [_, command, rest @ ..] if command == "whatif" => {
-            let (bench, own) = sweep::take_options::<WhatifArgs>(rest);
-            Ok(match bench == ["-h"] || bench.iter().any(|arg| arg == "--help" || arg == "-?") {
-                true => Command::WhatifHelp,
-                false => {
-                    Command::Whatif(bench, Parser::parse_from([command].into_iter().chain(&own)))
-                }
-            })
-        }
-        [_, help, command] if help == "help" && command == "whatif" => Ok(Command::WhatifHelp),
-        [_, help, command] if help == "help" && command == "bench" => {
-            Ok(Command::Bench { args: vec!["--help".to_owned()] })
-        }
-        [_, command, rest @ ..] if command == "measure" => {
-            Ok(Command::Measure { args: rest.to_vec() })
-        }
-        [_, help, command] if help == "help" && command == "measure" => {
-            Ok(Command::Measure { args: vec!["--help".to_owned()] })
+        [_, command, rest @ ..] if command == "whatif" => Ok(beside_bench(rest, Command::Whatif)),
+        [_, command, rest @ ..] if command == "measure" => Ok(beside_bench(rest, Command::Measure)),
+        [program, help, command]
+            if help == "help" && ["bench", "whatif", "measure"].contains(&command.as_str()) =>
+        {
+            read(vec![program.into(), command.into(), "--help".into()])
         }
         _ => match Arguments::try_parse_from(&args) {
             Ok(arguments) => Ok(arguments.command),
             Err(error) if !error.use_stderr() => Ok(Command::Print(error.to_string())),
             Err(error) => Err(unknown_name(&error, args.get(1)).unwrap_or_else(|| error.exit())),
         },
+    }
+}
+
+/// With a value, `-h` is pgbench's host.
+fn wants_help(bench: &[String]) -> bool {
+    bench == ["-h"] || bench.iter().any(|arg| arg == "--help" || arg == "-?")
+}
+
+/// A command that takes the arguments of one run, and those of `P`.
+fn beside_bench<P: Parser>(args: &[String], command: fn(Vec<String>, P) -> Command) -> Command {
+    let (bench, own) = sweep::take_options::<P>(args);
+    match wants_help(&bench) {
+        true => Command::Print(P::command().disable_help_flag(true).render_long_help().to_string()),
+        false => command(bench, P::parse_from([String::new()].into_iter().chain(own))),
     }
 }
 
@@ -227,8 +257,4 @@ fn unknown_name(error: &clap::Error, command: Option<&String>) -> Option<Refusal
         }
         _ => None,
     }
-}
-
-pub fn whatif_help() -> String {
-    WhatifArgs::command().disable_help_flag(true).render_long_help().to_string()
 }

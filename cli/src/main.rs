@@ -30,22 +30,24 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), Failure> {
-    match arguments::read(std::env::args_os())? {
+    match arguments::read(std::env::args_os().collect())? {
         Command::Bench { args } => command::bench(&args),
         Command::Run(args) => command::run(&args),
         Command::Sweep(bench, args) => command::sweep_bench(&bench, &args),
         Command::Whatif(bench, args) => command::whatif(&bench, &args),
-        Command::WhatifHelp => terminal::print(&arguments::whatif_help()),
+        Command::WhatifListed | Command::MeasureListed => unreachable!("they are only in the help"),
         Command::Merge { dirs, out, answer } => command::merge(&dirs, &out, &answer),
         Command::Plot { dir, answer } => command::plot(&dir, &answer),
         Command::Schema => terminal::print(&pgsim_experiments::schema()),
         Command::Validate(args) => command::validate(&args),
-        Command::Measure { args } => command::measure(&args),
+        Command::Measure(bench, args) => command::measure(&bench, &args),
         Command::Calibrate(args) => command::calibrate(&args),
         Command::Lab(args) => lab::run(&args),
         Command::List => command::list(),
         Command::Params { word } => command::params(word.as_deref()),
         Command::New { name, file } => command::new(&name, file),
+        Command::Completions { shell } => command::completions(shell),
+        Command::Man => command::man(),
         Command::Print(text) => terminal::print(&text),
     }
 }

@@ -79,7 +79,9 @@ pub struct AnswerArgs {
     pub json: bool,
 }
 
-/// What `bench` takes beyond the arguments of one run.
+/// Simulate one pgbench run, and say where the time and the bytes went.
+///
+/// It takes pgbench's flags, spelled as pgbench accepts them. With --sweep it makes many runs.
 #[derive(Parser)]
 #[command(bin_name = "pgsim bench [ARGUMENTS OF ONE RUN]")]
 pub struct BenchSweepArgs {
@@ -94,10 +96,7 @@ pub struct BenchSweepArgs {
 ///
 /// It takes the arguments of `pgsim bench`, with --json among them, and these.
 #[derive(Parser)]
-#[command(
-    bin_name = "pgsim whatif [ARGUMENTS OF BENCH]",
-    after_help = "Example: pgsim whatif --init='-s 100' -M prepared -c 64 -j 16 --warmup 0.1 -T 0.3"
-)]
+#[command(bin_name = "pgsim whatif [ARGUMENTS OF BENCH]", after_help = super::examples::WHATIF)]
 pub struct WhatifArgs {
     #[command(flatten)]
     pub goal: GoalArgs,

@@ -4,6 +4,7 @@ mod bench;
 #[cfg(target_os = "linux")]
 mod calibrate;
 mod catalogue;
+mod manual;
 #[cfg(unix)]
 mod measure;
 mod run;
@@ -16,6 +17,7 @@ pub use bench::bench;
 #[cfg(target_os = "linux")]
 pub use calibrate::calibrate;
 pub use catalogue::{list, new, params};
+pub use manual::{completions, man};
 #[cfg(unix)]
 pub use measure::measure;
 pub use run::{run, sweep_bench};
@@ -30,6 +32,6 @@ pub fn calibrate(_: &crate::arguments::CalibrateArgs) -> Result<(), pgsim_models
 }
 
 #[cfg(not(unix))]
-pub fn measure(_: &[String]) -> Result<(), pgsim_models::Failure> {
+pub fn measure(_: &[String], _: &crate::arguments::MeasureArgs) -> Result<(), pgsim_models::Failure> {
     Err(pgsim_workload::Refusal::new("measure needs a Unix system", "run it under WSL").into())
 }

@@ -50,7 +50,7 @@ fn a_recording_gives_a_profile_that_fits_it_better_than_the_default_costs() {
 fn what_cannot_be_measured_is_refused_before_anything_starts() {
     let desk = Desk::with(&[("raw.json", "{\n\"format\": 1}"), ("mine.toml", "kept")]);
     desk.assert_refused("measure --bindir . -S", "has no initdb");
-    desk.assert_refused("measure -S --bindir", "needs a value");
+    desk.assert_refused("measure -S --bindir", "a value is required");
     desk.assert_refused("calibrate --bindir . --out mine.toml", "has no initdb");
     desk.assert_refused("calibrate --out missing/mine.toml", "cannot write");
     desk.assert_refused("calibrate --recorded raw.json --out mine.toml", "raw.json:2");
