@@ -1,6 +1,7 @@
 //! `results.csv`: a row for each run.
 
 use std::collections::HashMap;
+use std::fmt::Write as _;
 
 use rayon::prelude::*;
 
@@ -8,8 +9,7 @@ use crate::metric::{for_each, is_tally};
 use crate::results::place_of;
 use crate::{Results, Run, Shard};
 
-/// How many rows a thread writes at a time.
-const ROWS_AT_ONCE: usize = 64;
+const IN_MEMORY: &str = "writing to memory does not fail";
 
 impl Results {
     /// The swept names, `replicate`, `seed`, then every metric by its JSON path. A run that failed
@@ -20,22 +20,31 @@ impl Results {
         let blank: Vec<&str> =
             columns.iter().map(|path| if is_tally(path) { "0" } else { "" }).collect();
         let row = |(index, run): &(usize, &Run)| {
-            let mut numbers = vec![None; columns.len()];
-            for_each(&run.outcome, &mut |path, number| numbers[index_of[path]] = Some(number));
+            let (mut numbers, mut next) = (vec![None; columns.len()], 0);
+            for_each(&run.outcome, &mut |path, number| {
+                let is_next = columns.get(next).is_some_and(|expected| expected == path);
+                let at = if is_next { next } else { index_of[path] };
+                (numbers[at], next) = (Some(number), at + 1);
+            });
             let place = place_of(&self.axes, index / self.inputs.replicates as usize);
             let point = self.axes.iter().zip(place).flat_map(|(axis, at)| axis.settings(at));
             let replicate = [run.replicate.to_string(), run.seed.to_string()];
-            let cells = numbers.iter().zip(&blank);
-            let cells = cells
-                .map(|(number, blank)| number.map_or((*blank).to_owned(), ToString::to_string));
-            point.map(|(_, value)| as_text(value)).chain(replicate).chain(cells).collect()
+            let mut line = line(point.map(|(_, value)| as_text(value)).chain(replicate));
+            // Numbers need no quoting, and are nearly all of a large file.
+            for (number, blank) in numbers.iter().zip(&blank) {
+                line.push(',');
+                match number {
+                    Some(number) => write!(line, "{number}").expect(IN_MEMORY),
+                    None => line.push_str(blank),
+                }
+            }
+            line + "\n"
         };
         let runs = self.shard.unwrap_or(Shard::WHOLE).runs(usize::MAX).zip(&self.runs);
         let runs: Vec<_> = runs.filter(|(_, run)| run.failure.is_none()).collect();
-        let rows: String =
-            runs.par_chunks(ROWS_AT_ONCE).map(|runs| lines(runs.iter().map(row))).collect();
+        let rows: String = runs.par_iter().map(row).collect();
         let names = self.axes.iter().flat_map(|axis| axis.names()).chain(["replicate", "seed"]);
-        lines([names.chain(columns.iter().map(String::as_str)).map(as_text).collect()]) + &rows
+        line(names.chain(columns.iter().map(String::as_str)).map(as_text)) + "\n" + &rows
     }
 
     /// Every path that any run has, with each part of the outcome kept together.
@@ -59,10 +68,12 @@ impl Results {
     }
 }
 
-fn lines(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let mut csv = csv::Writer::from_writer(Vec::new());
-    rows.into_iter().for_each(|row| csv.write_record(row).expect("rows are of one length"));
-    let bytes = csv.into_inner().expect("writing to memory does not fail");
+/// Without its end.
+fn line(cells: impl Iterator<Item = String>) -> String {
+    let mut csv = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
+    csv.write_record(cells).expect(IN_MEMORY);
+    let mut bytes = csv.into_inner().expect(IN_MEMORY);
+    bytes.pop();
     String::from_utf8(bytes).expect("every cell is a string")
 }
 

@@ -37,5 +37,19 @@ pub fn rasterise(svg: &str) -> Result<Vec<u8>, String> {
     let pixmap = (width * height < 1e8).then(|| Pixmap::new(width as u32, height as u32));
     let mut pixmap = pixmap.flatten().ok_or("it would be too large a picture")?;
     resvg::render(&tree, Transform::from_scale(ZOOM, ZOOM), &mut pixmap.as_mut());
-    pixmap.encode_png().map_err(|error| error.to_string())
+    encode(&pixmap).map_err(|error| error.to_string())
+}
+
+/// Several times as fast as `Pixmap::encode_png`, which took longer than the drawing. The page is
+/// opaque, so its premultiplied colours are the plain ones.
+fn encode(pixmap: &Pixmap) -> Result<Vec<u8>, png::EncodingError> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, pixmap.width(), pixmap.height());
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_deflate_compression(png::DeflateCompression::Level(2));
+    encoder.set_filter(png::Filter::Up);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixmap.data())?;
+    writer.finish()?;
+    Ok(file)
 }

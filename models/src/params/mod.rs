@@ -11,6 +11,8 @@ mod options;
 mod presets;
 mod quantity;
 
+use std::sync::{Mutex, PoisonError};
+
 pub use figures::{Resolved, resolved};
 pub(crate) use group::group;
 pub use group::{Field, Group, Range, parse_within};
@@ -65,26 +67,40 @@ impl Parameters {
             }
             None => Release::LATEST,
         };
-        let (machine, (figures, own_figures)) = match last("hardware") {
-            Some(chosen) => (
-                chosen.value.as_str(),
-                presets::machine(&chosen.value, workload)
-                    .map_err(|refusal| refusal.at(&chosen.position))?,
-            ),
-            None => {
-                (presets::DEFAULT_MACHINE, presets::machine(presets::DEFAULT_MACHINE, workload)?)
-            }
+        let (mut parameters, own_figures) = match last("hardware") {
+            Some(chosen) => Self::preset(release, &chosen.value, workload)
+                .map_err(|refusal| refusal.at(&chosen.position))?,
+            None => Self::preset(release, presets::DEFAULT_MACHINE, workload)?,
         };
-        let mut parameters = Self::blank(release, machine);
-        for figure in preset_figures(release, figures) {
-            parameters.assign(&figure.assignment)?;
-        }
         let is_apart =
             |name: &str| name == "postgres" || name == "hardware" || load::is_extra(name);
         parameters.lay_over(own_figures.iter().map(|figure| &figure.assignment))?;
         parameters.lay_over(assignments.iter().copied().filter(|it| !is_apart(&it.name)))?;
         parameters.locks.move_keyed_splits(&mut parameters.features);
         Ok(parameters)
+    }
+
+    /// What a release and a bundled machine give, and the figures of a profile that stands on it.
+    /// A sweep asks twice for each point, so the answers for bundled machines are kept.
+    fn preset(
+        release: Release,
+        machine: &str,
+        workload: &Workload,
+    ) -> Result<(Self, Vec<Figure>), Refusal> {
+        static KEPT: Mutex<Vec<Parameters>> = Mutex::new(Vec::new());
+        let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_bundled = workload.hardware_file(machine).is_none();
+        let is_same = |it: &&Self| is_bundled && it.release == release && it.machine == machine;
+        if let Some(parameters) = kept().iter().find(is_same) {
+            return Ok((parameters.clone(), Vec::new()));
+        }
+        let (figures, own_figures) = presets::machine(machine, workload)?;
+        let mut parameters = Self::blank(release, machine);
+        for figure in preset_figures(release, figures) {
+            parameters.assign(&figure.assignment)?;
+        }
+        kept().extend(is_bundled.then(|| parameters.clone()));
+        Ok((parameters, own_figures))
     }
 
     /// Applies `assignments`, and brings along the figures of the machine that hang on them.
