@@ -20,3 +20,6 @@ pub use params::{CacheStart, Machine, Parameter, Vacuum, machines, parameters, p
 pub use params::{Resolved, resolved};
 pub use run::{Failure, Progress, Start, simulate};
 pub use scenario::Scenario;
+
+/// A digest of the sources that an outcome depends on, which tells builds of one version apart.
+pub const SOURCES_DIGEST: &str = env!("PGSIM_MODEL");

@@ -26,10 +26,10 @@ fn models() -> [(&'static str, f64, f64); 2] {
 fn build(features: &str, scratch: &Path) -> Result<PathBuf> {
     let target = Path::new(FOLDER).join("../../target/engines");
     let mut cargo = Command::new("cargo");
-    cargo.current_dir(FOLDER).args(["build", "--release", "--features", features, "--target-dir"]);
-    output(cargo.arg(&target))?;
+    cargo.current_dir(FOLDER).args(["build", "--release", "--examples", "--features", features]);
+    output(cargo.arg("--target-dir").arg(&target))?;
     let copy = scratch.join(format!("engines-{features}"));
-    std::fs::copy(target.join("release/engines"), &copy)?;
+    std::fs::copy(target.join("release/examples/engines"), &copy)?;
     Ok(copy)
 }
 

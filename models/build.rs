@@ -1,17 +1,17 @@
-//! Fingerprints the simulator's sources, so that runs of two builds of one version are never mixed.
-//! A published package has no such folders beside it, and its version says it all.
+//! Digests the simulator's sources, so that runs of two builds of one version are never mixed.
+//! The digest is the same from a checkout and from the packages.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{env, fs, io};
 
-const SOURCES: [&str; 4] =
-    ["../sim-core/src", "../workload/src", "../models/src", "../models/data"];
 const KINDS: [&str; 3] = ["rs", "toml", "tsv"];
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let mut hash = 0xcbf2_9ce4_8422_2325;
-    for folder in SOURCES.into_iter().filter(|folder| Path::new(folder).is_dir()) {
+    let [core, workload] = ["DEP_PGSIM_CORE_SOURCES", "DEP_PGSIM_WORKLOAD_SOURCES"]
+        .map(|name| env::var(name).expect("the dependency's build script sets it"));
+    for folder in [&core, &workload, "src", "data"] {
         println!("cargo::rerun-if-changed={folder}");
         hash = mix(hash, Path::new(folder))?;
     }
