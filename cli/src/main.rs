@@ -5,6 +5,7 @@ mod columns;
 mod command;
 mod lab;
 mod log_files;
+mod output;
 mod progress;
 mod report;
 mod terminal;

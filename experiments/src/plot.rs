@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::{Axis, Metric, Setting};
 
 /// The parts of an outcome that can be stacked: each splits a span of time by name.
-pub const STACKS: [&str; 2] = ["wait_events", "cpu"];
+pub(crate) const STACKS: [&str; 2] = ["wait_events", "cpu"];
 /// As `y`, the latency at each percentile.
-pub const DISTRIBUTION: &str = "latency_ms";
+pub(crate) const DISTRIBUTION: &str = "latency_ms";
 /// As `x`, the time within a run instead of a swept parameter.
-pub const TIME: &str = "time";
+pub(crate) const TIME: &str = "time";
 
 /// One `[[plot]]`. Whatever is absent is chosen when the plot is drawn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -127,7 +127,10 @@ mod tests {
     #[test]
     fn a_value_that_the_axis_has_is_not_taken_apart() {
         let known = ["a", "a, b", "a, b, c", "1..3"].map(str::to_owned);
-        assert_eq!(expand("a, b, c,a, b , 1..3,a", &known).unwrap(), ["a, b, c", "a, b", "1..3", "a"]);
+        assert_eq!(
+            expand("a, b, c,a, b , 1..3,a", &known).unwrap(),
+            ["a, b, c", "a, b", "1..3", "a"]
+        );
         assert_eq!(expand("a, bc,", &known).unwrap(), ["a", "bc", ""]);
     }
 

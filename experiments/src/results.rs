@@ -61,7 +61,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub(crate) const MODEL: &str = env!("PGSIM_MODEL");
+    pub(crate) const MODEL: &str = pgsim_models::SOURCES_DIGEST;
 }
 
 /// A named configuration: its whole `bench` line, and what it sets after [`Inputs::set`].
@@ -84,7 +84,12 @@ pub struct Point<'a> {
     pub runs: &'a [Run],
 }
 
-impl Point<'_> {
+impl<'a> Point<'a> {
+    /// Replicates that are of no sweep.
+    pub(crate) fn of(runs: &'a [Run]) -> Self {
+        Self { place: Vec::new(), runs }
+    }
+
     pub fn spread(&self, metric: &Metric) -> Option<Spread> {
         Spread::of(self.runs.iter().filter_map(|run| run.value(metric)))
     }

@@ -34,7 +34,7 @@ impl Spread {
 
     /// Of the percent by which each ratio exceeds 1. The mean and its interval are those of the
     /// logarithms, if all have one: so a doubling and a halving cancel, and no interval goes below -100%.
-    pub fn of_ratios(ratios: &[f64]) -> Option<Self> {
+    pub(crate) fn of_ratios(ratios: &[f64]) -> Option<Self> {
         let percent = |ratio: f64| 100.0 * (ratio - 1.0);
         let plain = Self::of(ratios.iter().copied().map(percent))?;
         let logs = Self::of(ratios.iter().copied().map(libm::log));

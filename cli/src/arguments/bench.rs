@@ -8,7 +8,7 @@ use pgsim_workload::{BENCH_HELP, Release};
 
 /// The headings over flags that go in the value of `--init`, and over those that clap does parse.
 const INSIDE_INIT: &str = "Inside --init";
-const SWEEP: &str = "A sweep in place of one run";
+pub const SWEEP: &str = "A sweep in place of one run";
 
 /// A flag's line of the help, with those that continue it.
 struct Entry {
@@ -100,7 +100,11 @@ mod tests {
                 let read = Workload::read(std::slice::from_ref(&flag), &MemoryFiles::new());
                 let why = read.err().map(|refusal| refusal.message).unwrap_or_default();
                 assert!(!why.contains("unknown"), "{why}");
-                assert_eq!(why.contains("needs a value"), arg.get_action().takes_values(), "{flag}");
+                assert_eq!(
+                    why.contains("needs a value"),
+                    arg.get_action().takes_values(),
+                    "{flag}"
+                );
             }
         }
     }

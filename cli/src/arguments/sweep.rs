@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::RangedI64ValueParser;
-use clap::{Args, CommandFactory, Parser, value_parser};
+use clap::{Args, Parser, value_parser};
 use pgsim_experiments::{Goal, MOST_REPLICATES, Metric, Question, Results, Shard, parse_bytes};
 use pgsim_workload::{Position, Refusal};
 
@@ -137,28 +137,4 @@ impl AnswerArgs {
         self.apply(&mut question)?;
         results.asked(question)
     }
-}
-
-/// Takes the options of `P`, by their full names, out of the arguments of one run. The first list
-/// is what is left. After `--slurm`, all that follows `--` is taken too.
-pub fn take_options<P: CommandFactory>(args: &[String]) -> (Vec<String>, Vec<String>) {
-    let (command, mut rest, mut taken) = (P::command(), Vec::new(), Vec::new());
-    let mut args = args.iter().cloned();
-    while let Some(arg) = args.next() {
-        let name = arg.strip_prefix("--").map(|long| long.split('=').next().unwrap_or(long));
-        match command.get_arguments().find(|option| name.is_some() && option.get_long() == name) {
-            Some(option) => {
-                let has_value = option.get_action().takes_values() && !arg.contains('=');
-                taken.push(arg);
-                taken.extend(has_value.then(|| args.next()).flatten());
-            }
-            None if arg == "--" => {
-                let is_slurm = taken.iter().any(|it| it == "--slurm");
-                if is_slurm { &mut taken } else { &mut rest }
-                    .extend([arg].into_iter().chain(&mut args));
-            }
-            None => rest.push(arg),
-        }
-    }
-    (rest, taken)
 }

@@ -1,14 +1,15 @@
 //! `pgsim calibrate`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 
 use pgsim_models::Failure;
 use pgsim_validation::calibration::{Calibration, Effort, Recording};
 use pgsim_validation::cluster::Installation;
-use pgsim_workload::{DiskFiles, Position, Refusal, SourceFile};
+use pgsim_workload::{DiskFiles, Refusal, SourceFile};
 
 use crate::arguments::CalibrateArgs;
+use crate::output::{check_writable, write};
 use crate::progress::Meter;
 use crate::{columns, terminal};
 
@@ -46,19 +47,4 @@ pub fn calibrate(args: &CalibrateArgs) -> Result<(), Failure> {
         columns::wrap(&calibration.summary(), 100).join("\n"),
         args.out.display(),
     ))
-}
-
-/// Finds out now what would otherwise show after minutes, and leaves the file as it is.
-fn check_writable(path: &Path, flag: &str) -> Result<(), Refusal> {
-    let existed = path.symlink_metadata().is_ok();
-    let opened = File::options().append(true).create(true).open(path);
-    opened.and_then(|_| if existed { Ok(()) } else { fs::remove_file(path) }).map_err(|error| {
-        let message = format!("cannot write \"{}\": {}", path.display(), error.kind());
-        Refusal::new(message, "name a file in a folder that exists").at(&Position::new(flag, 0))
-    })
-}
-
-fn write(path: &Path, text: &str) -> Result<(), Failure> {
-    fs::write(path, text)
-        .map_err(|error| Failure::Failed(format!("cannot write \"{}\": {error}", path.display())))
 }

@@ -26,6 +26,7 @@ fn program(of_one_run: &[Arg]) -> Command {
             .args(own.get_arguments().filter(is_new).cloned())
     };
     let sweep = BenchSweepArgs::command().after_help(bench::examples());
+    let sweep = sweep.mut_args(|arg| arg.help_heading(bench::SWEEP).display_order(usize::MAX));
     Arguments::command()
         .mut_subcommand("bench", |it| fill(it, "bench", sweep, &bench::arguments()))
         .mut_subcommand("whatif", |it| fill(it, "whatif", WhatifArgs::command(), of_one_run))
@@ -33,13 +34,16 @@ fn program(of_one_run: &[Arg]) -> Command {
 }
 
 pub fn completions(shell: Shell) -> Result<(), Failure> {
-    let names = |arg: Arg| arg.value_parser(Vec::from_iter(bundled::ALL.iter().map(|it| it.name)));
+    // The other shells fall back on files when no name fits.
+    let takes_names =
+        |arg: &Arg| arg.get_id() == "name" || arg.get_id() == "experiment" && shell != Shell::Zsh;
+    let names = Vec::from_iter(bundled::ALL.iter().map(|it| it.name));
+    let offer = |command: Command| {
+        command
+            .mut_args(|arg| if takes_names(&arg) { arg.value_parser(names.clone()) } else { arg })
+    };
     let mut program =
-        program(&bench::arguments()).mut_subcommand("new", |it| it.mut_arg("name", names));
-    // The others fall back on files when no name fits.
-    if shell != Shell::Zsh {
-        program = program.mut_subcommand("run", |it| it.mut_arg("experiment", names));
-    }
+        program(&bench::arguments()).mut_subcommand("new", offer).mut_subcommand("run", offer);
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut program, "pgsim", &mut script);
     terminal::print(&String::from_utf8_lossy(&script))
@@ -55,8 +59,11 @@ pub fn man() -> Result<(), Failure> {
     let mut page = render(&program, &top) + &examples(&program, "SH");
     for command in commands {
         let heading = format!("PGSIM {}", command.get_name().to_uppercase());
-        let parts =
-            [Man::render_description_section, Man::render_synopsis_section, Man::render_options_section];
+        let parts = [
+            Man::render_description_section,
+            Man::render_synopsis_section,
+            Man::render_options_section,
+        ];
         let text = render(command, &parts).replacen(".SH DESCRIPTION\n", "", 1);
         page += &Roff::new().control("SH", [heading.as_str()]).render();
         page += &(text.replace("\n.SH ", "\n.SS ") + &examples(command, "SS"));

@@ -32,6 +32,9 @@ pub fn calibrate(_: &crate::arguments::CalibrateArgs) -> Result<(), pgsim_models
 }
 
 #[cfg(not(unix))]
-pub fn measure(_: &[String], _: &crate::arguments::MeasureArgs) -> Result<(), pgsim_models::Failure> {
+pub fn measure(
+    _: &[String],
+    _: &crate::arguments::MeasureArgs,
+) -> Result<(), pgsim_models::Failure> {
     Err(pgsim_workload::Refusal::new("measure needs a Unix system", "run it under WSL").into())
 }

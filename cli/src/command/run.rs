@@ -10,15 +10,15 @@ use pgsim_workload::{Assignment, DiskFiles, Position, Refusal};
 
 use super::slurm;
 use super::stored::store;
-use crate::arguments::{BenchSweepArgs, RunArgs, SweepArgs};
+use crate::arguments::{BenchSweepArgs, RunArgs, SweepArgs, assignments};
 use crate::{progress, terminal};
 
 pub fn run(args: &RunArgs) -> Result<(), Failure> {
     let named = Named(&args.experiment);
     let (name, experiment, files) = (named.stem(), named.experiment()?, named.beside());
-    let set = args.set.iter().map(|text| Assignment::parse(text, &Position::new("--set", 0)));
+    let mut overrides = assignments("--set", &args.set)?;
     let seed = |seed: u64| Assignment::new("seed", seed.to_string(), &Position::new("--seed", 0));
-    let overrides: Vec<_> = set.chain(args.seed.map(seed).map(Ok)).collect::<Result<_, _>>()?;
+    overrides.extend(args.seed.map(seed));
     let job = Job {
         name: &name,
         args: &args.sweep,
@@ -55,9 +55,7 @@ impl Job<'_> {
     ) -> Result<(), Failure> {
         let (args, began) = (self.args, Instant::now());
         self.limits.impose();
-        for list in &args.sweep {
-            experiment.sweep(&Assignment::parse(list, &Position::new("--sweep", 0))?)?;
-        }
+        assignments("--sweep", &args.sweep)?.iter().try_for_each(|list| experiment.sweep(list))?;
         for list in &args.together {
             let names: Vec<String> = list.split(',').map(|name| name.trim().to_owned()).collect();
             experiment.link(&names, &Position::new("--together", 0))?;

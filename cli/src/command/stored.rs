@@ -34,8 +34,9 @@ pub fn merge(dirs: &[PathBuf], out: &Path, args: &AnswerArgs) -> Result<(), Fail
 }
 
 pub fn plot(dir: &Path, args: &AnswerArgs) -> Result<(), Failure> {
-    let claimed = Folder::has_results(dir).then(|| Folder::claim(dir)).transpose()?;
-    let (folder, results) = Folder::open(dir)?;
+    let claimed = Folder::has_results(dir).then(|| Folder::claim(dir)).transpose();
+    // What is wrong with the results says more than why the folder cannot take new ones.
+    let ((folder, results), claimed) = (Folder::open(dir)?, claimed?);
     if let Some(shard) = results.shard {
         let message = format!("{} holds only shard {shard}", dir.display());
         return Err(Refusal::new(message, "join the shards with `pgsim merge`").into());
@@ -44,7 +45,11 @@ pub fn plot(dir: &Path, args: &AnswerArgs) -> Result<(), Failure> {
 }
 
 /// Keeps new results, and presents them.
-pub(super) fn store(folder: &mut Folder, results: Results, args: &AnswerArgs) -> Result<(), Failure> {
+pub(super) fn store(
+    folder: &mut Folder,
+    results: Results,
+    args: &AnswerArgs,
+) -> Result<(), Failure> {
     folder.store(&results).map_err(cannot_write)?;
     folder.notes.drain(..).chain(results.notes()).for_each(|note| terminal::tell("note", note));
     match results.shard {

@@ -2,16 +2,14 @@
 
 use pgsim_models::Failure;
 use pgsim_validation::{Ledger, Plan, Row, Section};
-use pgsim_workload::{Assignment, Position};
 
-use crate::arguments::ValidateArgs;
-use crate::{columns, progress, terminal};
+use crate::arguments::{ValidateArgs, assignments};
+use crate::{columns, output, progress, terminal};
 
 const PROSE_WIDTH: usize = 100;
 
 pub fn validate(args: &ValidateArgs) -> Result<(), Failure> {
-    let set = args.set.iter().map(|text| Assignment::parse(text, &Position::new("--set", 0)));
-    let plan = Plan::new(&args.only, &set.collect::<Result<Vec<_>, _>>()?)?;
+    let plan = Plan::new(&args.only, &assignments("--set", &args.set)?)?;
     if args.list {
         let line = |(name, runs): (String, usize)| vec![name, runs.to_string()];
         let lines: Vec<_> = plan.contents().into_iter().map(line).collect();
@@ -23,8 +21,7 @@ pub fn validate(args: &ValidateArgs) -> Result<(), Failure> {
         terminal::tell("note", format!("every run has {set}, whatever the studies' notes say"));
     }
     if let Some(file) = &args.errors {
-        let failed = |error| Failure::Failed(format!("cannot write {}: {error}", file.display()));
-        std::fs::write(file, ledger.to_errors()).map_err(failed)?;
+        output::write(file, &ledger.to_errors())?;
     }
     terminal::print(&match (args.json, args.markdown) {
         (true, _) => ledger.to_json(),

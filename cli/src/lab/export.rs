@@ -14,7 +14,7 @@ use super::claim::{Evidence, Sample};
 use super::lesson::{Lesson, Preset};
 use super::setup::{Point, Setup};
 use super::{handout, page};
-use crate::terminal;
+use crate::{output, terminal};
 
 const INDEX: &str = "index.html";
 
@@ -48,9 +48,7 @@ impl<'a> Folder<'a> {
     }
 
     fn write(&self, name: &str, text: &str) -> Result<(), Failure> {
-        let path = self.0.join(name);
-        let failed = |error| Failure::Failed(format!("cannot write {}: {error}", path.display()));
-        fs::write(&path, text).map_err(failed)
+        output::write(&self.0.join(name), text)
     }
 
     /// A page at a `file:` URL can fetch nothing, but it can run a script.

@@ -27,15 +27,7 @@ impl<'a> Output<'a> {
                 Refusal::new(format!("\"{path}\" is one of the run's inputs"), "name another file");
             return Err(refusal.at(&Position::new(flag, 0)));
         }
-        let existed = std::fs::symlink_metadata(path).is_ok();
-        File::options().append(true).create(true).open(path).map_err(|error| {
-            let message = format!("cannot write \"{path}\": {}", error.kind());
-            Refusal::new(message, "name a file in a folder that exists").at(&Position::new(flag, 0))
-        })?;
-        if !existed {
-            // An empty file that is left behind does no harm.
-            let _ = std::fs::remove_file(path);
-        }
+        crate::output::check_writable(path.as_ref(), flag)?;
         Ok(Self(path))
     }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{accuracy, time};
+use crate::numbers::{signed, signed_range};
 use crate::results::values_at;
 use crate::table::format_column;
 use crate::{Metric, Point, Results, Spread, Table, grouped, label};
@@ -76,8 +77,8 @@ impl Pair<'_> {
         match self.change.interval {
             _ if self.change.min == 0.0 && self.change.max == 0.0 => "the same".to_owned(),
             None => change,
-            Some((low, high)) => {
-                let interval = format!("95% interval {} to {}%", signed(low), signed(high));
+            Some(interval) => {
+                let interval = format!("95% interval {}%", signed_range(interval));
                 match self.verdict() {
                     Verdict::Higher | Verdict::Lower => format!("{change} ({interval})"),
                     verdict => format!("{verdict} ({change}, {interval})"),
@@ -85,17 +86,6 @@ impl Pair<'_> {
             }
         }
     }
-}
-
-/// A percentage with its sign, and enough decimals for that to show.
-pub(crate) fn signed(percent: f64) -> String {
-    let decimals = match percent.abs() {
-        0.0 | 99.95.. => 0,
-        ..0.005 => 3,
-        ..0.095 => 2,
-        _ => 1,
-    };
-    format!("{}{}", if percent > 0.0 { "+" } else { "" }, grouped(percent, decimals))
 }
 
 /// `second` without the parameter's name, if `first` has just said it.
@@ -212,10 +202,7 @@ impl Results {
         let means: Vec<_> =
             shown.iter().flat_map(|it| [mean(&it.baseline), mean(&it.point)]).collect();
         let row = |(pair, means): (&&Pair, &[String])| {
-            let interval = pair
-                .change
-                .interval
-                .map(|(low, high)| format!("{} to {}", signed(low), signed(high)));
+            let interval = pair.change.interval.map(signed_range);
             let splits = time::Split::of(pair.point.runs).zip(time::Split::of(pair.baseline.runs));
             let splits = splits.filter(|_| pair.verdict() != Verdict::NoMeasurableDifference);
             let mut row = self.swept_values(&pair.point);

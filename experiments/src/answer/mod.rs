@@ -8,8 +8,8 @@ mod summary;
 pub(crate) mod time;
 pub(crate) mod warnings;
 
+pub(crate) use compare::Pair;
 pub use compare::{Comparison, Verdict};
-pub(crate) use compare::{Pair, signed};
 pub use question::{Goal, Question};
 
 use crate::{Results, Table};

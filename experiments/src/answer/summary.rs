@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::compare::after;
-use super::{Pair, Verdict, signed};
+use super::{Pair, Verdict};
+use crate::numbers::{signed, signed_range};
 use crate::{Point, Results, Spread, grouped, label, significant};
 
 /// With more to say than this, the sentences become more general.
@@ -44,7 +45,7 @@ fn room(pairs: &[&Pair]) -> String {
     let ends = pairs.iter().filter_map(|pair| pair.change.interval).flat_map(<[f64; 2]>::from);
     match Spread::of(ends).map(|all| (all.min, all.max)).unwrap_or_default() {
         (0.0, 0.0) => "the same".to_owned(),
-        (low, high) => format!("within {} to {}%", signed(low), signed(high)),
+        range => format!("within {}%", signed_range(range)),
     }
 }
 

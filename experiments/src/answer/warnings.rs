@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::signed;
+use crate::numbers::signed;
 use crate::{Run, Spread, grouped};
 
 /// A run of fewer transactions is taken to be about those alone.

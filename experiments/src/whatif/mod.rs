@@ -4,64 +4,23 @@
 //! gives them an interval. All runs begin from one set-up.
 
 mod candidates;
+mod ranking;
 
 use pgsim_models::{Failure, Outcome, Progress, Scenario, Start, resolved};
 use pgsim_workload::{Assignment, Position, Workload};
-use serde::Serialize;
 
 use crate::answer::time::Split;
-use crate::answer::{accuracy, signed, warnings};
+use crate::answer::{accuracy, warnings};
 use crate::execute::{Batch, guarded};
 use crate::sweep::replicate_seed;
-use crate::{
-    Goal, Limits, Metric, Point, Run, Status, Table, Verdict, grouped, label, significant,
-};
+use crate::{Goal, Limits, Point, Run, Status, Verdict};
 pub use candidates::Candidate;
 pub(crate) use candidates::is_in_play;
+use ranking::conclude;
+pub use ranking::{Change, Ranking, Standing};
 
 /// How many changes get further seeds.
 const LEADERS: usize = 6;
-const MOST_ROWS: usize = 20;
-
-/// The answer. Serialised, this is what `--json` prints.
-#[derive(Clone, Debug, Serialize)]
-pub struct Ranking {
-    pub format: u32,
-    pub metric: Metric,
-    pub baseline: Standing,
-    /// From the largest gain.
-    pub changes: Vec<Change>,
-    /// The parameters that the baseline shows cannot matter.
-    pub skipped: Vec<String>,
-    pub conclusion: String,
-    pub model_error: String,
-    pub warnings: Vec<String>,
-    pub notes: Vec<String>,
-}
-
-/// What some runs came to.
-#[derive(Clone, Debug, Serialize)]
-pub struct Standing {
-    /// The mean of the metric.
-    pub value: f64,
-    /// Where most of the clients' busy time goes, and how much of it.
-    pub bottleneck: String,
-    pub bottleneck_percent: f64,
-    /// The operation that takes the CPU longest.
-    pub longest_work: String,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Change {
-    #[serde(flatten)]
-    pub candidate: Candidate,
-    /// By how much the metric is better, whichever way that is.
-    pub gain_percent: f64,
-    pub interval: Option<(f64, f64)>,
-    pub verdict: Verdict,
-    #[serde(flatten)]
-    pub standing: Standing,
-}
 
 /// What to try, beside a workload.
 pub struct Inquiry {
@@ -177,15 +136,11 @@ impl Inquiry {
     }
 }
 
-fn point(runs: &[Run]) -> Point<'_> {
-    Point { place: Vec::new(), runs }
-}
-
 fn standing(runs: &[Run], goal: &Goal) -> Option<Standing> {
     let split = Split::of(runs)?;
     let (bottleneck, share) = split.bottleneck();
     Some(Standing {
-        value: point(runs).spread(&goal.metric)?.mean,
+        value: Point::of(runs).spread(&goal.metric)?.mean,
         bottleneck: bottleneck.to_owned(),
         longest_work: split.longest_work().to_owned(),
         bottleneck_percent: 100.0 * share,
@@ -193,7 +148,7 @@ fn standing(runs: &[Run], goal: &Goal) -> Option<Standing> {
 }
 
 fn change(candidate: &Candidate, runs: &[Run], baseline: &[Run], goal: &Goal) -> Option<Change> {
-    let change = point(runs).change(&point(baseline), &goal.metric)?;
+    let change = Point::of(runs).change(&Point::of(baseline), &goal.metric)?;
     let turned =
         |(low, high): (f64, f64)| if goal.is_less_better { (-high, -low) } else { (low, high) };
     Some(Change {
@@ -203,86 +158,4 @@ fn change(candidate: &Candidate, runs: &[Run], baseline: &[Run], goal: &Goal) ->
         verdict: Verdict::of(&change),
         standing: standing(runs, goal)?,
     })
-}
-
-fn conclude(baseline: &Standing, changes: &[Change]) -> String {
-    let has_intervals = changes.iter().any(|it| it.interval.is_some());
-    let is_gain = |it: &&Change| {
-        it.interval.map_or(!has_intervals && it.gain_percent > 0.0, |(low, _)| low > 0.0)
-    };
-    let Some(Change { candidate, gain_percent, standing, .. }) = changes.iter().find(is_gain)
-    else {
-        return "No change gains measurably. A longer run, or more --replicates, narrows the intervals.".to_owned();
-    };
-    let next = match standing.bottleneck == baseline.bottleneck {
-        true => "The bottleneck is then still",
-        false => "The next bottleneck is",
-    };
-    let bound = match candidate.name.ends_with(".partitions") {
-        true => format!(
-            " That is {} times the partitions that the release has, and an upper bound where PostgreSQL has no key to split the lock by.",
-            candidate.to
-        ),
-        false => String::new(),
-    };
-    format!(
-        "The largest gain is {}%, from {} = {}.{bound} {next} {}.",
-        signed(*gain_percent),
-        candidate.name,
-        candidate.to,
-        standing.describe()
-    )
-}
-
-impl Standing {
-    fn describe(&self) -> String {
-        let lead = if self.bottleneck == "CPU" {
-            format!(", led by {}", self.longest_work)
-        } else {
-            String::new()
-        };
-        format!("{} ({}%{lead})", self.bottleneck, grouped(self.bottleneck_percent, 0))
-    }
-}
-
-impl Ranking {
-    pub fn heading(&self) -> String {
-        let (label, baseline) = (label::of_metric(&self.metric), &self.baseline);
-        let value = format!("{} {}", significant(baseline.value), label.unit);
-        format!(
-            "{} is {}. The largest share of the clients' busy time goes to {}.",
-            label.name,
-            value.trim_end(),
-            baseline.describe()
-        )
-    }
-
-    pub fn table(&self) -> Table {
-        let row = |Change { candidate, gain_percent, interval, standing, .. }: &Change| {
-            let times = if candidate.name.starts_with("lock.") { "×" } else { "" };
-            vec![
-                candidate.name.clone(),
-                format!("{times}{}", candidate.from),
-                format!("{times}{}", candidate.to),
-                signed(*gain_percent),
-                interval
-                    .map(|(low, high)| format!("{} to {}", signed(low), signed(high)))
-                    .unwrap_or_default(),
-                standing.describe(),
-            ]
-        };
-        Table {
-            header: ["Parameter", "From", "To", "Gain (%)", "95% interval", "Bottleneck then"]
-                .map(str::to_owned)
-                .to_vec(),
-            rows: self.changes.iter().take(MOST_ROWS).map(row).collect(),
-            names: 1,
-            caption: format!(
-                "The first {} of {} changes; --json has all. One without an interval ran once, and may be chance. The baseline shows that {} more cannot matter.",
-                self.changes.len().min(MOST_ROWS),
-                self.changes.len(),
-                self.skipped.len()
-            ),
-        }
-    }
 }

@@ -45,7 +45,11 @@ impl Cluster {
     }
 
     /// As [`create`](Self::create), with further flags for `initdb`.
-    pub fn create_with(bindir: &Path, conf: &str, initdb_flags: &[&str]) -> io::Result<Self> {
+    pub(crate) fn create_with(
+        bindir: &Path,
+        conf: &str,
+        initdb_flags: &[&str],
+    ) -> io::Result<Self> {
         let cluster = Self {
             _signals: interrupt::Deferral::begin()?,
             bindir: std::path::absolute(bindir)?,

@@ -3,46 +3,27 @@
 //! One figure at a time goes to each end of its plausible range, at both points of the comparison
 //! and on every seed.
 
+mod findings;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use pgsim_models::{Failure, Outcome, Resolved};
 use pgsim_workload::{Assignment, Position, Refusal};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::amount::Amount;
-use crate::answer::{Pair, signed};
 use crate::execute::{Batch, by_start};
 use crate::store::Journal;
 use crate::whatif::is_in_play;
-use crate::{Estimate, Folder, Limits, Listed, Point, Results, Run, Spread, Status, Sweep, Table, Verdict};
+use crate::{
+    Estimate, Folder, Limits, Listed, Point, Results, Run, Spread, Status, Sweep, Verdict,
+};
+pub use findings::Sensitivity;
+use findings::{Trial, conclude};
 
 /// The runs of the trials, so that none is made twice.
 const FILE: &str = "sensitivity.jsonl";
-/// Of the figures that undo a conclusion.
-const MOST_NAMED: usize = 5;
-
-/// What moving the figures did.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Sensitivity {
-    pub conclusion: String,
-    /// From the one that moved the change most.
-    pub trials: Vec<Trial>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Trial {
-    pub name: String,
-    pub value: String,
-    /// What it was, and where that came from.
-    pub was: String,
-    pub source: String,
-    /// All three are absent if the runs failed.
-    pub change_percent: Option<f64>,
-    pub interval: Option<(f64, f64)>,
-    pub verdict: Option<Verdict>,
-    pub survives: bool,
-}
 
 /// One figure at one end of its range: what the baseline gets, and what the other point gets.
 type Move = [Option<Assignment>; 2];
@@ -79,8 +60,8 @@ impl Sweep {
 
         let metric = results.goal().metric;
         let trial = |(both, runs): (&Move, &[Run])| {
-            let point = |runs| Point { place: Vec::new(), runs };
-            let change = point(&runs[replicates..]).change(&point(&runs[..replicates]), &metric);
+            let (baseline, point) = runs.split_at(replicates);
+            let change = Point::of(point).change(&Point::of(baseline), &metric);
             let (side, moved) =
                 both.iter().enumerate().find_map(|(at, it)| Some((at, it.as_ref()?)))?;
             let before = figures[side].get(&moved.name);
@@ -213,7 +194,7 @@ fn factor_for(name: &str) -> f64 {
         factors: BTreeMap<String, f64>,
     }
     static RANGES: LazyLock<Ranges> = LazyLock::new(|| {
-        toml::from_str(include_str!("../data/plausible.toml")).expect("the data is valid")
+        toml::from_str(include_str!("../../data/plausible.toml")).expect("the data is valid")
     });
     RANGES.factors.get(name).copied().unwrap_or(RANGES.default)
 }
@@ -238,71 +219,4 @@ fn agrees(change: &Spread, original: &Spread) -> bool {
     let verdict = Verdict::of(original);
     Verdict::of(change) == verdict
         && (verdict != Verdict::OneRun || change.mean.signum() == original.mean.signum())
-}
-
-fn conclude(results: &Results, pair: &Pair, trials: &[Trial]) -> String {
-    let head =
-        format!("Sensitivity of {}, which is {}", results.name_pair(pair, None), pair.outcome());
-    let figures = trials.iter().map(|trial| &trial.name).collect::<BTreeSet<_>>().len();
-    let Some(all) = Spread::of(trials.iter().filter_map(|trial| trial.change_percent)) else {
-        return format!("{head}: no assumed or fitted figure could be moved.");
-    };
-    let range = format!("{} to {}%", signed(all.min), signed(all.max));
-    let undoing = |trial: &Trial| {
-        let outcome = match (trial.change_percent, trial.verdict) {
-            (Some(change), Some(Verdict::OneRun)) => format!("{}%", signed(change)),
-            (Some(change), Some(verdict)) => format!("{}%, {verdict}", signed(change)),
-            _ => "the runs fail".to_owned(),
-        };
-        format!("{} = {} ({outcome})", trial.name, trial.value)
-    };
-    let undone: Vec<String> = trials.iter().filter(|trial| !trial.survives).map(undoing).collect();
-    if undone.is_empty() {
-        let most = &trials[0].name;
-        return format!(
-            "{head}: the conclusion survives. Over the plausible ranges of {figures} figures the change stays within {range}, and {most} moves it most."
-        );
-    }
-    let more = if undone.len() > MOST_NAMED { "; and more" } else { "" };
-    format!(
-        "{head}: the conclusion does not survive {} of {} trials, over which the change goes from {range}. It changes with {}{more}.",
-        undone.len(),
-        trials.len(),
-        undone[..undone.len().min(MOST_NAMED)].join("; ")
-    )
-}
-
-impl Sensitivity {
-    pub fn table(&self) -> Table {
-        let row = |trial: &Trial| {
-            vec![
-                trial.name.clone(),
-                trial.source.split(':').next().unwrap_or_default().to_owned(),
-                trial.was.clone(),
-                trial.value.clone(),
-                trial.change_percent.map(signed).unwrap_or_default(),
-                trial
-                    .interval
-                    .map(|(low, high)| format!("{} to {}", signed(low), signed(high)))
-                    .unwrap_or_default(),
-                if trial.survives { "survives" } else { "CHANGES" }.to_owned(),
-            ]
-        };
-        Table {
-            header: [
-                "Figure",
-                "Source",
-                "Was",
-                "Tried",
-                "Change (%)",
-                "95% interval",
-                "Conclusion",
-            ]
-            .map(str::to_owned)
-            .to_vec(),
-            rows: self.trials.iter().map(row).collect(),
-            names: 2,
-            caption: "The leading comparison, with one figure moved at a time.".to_owned(),
-        }
-    }
 }
