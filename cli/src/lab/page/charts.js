@@ -14,7 +14,9 @@ import { abridged, number, roundStep, short } from "./format.js";
  */
 /** @typedef {{x: number, y: number, kind: "current" | "pinned"}} Mark */
 
-const [HEIGHT, LEFT, TOP, BOTTOM] = [236, 46, 46, 196];
+const [HEIGHT, LEFT, TOP, BOTTOM] = [242, 46, 46, 196];
+/** The baseline of the labels across, which clears the ring around a point at 0. */
+const LABELS = BOTTOM + 22;
 const MOST_LAYERS = 7;
 /** About the width of a label's digit. */
 const LETTER = 8.5;
@@ -58,13 +60,14 @@ function knobAxis(knob, right, current, choose) {
   const x = (/** @type {number} */ place) => LEFT + (place + 0.5) * band;
   // Where labels would touch, the current one stays and some others go.
   const longest = Math.min(Math.max(...knob.labels.map((label) => label.length)), 10);
-  const every = Math.ceil((longest * LETTER) / band);
+  const capitals = Math.max(...knob.labels.map((label) => label.slice(0, 10).replace(/[^A-Z]/g, "").length));
+  const every = Math.ceil(((longest + 0.4 * capitals) * LETTER) / band);
   const ticks = knob.labels.flatMap((label, place) => {
     const text =
       (place - current) % every === 0
         ? abridged(label, Math.max(longest, Math.floor((every * band) / LETTER)))
         : "";
-    const area = { x: x(place) - band / 2, y: TOP - 6, width: band, height: BOTTOM - TOP + 26 };
+    const area = { x: x(place) - band / 2, y: TOP - 6, width: band, height: LABELS - TOP + 10 };
     return [
       svg("rect", {
         ...area,
@@ -75,7 +78,7 @@ function knobAxis(knob, right, current, choose) {
         "text",
         {
           x: x(place),
-          y: BOTTOM + 16,
+          y: LABELS,
           "text-anchor": "middle",
           class: place === current ? "strong" : "soft",
         },
@@ -159,7 +162,7 @@ export function timeChart(title, width, lines) {
   const times = Array.from({ length: Math.floor(end / step) + 1 }, (_, count) =>
     svg(
       "text",
-      { x: x(count * step), y: BOTTOM + 16, "text-anchor": "middle", class: "soft" },
+      { x: x(count * step), y: LABELS, "text-anchor": "middle", class: "soft" },
       short(count * step),
     ),
   );
