@@ -126,19 +126,24 @@ impl ProfileFile {
             Refusal::new(error.message(), "a profile is TOML; see docs/hardware.md")
                 .at(&position(error.span().map_or(0, |span| span.start)))
         })?;
+        // First, since a newer format is the likely reason for anything else that is wrong.
+        if let Some(format) = table.get_ref().get("format") {
+            let value = text[format.span()].trim_matches(['"', '\'']);
+            if value != PROFILE_FORMAT {
+                let message = format!(
+                    "this profile has format {value}, and this pgsim reads format {PROFILE_FORMAT}"
+                );
+                let refusal = Refusal::new(message, "use a newer pgsim");
+                return Err(refusal.at(&position(format.span().start)));
+            }
+        }
         let mut figures = Vec::new();
         flatten("", table.get_ref(), &position, &mut figures)?;
         let mut profile = Self::default();
         for figure in figures {
-            let Assignment { name, value, position } = &figure.assignment;
+            let Assignment { name, position, .. } = &figure.assignment;
             match name.split('.').next() {
-                Some("format") if value == PROFILE_FORMAT => {}
-                Some("format") => {
-                    let message = format!(
-                        "this profile has format {value}, and this pgsim reads format {PROFILE_FORMAT}"
-                    );
-                    return Err(Refusal::new(message, "use a newer pgsim").at(position));
-                }
+                Some("format") => {}
                 Some("description") => profile.description = figure.assignment.value,
                 Some("base") => profile.base = Some(figure.assignment),
                 Some("hardware" | "cost" | "footprint") => match disk(&figure.assignment) {
