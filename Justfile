@@ -1,6 +1,6 @@
 set positional-arguments
 
-shell_scripts := ".ci/run validation/postgres-bindir experiments/tests/slurm"
+shell_scripts := ".ci/run validation/postgres-bindir experiments/tests/slurm cli/tests/install cli/tests/program/manual/bin/pgsim"
 engines := "benchmarks/engines/Cargo.toml"
 pgsim := "target/release/pgsim"
 
@@ -20,12 +20,32 @@ test *args:
 swarm seeds="0..1000":
     PGSIM_SEEDS="$1" cargo test --workspace --test swarm -- --nocapture
 
+# Rewrite the bundled experiments' fingerprints, and check that a release build agrees
+fingerprints: release
+    PGSIM_REWRITE=1 cargo test --workspace --test program fingerprints
+    PGSIM={{ pgsim }} cargo test --workspace --test program fingerprints
+
+# Install pgsim from its packages, and run every experiment, validate and the lab with that
+install-check:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    PGSIM=$(cli/tests/install)
+    export PGSIM
+    cargo test --workspace --test program -- --include-ignored \
+        fingerprints runs_whole manual::validate lab::an_answer lab::only_its_own_page
+
+# Run the manual's examples in Rust, Python and R (needs pandas and Rscript)
+examples:
+    cargo build --workspace --bins --examples
+    cd "$(mktemp -d)" && "$OLDPWD/target/debug/examples/sweep" && rm -r "$PWD"
+    cargo test --workspace --test program -- --ignored manual::pandas
+
 # Check formatting, lints and types (needs ruff, mypy, simpy and shellcheck)
 lint:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets -- -D warnings
     cargo fmt --manifest-path {{ engines }} --check
-    cargo clippy --manifest-path {{ engines }} --target-dir target/engines --all-features -- -D warnings
+    cargo clippy --manifest-path {{ engines }} --target-dir target/engines --examples --all-features -- -D warnings
     ruff format --check
     ruff check
     mypy --strict --scripts-are-modules $(git ls-files '*.py') validation/score validation/measure
@@ -85,10 +105,10 @@ smoke:
         echo "Skipping the cost measurement, which needs root and Linux uprobes."
     fi
 
-# Run a sweep through a one-node Slurm on loopback (needs root, iproute2, slurmctld, slurmd, slurm-client and munge)
+# Run a sweep through a one-node Slurm on loopback (needs root, iproute2, slurmctld, slurmd, slurm-client, munge and parallel)
 slurm:
     cargo build --workspace --bins --examples
-    experiments/tests/slurm target/debug/pgsim
+    experiments/tests/slurm target/debug/pgsim cargo test --workspace --test program -- --ignored manual::commands
 
 # Check the lab's JavaScript, and drive it in a headless browser (needs Node 20 and Chromium)
 [working-directory: 'cli/browser']
@@ -104,7 +124,7 @@ lessons: browser-tools
     cd cli/browser && node screenshot.js ../../docs/lab.png
 
 # Everything that CI runs
-ci: lint test smoke slurm browser
+ci: lint test smoke slurm browser examples install-check
 
 [private]
 browser-tools:

@@ -1,4 +1,6 @@
-use crate::Desk;
+use pgsim_experiments::bundled::{self, Bundled};
+
+use crate::{Desk, SHORT};
 
 const STUDY: &str = r#"
 description = "Each transaction pauses."
@@ -81,19 +83,26 @@ fn merged_shards_are_what_one_run_writes() {
     desk.assert_refused("merge 1 2 3 4 --out x", "not shards of one experiment");
 }
 
-/// Every point is checked, and the first is run, cut short.
 #[test]
-fn a_copy_of_every_bundled_experiment_runs() {
+fn every_bundled_experiment_is_listed_and_can_be_copied() {
     let desk = Desk::with(&[]);
     let listed = desk.run("list");
-    for bundled in pgsim_experiments::bundled::ALL {
-        let name = bundled.name;
+    for Bundled { name, text } in bundled::ALL {
         assert!(listed.contains(name));
         desk.run(&format!("new {name}"));
         desk.assert_refused(&format!("new {name}"), "cannot create");
-        let short =
-            "--set pgbench.time=0.02 --set pgbench.progress=0.01 --set warmup=0 --set age=0";
-        desk.run(&format!("run {name}.toml {short} --shard 1/1000"));
+        assert_eq!(desk.read(&format!("{name}.toml")), *text);
+    }
+}
+
+#[test]
+#[ignore = "draws some eighty plots; `just install-check` runs it"]
+fn every_bundled_experiment_runs_whole_and_draws_its_plots() {
+    let desk = Desk::with(&[]);
+    for Bundled { name, .. } in bundled::ALL {
+        let (_, notes) = desk.expect(0, &format!("run {name} --replicates 1 {SHORT}"));
+        let files = desk.files(&format!("results/{name}"));
+        assert!(files.keys().any(|file| file.ends_with(".png")), "{name}: {notes}");
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
@@ -37,7 +36,7 @@ fn setup(flags: &str, setup: &str, script: &str) -> Value {
 
 impl Lab {
     fn start(desk: &Desk, flags: &[&str]) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_pgsim"));
+        let mut command = Command::new(crate::pgsim());
         command.args(["lab", "--port", "0"]).args(flags).current_dir(&desk.0);
         let (mut server, mut line) =
             (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
@@ -173,7 +172,7 @@ fn every_claim_of_every_lesson_holds() {
     let plan = std::fs::read_to_string(desk.path("class/plan.html")).unwrap();
     assert!(plan.contains("A 90-minute class") && handouts.len() == 11);
 
-    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/lessons");
+    let docs = crate::checkout("docs/lessons");
     for (name, text) in handouts {
         assert!(
             std::fs::read(docs.join(&name)).unwrap() == text,

@@ -1,19 +1,39 @@
-//! The program itself, run as a user runs it.
+//! The program itself, run as a user runs it. `PGSIM` names another build to test.
 
 mod asking;
 mod bench;
 mod experiments;
+mod fingerprints;
+mod formats;
 mod keeping;
 mod lab;
+mod library;
+mod manners;
+#[cfg(unix)]
+mod manual;
 mod real;
 mod trace;
 mod validate;
 mod whatif;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use pgsim_workload::split_words;
+
+/// Cuts any run short, and the longest axes down to one value.
+const SHORT: &str = "--set pgbench.time=0.01 --set pgbench.progress=0.005 --set warmup=0 --set age=0 \
+                     --set pgbench.clients=4 --set var.rows=1000 --set var.columns=2 \
+                     --set var.fillfactor=90";
+
+/// A path in the checkout.
+fn checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+fn pgsim() -> PathBuf {
+    checkout(&std::env::var("PGSIM").unwrap_or_else(|_| env!("CARGO_BIN_EXE_pgsim").to_owned()))
+}
 
 /// A folder to work in, removed afterwards.
 struct Desk(tempfile::TempDir);
@@ -47,7 +67,7 @@ impl Desk {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut pgsim = Command::new(env!("CARGO_BIN_EXE_pgsim"));
+        let mut pgsim = Command::new(pgsim());
         pgsim.args(split_words(line).unwrap()).current_dir(&self.0);
         pgsim
     }

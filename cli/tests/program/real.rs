@@ -167,8 +167,8 @@ fn a_failure_or_a_signal_leaves_no_server_and_no_folder() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_quick_calibration_describes_this_machine() {
-    let desk = real_desk(&[]);
-    finish(&desk, 0, &mut on_server(&desk, "18", "calibrate --quick --out mine.toml"));
+    let calibrated = crate::manual::run_what_needs_postgres().read("mine.toml");
+    let desk = real_desk(&[("mine.toml", &calibrated)]);
     let profile = check_profile(&desk);
     for name in ["cores_per_socket", "ghz", "dram_latency", "wake_call", "wal_disk.flush"] {
         assert!(profile.contains(&format!("\n{name} = ")), "{name}: {profile}");
