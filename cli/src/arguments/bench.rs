@@ -41,7 +41,9 @@ impl Entry {
     fn argument(&self) -> Option<Arg> {
         let (short, long) = self.usage.split_once("--")?;
         let (long, value) = long.split_once([' ', '=']).unwrap_or((long, ""));
-        let mut arg = Arg::new(long).long(long).short(short.chars().nth(1));
+        // fish would take `-?` for a wildcard.
+        let short = short.chars().nth(1).filter(char::is_ascii_alphabetic);
+        let mut arg = Arg::new(long).long(long).short(short);
         arg = arg.help(self.meaning.clone()).help_heading(self.heading);
         Some(match value.trim_matches('\'') {
             "" => arg.action(ArgAction::SetTrue),
