@@ -4,10 +4,10 @@
 use std::ffi::OsString;
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{CommandFactory, Parser};
-use pgsim_workload::{Assignment, Position, Refusal};
+use clap::{Arg, CommandFactory, Parser};
+use pgsim_workload::{Assignment, MemoryFiles, Position, Refusal, Workload};
 
-use super::{Arguments, BenchSweepArgs, Command};
+use super::{Arguments, BenchSweepArgs, Command, bench};
 
 /// Reads the program's name and its arguments.
 pub fn read(args: Vec<OsString>) -> Result<Command, Refusal> {
@@ -36,6 +36,7 @@ pub fn read(args: Vec<OsString>) -> Result<Command, Refusal> {
         {
             read(vec![program.into(), command.into(), "--help".into()])
         }
+        [program, version] if version == "version" => read(vec![program.into(), "-V".into()]),
         _ => match Arguments::try_parse_from(&args) {
             Ok(arguments) => Ok(arguments.command),
             Err(error) if !error.use_stderr() => Ok(Command::Print(error.to_string())),
@@ -73,6 +74,9 @@ fn unknown_name(error: &clap::Error, command: Option<&String>) -> Option<Refusal
         }
         ErrorKind::UnknownArgument => {
             let name = error.get(ContextKind::InvalidArg)?.to_string();
+            if let Some(remedy) = place_of_bench_flag(&name, command?) {
+                return Some(Refusal::new(format!("{name} is a flag of `pgsim bench`"), remedy));
+            }
             let command = program.find_subcommand(command?).unwrap_or(&program);
             let options =
                 command.get_arguments().filter_map(|arg| Some(format!("--{}", arg.get_long()?)));
@@ -80,6 +84,25 @@ fn unknown_name(error: &clap::Error, command: Option<&String>) -> Option<Refusal
         }
         _ => None,
     }
+}
+
+/// Where a flag of one run belongs, if it was given to `run` or to no command at all.
+fn place_of_bench_flag(flag: &str, command: &str) -> Option<String> {
+    let is_spelled = |arg: &Arg| {
+        let short = arg.get_short().map(|it| format!("-{it}"));
+        arg.get_long() == flag.strip_prefix("--") || short.as_deref() == Some(flag)
+    };
+    bench::arguments().into_iter().find(is_spelled)?;
+    if command != "run" {
+        return command.starts_with('-').then(|| "begin with `pgsim bench`".to_owned());
+    }
+    let read = Workload::read(&[flag, "1"].map(str::to_owned), &MemoryFiles::new());
+    Some(match read.ok().and_then(|workload| workload.assignments.into_iter().next()) {
+        Some(Assignment { name, .. }) => format!("here, write --set {name}=VALUE"),
+        None => {
+            "put it in the experiment's bench line; `pgsim new` makes a copy to edit".to_owned()
+        }
+    })
 }
 
 /// Takes the options of `P`, by their full names, out of the arguments of one run. The first list

@@ -57,7 +57,10 @@ fn describe(parameter: &Parameter) -> String {
 }
 
 pub fn new(name: &str, file: Option<PathBuf>) -> Result<(), Failure> {
-    let experiment = bundled::find(name)?;
+    let experiment = bundled::find(name).map_err(|mut refusal| {
+        refusal.remedy += "; write `pgsim new EXPERIMENT FILE`, with one from `pgsim list`";
+        refusal
+    })?;
     let path = file.unwrap_or_else(|| experiment.file_name().into());
     let shown = path.display();
     let mut file = File::create_new(&path).map_err(|error| {

@@ -95,6 +95,16 @@ fn an_unknown_name_gets_the_nearest_and_status_2() {
 }
 
 #[test]
+fn what_is_in_the_wrong_place_is_told_the_right_one() {
+    let desk = Desk::with(&[("mine.toml", "")]);
+    desk.assert_refused("-c 8 -T 1", "begin with `pgsim bench`");
+    desk.assert_refused("run fillfactor -c 8", "--set pgbench.clients=");
+    desk.assert_refused("run fillfactor --setup a.sql", "bench line");
+    desk.assert_refused("run mine", "write mine.toml");
+    desk.assert_refused("new mine", "pgsim list");
+}
+
+#[test]
 fn a_run_that_fails_has_status_1_and_names_the_line() {
     let desk = Desk::with(&[("bad.sql", "\\set n 0\nSELECT 1 / :n;")]);
     let (out, err) = desk.expect(1, "bench -n -f bad.sql");

@@ -39,7 +39,12 @@ impl Named<'_> {
         } else if self.is_file() {
             Experiment::read(&self.stem(), &self.load()?)
         } else {
-            bundled::find(self.0)?.read()
+            let file = format!("{}.toml", self.0);
+            let offer_file = |refusal| match Path::new(&file).is_file() {
+                true => Refusal { remedy: format!("for the file, write {file}"), ..refusal },
+                false => refusal,
+            };
+            bundled::find(self.0).map_err(offer_file)?.read()
         }
     }
 }
