@@ -53,6 +53,12 @@ impl Files {
         self.cache.borrow_mut().warm(&lengths);
     }
 
+    /// See [`PageCache::expect`].
+    #[inline]
+    pub fn expect(&self, page: FilePage) {
+        self.cache.borrow().expect(page);
+    }
+
     /// Starts reading a page of a file that is `length` pages long, and returns when it will be there.
     pub fn read(&self, me: &Task<'_>, page: FilePage, length: u32) -> Nanos {
         let (mut cache, mut expected) = (self.cache.borrow_mut(), self.expected.borrow_mut());
@@ -77,7 +83,7 @@ impl Files {
     }
 
     pub async fn write(&self, me: &Task<'_>, page: FilePage) {
-        self.cache.borrow_mut().touch(page);
+        self.cache.borrow_mut().overwrite(page);
         if self.dirty_pages() == 0 {
             self.dirty_since.set(me.now());
         }

@@ -7,6 +7,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use prefetch_index::prefetch_index;
+
 /// A page of a file. Files are numbered densely from 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FilePage {
@@ -18,6 +20,7 @@ pub struct FilePage {
 const AS_AT_START: u32 = 0;
 const EVICTED: u32 = 1;
 const FIRST_PLACE: u32 = 2;
+const EVICTIONS_AHEAD: usize = 8;
 
 #[derive(Clone, Default)]
 struct File {
@@ -38,6 +41,8 @@ pub struct PageCache {
     front: u32,
     /// How many places have been left behind.
     stale: usize,
+    /// A use that has yet to join the queue, while its stamp is on its way from our own memory.
+    put_off: Option<FilePage>,
 }
 
 impl PageCache {
@@ -50,6 +55,7 @@ impl PageCache {
             queue: VecDeque::new(),
             front: FIRST_PLACE,
             stale: 0,
+            put_off: None,
         }
     }
 
@@ -64,8 +70,29 @@ impl PageCache {
         }
     }
 
+    /// Says that `page` is about to be touched, which changes only how long that takes us.
+    #[inline]
+    pub fn expect(&self, FilePage { file, page }: FilePage) {
+        self.files.get(file as usize).inspect(|file| prefetch_index(&file.stamps, page as usize));
+    }
+
     /// Makes `page` the most recently used, and returns whether it was cached before.
     pub fn touch(&mut self, page: FilePage) -> bool {
+        if let Some(earlier) = self.put_off.take() {
+            self.enqueue(earlier);
+        }
+        self.enqueue(page)
+    }
+
+    /// As [`touch`](Self::touch), for a caller that needs no answer.
+    pub fn overwrite(&mut self, page: FilePage) {
+        self.expect(page);
+        if let Some(earlier) = self.put_off.replace(page) {
+            self.enqueue(earlier);
+        }
+    }
+
+    fn enqueue(&mut self, page: FilePage) -> bool {
         if 2 * self.stale > self.queue.len() || self.front > u32::MAX / 4 {
             self.renumber();
         }
@@ -104,6 +131,7 @@ impl PageCache {
             self.oldest_warm += 1;
         }
         while let Some(FilePage { file, page }) = self.queue.pop_front() {
+            self.queue.get(EVICTIONS_AHEAD).inspect(|later| self.expect(**later));
             let stamp = &mut self.files[file as usize].stamps[page as usize];
             self.front += 1;
             if *stamp == self.front - 1 {
@@ -145,7 +173,10 @@ mod tests {
             let found = latest.iter().position(|held| *held == page).map(|at| latest.remove(at));
             latest.insert(0, page);
             latest.truncate(50);
-            assert_eq!(cache.touch(page), found.is_some());
+            match random.chance(0.3) {
+                true => cache.overwrite(page),
+                false => assert_eq!(cache.touch(page), found.is_some()),
+            }
         }
     }
 }

@@ -16,37 +16,36 @@ use pgsim_core::{Nanos, ProcessId};
 
 use super::{Place, Profile};
 
-/// A set of one chiplet's cores.
-#[derive(Clone)]
-struct Cores(Vec<u64>);
+/// A set of cores, by their numbers across the machine.
+struct Cores(Vec<Cell<u64>>);
 
 impl Cores {
-    fn all(count: u16) -> Self {
-        let mut cores = Self(vec![0; usize::from(count).div_ceil(64)]);
-        (0..count).for_each(|core| cores.set(core, true));
-        cores
+    fn all(count: u32) -> Self {
+        Self(vec![Cell::new(u64::MAX); count.div_ceil(64) as usize])
     }
 
     #[inline]
-    fn set(&mut self, core: u16, member: bool) {
-        let (word, bit) = (&mut self.0[usize::from(core / 64)], core % 64);
-        *word = *word & !(1 << bit) | u64::from(member) << bit;
+    fn flip(&self, core: u16) {
+        self.0[usize::from(core / 64)].update(|word| word ^ 1 << (core % 64));
     }
 
     #[inline]
-    fn first(&self) -> Option<u16> {
-        let (index, word) = (0..).zip(&self.0).find(|(_, word)| **word != 0)?;
-        Some(index * 64 + word.trailing_zeros() as u16)
+    fn first_of(&self, chiplet: &Chiplet) -> Option<u16> {
+        let (mut from, end) = (u32::from(chiplet.first_core), chiplet.first_core + chiplet.cores);
+        while from < end.into() {
+            match self.0[from as usize / 64].get() >> (from % 64) {
+                0 => from = (from + 1).next_multiple_of(64),
+                rest => return Some((from + rest.trailing_zeros()) as u16).filter(|it| *it < end),
+            }
+        }
+        None
     }
 }
 
 struct Chiplet {
     first_core: u16,
     cores: u16,
-    idle: Cores,
-    /// Cores with a thread to spare.
-    open: Cores,
-    run_queue: VecDeque<ProcessId>,
+    run_queue: RefCell<VecDeque<ProcessId>>,
 }
 
 #[derive(Clone)]
@@ -71,7 +70,10 @@ pub struct Scheduler {
     /// The last core and the last socket stand for the clients' own machine.
     cores: Vec<Core>,
     sockets: Vec<Socket>,
-    chiplets: RefCell<Vec<Chiplet>>,
+    chiplets: Vec<Chiplet>,
+    idle: Cores,
+    /// Cores with a thread to spare.
+    open: Cores,
     /// By a core's busy threads, and by a socket's busy cores.
     crowding: Vec<f64>,
     throttling: Vec<f64>,
@@ -83,15 +85,10 @@ impl Scheduler {
     pub fn new(profile: &Profile) -> Self {
         let (per_socket, per_chiplet) = (profile.cores_per_socket, profile.chiplet_cores());
         let chiplets = (0..profile.sockets).flat_map(|socket| {
-            (0..per_socket).step_by(per_chiplet as usize).map(move |first| {
-                let cores = per_chiplet.min(per_socket - first) as u16;
-                Chiplet {
-                    first_core: (socket * per_socket + first) as u16,
-                    cores,
-                    idle: Cores::all(cores),
-                    open: Cores::all(cores),
-                    run_queue: VecDeque::new(),
-                }
+            (0..per_socket).step_by(per_chiplet as usize).map(move |first| Chiplet {
+                first_core: (socket * per_socket + first) as u16,
+                cores: per_chiplet.min(per_socket - first) as u16,
+                run_queue: RefCell::default(),
             })
         });
         let core = |number| Core {
@@ -116,7 +113,9 @@ impl Scheduler {
             chiplets_per_socket: profile.chiplets_per_socket(),
             cores: (0..=profile.cores()).map(core).collect(),
             sockets: vec![socket; profile.sockets as usize + 1],
-            chiplets: RefCell::new(chiplets.collect()),
+            chiplets: chiplets.collect(),
+            idle: Cores::all(profile.cores()),
+            open: Cores::all(profile.cores()),
             crowding: (0..=profile.threads_per_core).map(crowding).collect(),
             throttling: (0..=per_socket).map(throttling).collect(),
             free_threads: Cell::new(profile.cores() * profile.threads_per_core),
@@ -127,7 +126,7 @@ impl Scheduler {
     /// Where the `nth` new process starts: the sockets take turns, and then their chiplets, as fork
     /// balancing has it.
     pub fn birthplace(&self, nth: u32) -> Place {
-        let (chiplets, sockets) = (self.chiplets.borrow(), self.sockets.len() as u32 - 1);
+        let (chiplets, sockets) = (&self.chiplets, self.sockets.len() as u32 - 1);
         let number =
             nth % sockets * self.chiplets_per_socket + nth / sockets % self.chiplets_per_socket;
         let chiplet = &chiplets[number as usize];
@@ -164,14 +163,14 @@ impl Scheduler {
         if last == self.elsewhere() {
             return Some((last, Nanos::ZERO));
         } else if self.free_threads.get() == 0 {
-            self.chiplets.borrow_mut()[usize::from(last.chiplet)].run_queue.push_back(process);
+            self.chiplets[usize::from(last.chiplet)].run_queue.borrow_mut().push_back(process);
             self.queued.set(self.queued.get() + 1);
             return None;
         }
         let place = self.choose(last);
         let core = self.core(place);
         let busy = core.busy_threads.get();
-        self.set_busy(place, busy + 1);
+        self.change_busy(place, busy, busy + 1);
         self.free_threads.set(self.free_threads.get() - 1);
         Some((place, if busy == 0 { now.since(core.idle_since.get()) } else { Nanos::ZERO }))
     }
@@ -182,10 +181,9 @@ impl Scheduler {
         if busy == 0 {
             return last;
         }
-        let chiplets = self.chiplets.borrow();
-        let own = &chiplets[usize::from(last.chiplet)];
-        if let Some(core) = own.idle.first() {
-            return Place { core: own.first_core + core, ..last };
+        let chiplets = &self.chiplets;
+        if let Some(core) = self.idle.first_of(&chiplets[usize::from(last.chiplet)]) {
+            return Place { core, ..last };
         }
         if busy < self.threads_per_core {
             return last;
@@ -193,8 +191,8 @@ impl Scheduler {
         let found =
             (last.chiplet..chiplets.len() as u16).chain(0..last.chiplet).find_map(|number| {
                 let chiplet = &chiplets[usize::from(number)];
-                let core = chiplet.idle.first().or_else(|| chiplet.open.first())?;
-                Some(Place { core: chiplet.first_core + core, chiplet: number })
+                let core = self.idle.first_of(chiplet).or_else(|| self.open.first_of(chiplet))?;
+                Some(Place { core, chiplet: number })
             });
         found.expect("some thread is free")
     }
@@ -206,29 +204,34 @@ impl Scheduler {
             return None;
         } else if self.has_queue() {
             self.queued.set(self.queued.get() - 1);
-            let mut chiplets = self.chiplets.borrow_mut();
-            let own = chiplets[usize::from(place.chiplet)].run_queue.pop_front();
-            return own.or_else(|| {
-                chiplets.iter_mut().max_by_key(|it| it.run_queue.len())?.run_queue.pop_front()
+            let next = |chiplet: &Chiplet| chiplet.run_queue.borrow_mut().pop_front();
+            return next(&self.chiplets[usize::from(place.chiplet)]).or_else(|| {
+                next(self.chiplets.iter().max_by_key(|it| it.run_queue.borrow().len())?)
             });
         }
         let core = self.core(place);
-        self.set_busy(place, core.busy_threads.get() - 1);
+        let busy = core.busy_threads.get() - 1;
+        self.change_busy(place, busy, busy);
         self.free_threads.set(self.free_threads.get() + 1);
         core.idle_since.set(now);
         None
     }
 
-    #[inline]
-    fn set_busy(&self, place: Place, busy: u8) {
+    /// Gives a core so many `busy` threads, one more or one fewer than before. `others` of them are
+    /// busy both before and after.
+    #[inline(always)]
+    fn change_busy(&self, place: Place, others: u8, busy: u8) {
         let core = self.core(place);
-        let was_busy = core.busy_threads.replace(busy) > 0;
-        core.crowding.set(self.crowding[usize::from(busy)]);
+        core.busy_threads.set(busy);
+        if others + 1 == self.threads_per_core {
+            self.open.flip(place.core);
+        }
+        if others > 0 {
+            return core.crowding.set(self.crowding[usize::from(busy)]);
+        }
+        self.idle.flip(place.core);
         let socket = &self.sockets[usize::from(core.socket)];
-        socket.busy_cores.set(socket.busy_cores.get() + u16::from(busy > 0) - u16::from(was_busy));
+        socket.busy_cores.update(|cores| if busy > 0 { cores + 1 } else { cores - 1 });
         socket.throttling.set(self.throttling[usize::from(socket.busy_cores.get())]);
-        let chiplet = &mut self.chiplets.borrow_mut()[usize::from(place.chiplet)];
-        chiplet.idle.set(place.core - chiplet.first_core, busy == 0);
-        chiplet.open.set(place.core - chiplet.first_core, busy < self.threads_per_core);
     }
 }

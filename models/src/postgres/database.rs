@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use pgsim_workload::Settings;
+use prefetch_index::prefetch_index;
 
 use super::background::Activity;
 use super::btree::BTree;
 use super::buffer::{BufferId, BufferPool};
 use super::catalog::{Catalog, Table};
 use super::heap::Heap;
-use super::ids::{Block, DATABASE_OID, RelationId};
+use super::ids::{Block, DATABASE_OID, RelationId, Tid};
 use super::sequence::Sequence;
 use super::statistics::{KnownSize, Statistics};
 use super::wal::WalState;
@@ -208,6 +209,20 @@ impl Database {
         let note = note.into();
         if !self.notes.contains(&note) {
             self.notes.push(note);
+        }
+    }
+}
+
+impl Relation {
+    /// Says that a tuple is about to be read. That changes no result, but in a large relation each
+    /// step towards it is a miss in our own CPU's caches, and this lets them overlap.
+    #[inline]
+    pub fn expect(&self, tid: Tid) {
+        prefetch_index(&self.pages, tid.block as usize);
+        match &self.contents {
+            Contents::Heap(heap) => heap.expect(tid),
+            Contents::BTree(tree) => tree.expect(tid.block),
+            Contents::Sequence(_) | Contents::Nothing => {}
         }
     }
 }

@@ -19,10 +19,26 @@ pub const fn max_align(bytes: u32) -> u32 {
 pub type Block = u32;
 
 /// Where a row version lives. Offsets count from 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Tid {
     pub block: Block,
     pub offset: u16,
+}
+
+/// By block and then offset, in one comparison.
+impl Ord for Tid {
+    #[inline]
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        let number = |tid: &Self| u64::from(tid.block) << 16 | u64::from(tid.offset);
+        number(self).cmp(&number(other))
+    }
+}
+
+impl PartialOrd for Tid {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 /// A transaction id. They do not wrap around: a run ends long before 2³² are used.

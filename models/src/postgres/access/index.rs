@@ -200,6 +200,8 @@ impl<'m> Backend<'m> {
     #[inline]
     async fn descend(&self, index: RelationId, path: &Path) -> Option<Block> {
         let (leaf, inner) = path.split_last()?;
+        let lowest = &path[path.len().saturating_sub(2)..];
+        lowest.iter().for_each(|&block| self.db().relation(index).expect(Tid { block, offset: 0 }));
         if self.db().relation(index).tree().shape().collated {
             self.work_times(Op::CollatedCompare, COMPARISONS_PER_SEARCH * path.len() as u64);
         }

@@ -42,7 +42,7 @@ impl BTree {
     pub(super) fn deduplicate(&mut self, leaf: Block, versions: bool, new: &mut Insertion<'_>) {
         let shape = &self.shape;
         let page = self.store.page_mut(leaf);
-        if !(1..page.len()).any(|at| shape.same_key(page.key(at - 1), page.key(at))) {
+        if page.len() < 2 {
             return;
         }
         let single_key =
@@ -55,26 +55,24 @@ impl BTree {
             full_lists: 0,
         };
 
-        let mut merged = page.blank(0);
-        let (mut at, mut intervals, mut tids) = (0, 0, Vec::new());
+        let (mut at, mut runs) = (0, Vec::new());
         while at < page.len() {
-            let (first, key, item) = (at, page.key(at), page.items()[at]);
-            tids.clear();
+            let (first, key, key_bytes) = (at, page.key(at), page.items()[at].key_bytes());
+            let mut tids = 0;
             while at == first
                 || (at < page.len()
                     && shape.same_key(key, page.key(at))
-                    && limit.admits(item.key_bytes(), tids.len(), page.tids(at).len()))
+                    && limit.admits(key_bytes, tids, page.tids(at).len()))
             {
-                tids.extend_from_slice(page.tids(at));
+                tids += page.tids(at).len();
                 at += 1;
             }
-            merged.push_tids(key, item, &tids);
-            intervals += u32::from(at - first > 1);
+            runs.extend((at - first > 1).then_some(first..at));
             limit.start_next_list();
         }
-        if intervals > 0 {
-            *page = merged;
-            new.log.push(self.dedup_record(leaf, intervals));
+        if !runs.is_empty() {
+            page.merge(&runs);
+            new.log.push(self.dedup_record(leaf, runs.len() as u32));
         }
     }
 }

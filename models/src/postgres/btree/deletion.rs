@@ -1,7 +1,7 @@
 //! Making room on a full leaf by deleting from it: follows `_bt_simpledel_pass`,
 //! `_bt_bottomupdel_pass` and, on the heap's side, `heap_index_delete_tuples`.
 
-use std::cmp::Reverse;
+use arrayvec::ArrayVec;
 
 use super::BTree;
 use super::insert::Insertion;
@@ -23,37 +23,6 @@ pub trait HeapProbe {
     fn is_dead(&mut self, tid: Tid) -> bool;
 }
 
-/// What one deletion took from a leaf.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Removal {
-    /// Tuples that went altogether.
-    pub tuples: u32,
-    /// Posting lists that got shorter, and the TIDs that they lost.
-    pub shortened: u32,
-    pub shortened_by: u32,
-}
-
-/// Takes TIDs out of a leaf. `doomed` is asked about each one, with the position of its tuple.
-pub(super) fn remove(page: &mut Page, doomed: impl Fn(usize, Tid) -> bool) -> Removal {
-    let mut removal = Removal::default();
-    let mut rest = page.blank(page.len());
-    let mut kept = Vec::new();
-    for at in 0..page.len() {
-        let tids = page.tids(at);
-        kept.clear();
-        kept.extend(tids.iter().filter(|tid| !doomed(at, **tid)));
-        if kept.is_empty() {
-            removal.tuples += 1;
-        } else {
-            removal.shortened += u32::from(kept.len() < tids.len());
-            removal.shortened_by += (tids.len() - kept.len()) as u32;
-            rest.push_tids(page.key(at), page.items()[at], &kept);
-        }
-    }
-    *page = rest;
-    removal
-}
-
 /// A TID that bottom-up deletion could ask about.
 #[derive(Clone, Copy, Debug)]
 struct Suspect {
@@ -68,17 +37,17 @@ impl BTree {
     /// Deletes a leaf's killed tuples, and says whether it had any.
     pub(super) fn delete_killed(&mut self, leaf: Block, new: &mut Insertion<'_>) -> bool {
         let page = self.store.page_mut(leaf);
-        let killed: Vec<bool> = page.items().iter().map(|item| item.dead).collect();
-        if !killed.contains(&true) {
+        if !page.items().iter().any(|item| item.dead) {
             return false;
         }
+        let killed: Vec<bool> = page.items().iter().map(|item| item.dead).collect();
         let mut extra = Vec::new();
         if self.rules.simple_deletion_extras {
             extra = dead_on_the_same_heap_pages(page, new);
         } else if self.rules.conflict_horizon_on_primary && self.rules.standby_info {
             blocks_of_killed(page, None).into_iter().for_each(|block| new.heap.visit(block));
         }
-        let removal = remove(page, |at, tid| killed[at] || extra.binary_search(&tid).is_ok());
+        let removal = page.remove_tids(|at, tid| killed[at] || extra.binary_search(&tid).is_ok());
         new.log.push(self.delete_record(leaf, removal));
         true
     }
@@ -92,7 +61,7 @@ impl BTree {
         let mut dead = ask_heap(&mut suspects, needed.max(BLOCK_SIZE / 16), new.heap);
         if !dead.is_empty() {
             dead.sort_unstable();
-            let removal = remove(page, |_, tid| dead.binary_search(&tid).is_ok());
+            let removal = page.remove_tids(|_, tid| dead.binary_search(&tid).is_ok());
             new.log.push(self.delete_record(leaf, removal));
         }
         !has_duplicates || self.store.view(leaf).free() >= needed.max(BLOCK_SIZE / 24)
@@ -158,16 +127,23 @@ fn suspects(shape: &Shape, page: &Page) -> (Vec<Suspect>, bool) {
 /// page that is not next to those before it halves what counts as enough.
 fn ask_heap(suspects: &mut [Suspect], mut enough: u32, heap: &mut dyn HeapProbe) -> Vec<Tid> {
     suspects.sort_unstable_by_key(|suspect| suspect.tid);
-    let mut pages: Vec<&[Suspect]> = suspects.chunk_by(|a, b| a.tid.block == b.tid.block).collect();
     // Counts are rounded up to powers of two, so that small differences leave the block order alone.
-    pages.sort_by_cached_key(|page| {
+    let rank = |page: &[Suspect]| {
         let promising = page.iter().filter(|suspect| suspect.promising).count();
-        Reverse((promising.max(4).next_power_of_two(), page.len().next_power_of_two()))
-    });
+        (promising.max(4).next_power_of_two(), page.len().next_power_of_two())
+    };
+    let mut best = ArrayVec::<(_, &[Suspect]), { MAX_HEAP_PAGES + 1 }>::new();
+    for page in suspects.chunk_by(|a, b| a.tid.block == b.tid.block) {
+        let rank = rank(page);
+        if best.get(MAX_HEAP_PAGES - 1).is_none_or(|(last, _)| *last < rank) {
+            best.insert(best.partition_point(|(other, _)| *other >= rank), (rank, page));
+            best.truncate(MAX_HEAP_PAGES);
+        }
+    }
 
     let (mut dead, mut freed) = (Vec::new(), 0);
     let (mut previous, mut neighbours) = (None, true);
-    for page in pages.into_iter().take(MAX_HEAP_PAGES) {
+    for (_, page) in best {
         let block = page[0].tid.block;
         neighbours &= previous.is_none_or(|before| block.abs_diff(before) <= NEIGHBOUR_DISTANCE);
         previous = Some(block);

@@ -18,7 +18,8 @@ impl Order {
     #[inline]
     pub fn compare(self, a: &Value, b: &Value) -> Ordering {
         let ascending = match (a, b) {
-            (Value::Int(a), Value::Int(b)) => a.cmp(b),
+            (Value::Int(a), Value::Int(b)) | (Value::Timestamp(a), Value::Timestamp(b)) => a.cmp(b),
+            (Value::Text(a), Value::Text(b)) => a.as_bytes().cmp(b.as_bytes()),
             (Value::Null, _) | (_, Value::Null) => {
                 let nulls_last = a.is_null().cmp(&b.is_null());
                 return if self.nulls_first { nulls_last.reverse() } else { nulls_last };
@@ -144,8 +145,13 @@ impl Shape {
         Ordering::Equal
     }
 
+    #[inline]
     pub(super) fn same_key(&self, a: &[Value], b: &[Value]) -> bool {
-        self.compare(a, b).is_eq()
+        a.iter().zip(b).take(self.key_columns).all(|pair| match pair {
+            (Value::Int(a), Value::Int(b)) | (Value::Timestamp(a), Value::Timestamp(b)) => a == b,
+            (Value::Text(a), Value::Text(b)) => a == b,
+            (a, b) => a == b,
+        })
     }
 
     /// Follows `_bt_keep_natts`: how many columns it takes to tell two entries apart. One more than

@@ -150,10 +150,19 @@ impl BTree {
         BLOCK_SIZE - self.store.view(block).free()
     }
 
+    /// See [`Relation::expect`](super::database::Relation::expect).
+    #[inline]
+    pub fn expect(&self, block: Block) {
+        self.store.expect(block);
+    }
+
     /// Follows `_bt_search`.
     fn search(&self, probe: Probe<'_>) -> Path {
         let mut path = Path::new();
         let Some(Roots { fast, .. }) = self.roots else { return path };
+        if let Some(layout) = self.store.untouched_inner_pages() {
+            return layout.path(&self.shape, probe);
+        }
         let mut block = fast.block;
         for _ in 0..fast.level {
             if path.remaining_capacity() > 1 {

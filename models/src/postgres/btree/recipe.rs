@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::key::{Probe, Shape, Tie};
 use super::page::{Item, Page, partition_point};
 use super::store::{Slot, Store};
-use super::{BTree, Roots, Rules, build, split_point};
+use super::{BTree, Path, Roots, Rules, build, split_point};
 use crate::postgres::datum::Value;
 use crate::postgres::heap::Packing;
 use crate::postgres::ids::{Block, Tid};
@@ -146,6 +146,15 @@ impl Layout {
     #[inline]
     pub fn pivots_before(&self, shape: &Shape, probe: Probe<'_>) -> u64 {
         self.count_before(shape, probe, |_| self.pivot_item())
+    }
+
+    /// The blocks from the root down to the probe's leaf.
+    #[inline]
+    pub fn path(&self, shape: &Shape, probe: Probe<'_>) -> Path {
+        let row = self.pivots_before(shape, probe).saturating_sub(1);
+        let block =
+            |level: &Level| level.blocks[((row / level.span) as usize).min(level.blocks.len() - 1)];
+        self.levels.iter().rev().map(block).collect()
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! The tree's WAL records, laid out as in `nbtxlog.h`. Each is made after its change.
 
-use super::deletion::Removal;
+use super::page::Removal;
 use super::page::SPECIAL;
 use super::split::Arrival;
 use super::{BTree, METAPAGE};

@@ -1,5 +1,7 @@
 //! Where each block's page is kept, and one way to read it in whichever form it has.
 
+use prefetch_index::prefetch_index;
+
 use super::key::{Probe, Shape};
 use super::page::Page;
 use super::recipe::{Layout, Recipe};
@@ -30,6 +32,8 @@ pub(super) struct Store {
     stored: Vec<Page>,
     /// Pages above the leaves that are not deleted.
     pub inner_pages: u32,
+    /// Whether those are all still the recipe's.
+    is_recipe_above_leaves: bool,
 }
 
 impl Default for Store {
@@ -40,7 +44,19 @@ impl Default for Store {
 
 impl Store {
     pub fn of_recipe(layout: Layout, slots: Vec<Slot>, inner_pages: u32) -> Self {
-        Self { slots, layout, patches: Vec::new(), stored: Vec::new(), inner_pages }
+        let (patches, stored, is_recipe_above_leaves) = (Vec::new(), Vec::new(), inner_pages > 0);
+        Self { slots, layout, patches, stored, inner_pages, is_recipe_above_leaves }
+    }
+
+    /// The recipe's layout, if a descent can go by that alone.
+    #[inline]
+    pub fn untouched_inner_pages(&self) -> Option<&Layout> {
+        self.is_recipe_above_leaves.then_some(&self.layout)
+    }
+
+    #[inline]
+    pub fn expect(&self, block: Block) {
+        prefetch_index(&self.slots, block as usize);
     }
 
     #[inline]
@@ -87,6 +103,7 @@ impl Store {
     pub fn page_mut(&mut self, block: Block) -> &mut Page {
         if let View::Recipe(recipe) = self.view(block) {
             let page = recipe.materialise();
+            self.is_recipe_above_leaves &= page.is_leaf();
             if let Slot::Patched(at) = self.slots[block as usize] {
                 self.patches[at as usize] = Patch::default();
             }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use super::deletion::{self, Removal};
-use super::page::Page;
+use super::page::{Page, Removal};
 use super::store::{Edit, View};
 use super::{BTree, METAPAGE, Root};
 use crate::postgres::ids::{Block, Tid, Xid};
@@ -153,7 +152,7 @@ impl BTree {
             }
         };
         affected.then(|| match self.store.edit(leaf) {
-            Edit::Stored(page) => deletion::remove(page, |_, tid| dead.includes(tid)),
+            Edit::Stored(page) => page.remove_tids(|_, tid| dead.includes(tid)),
             Edit::Patch(layout, patch) => {
                 Removal { tuples: patch.remove(layout, dead), ..Removal::default() }
             }

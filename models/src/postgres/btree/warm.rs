@@ -4,9 +4,10 @@
 //! only the one with the newer key can be marked, so here the tree keeps a set of chains instead,
 //! and its pages are the same with the patch as without.
 
+use super::BTree;
+use super::page::Removal;
 use super::store::View;
 use super::vacuum::DeadTids;
-use super::{BTree, deletion};
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{Block, Tid};
 use crate::postgres::wal::record::Record;
@@ -55,10 +56,10 @@ impl BTree {
             let (stale, unmarked): (Vec<_>, Vec<_>) = entries
                 .filter(|(_, tid)| roots.includes(*tid))
                 .partition(|(at, tid)| is_stale(page.key(*at), *tid));
-            let mut removal = deletion::Removal::default();
+            let mut removal = Removal::default();
             if !stale.is_empty() {
                 let page = self.store.page_mut(leaf);
-                removal = deletion::remove(page, |at, tid| stale.binary_search(&(at, tid)).is_ok());
+                removal = page.remove_tids(|at, tid| stale.binary_search(&(at, tid)).is_ok());
             } else if unmarked.is_empty() {
                 continue;
             }

@@ -22,6 +22,7 @@ impl Backend<'_> {
         exists: bool,
     ) -> Pin {
         let locks = &self.server.buffers;
+        locks.files.expect(file_page((relation, block)));
         let (buffer, evicted) = loop {
             let victim = self.clean_victim(ring.as_deref_mut()).await;
             let mut db = self.db_mut();
@@ -74,6 +75,7 @@ impl Backend<'_> {
             }
         };
         self.db_mut().buffers.get_mut(victim).pins += 1;
+        self.server.buffers.expect(victim);
         if ticks > 0 {
             self.count_on(&self.server.buffers.clock_hand).await;
             self.stream(BUFFER_TABLE, ticks);

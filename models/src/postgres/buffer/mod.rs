@@ -17,6 +17,7 @@ use std::cell::{Cell, OnceCell};
 
 use pgsim_core::{Nanos, Soon};
 pub use pool::{BufferId, BufferPool, Ring};
+use prefetch_index::prefetch_index;
 
 use super::background::PageUse;
 use super::database::PageSlot;
@@ -42,6 +43,7 @@ pub struct Pin {
     pub buffer: BufferId,
 }
 
+#[repr(align(32))]
 struct Header {
     content: LwLock,
     copies: Cell<Copies>,
@@ -108,6 +110,12 @@ impl BufferLocks {
     #[inline(always)]
     fn header(&self, buffer: BufferId) -> &Header {
         &self.headers[buffer.index() / CHUNK].get_or_init(Header::chunk)[buffer.index() % CHUNK]
+    }
+
+    #[inline]
+    fn expect(&self, buffer: BufferId) {
+        let chunk = self.headers[buffer.index() / CHUNK].get();
+        chunk.inspect(|chunk| prefetch_index(&chunk[..], buffer.index() % CHUNK));
     }
 
     #[inline]

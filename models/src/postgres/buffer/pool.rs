@@ -3,6 +3,8 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
+use prefetch_index::prefetch_index;
+
 use crate::postgres::Database;
 use crate::postgres::ids::{Block, Lsn, RelationId};
 
@@ -206,7 +208,9 @@ impl BufferPool {
 impl Database {
     #[inline]
     pub fn buffer_of(&self, relation: RelationId, block: Block) -> Option<BufferId> {
-        self.relation(relation).pages[block as usize].buffer
+        let buffer = self.relation(relation).pages[block as usize].buffer?;
+        prefetch_index(&self.buffers.descriptors, buffer.index());
+        Some(buffer)
     }
 
     /// Puts a page into `buffer`, in place of whatever clean page it held.

@@ -25,6 +25,7 @@ use fixedbitset::FixedBitSet;
 pub use fsm::FreeSpaceMap;
 pub use packing::{LengthStep, Packing};
 pub use page::{Item, MAX_LINE_POINTERS, MAX_TUPLE, Page, Pointer, flags};
+use prefetch_index::prefetch_index;
 pub use prune::Pruned;
 pub use rows::RowId;
 use rows::Rows;
@@ -233,6 +234,17 @@ impl Heap {
     #[inline]
     pub fn changed_page(&self, block: Block) -> Option<&Page> {
         self.directory[block as usize].checked_sub(1).map(|index| &self.changed[index as usize])
+    }
+
+    /// See [`Relation::expect`](super::database::Relation::expect).
+    #[inline]
+    pub fn expect(&self, Tid { block, offset }: Tid) {
+        for bits in [&self.all_visible, &self.all_frozen] {
+            prefetch_index(bits.as_slice(), block as usize / usize::BITS as usize);
+        }
+        if let Some(page) = (block < self.pages()).then(|| self.changed_page(block)).flatten() {
+            prefetch_index(&page.items, page.items.len().min(offset.into()).saturating_sub(1));
+        }
     }
 
     /// The page as it is before any change. Its bits in the visibility map stand for its hints.

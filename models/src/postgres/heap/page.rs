@@ -140,8 +140,9 @@ pub struct Page {
     pub prune_xid: Xid,
     /// `PD_PAGE_FULL`: an update found no room.
     pub is_full: bool,
-    /// A place in `items` before which none is unused, or `None` if none at all is.
-    pub unused_from: Option<u16>,
+    /// A place in `items` before which none is unused, and how many at most are.
+    pub unused_from: u16,
+    pub unused: u16,
 }
 
 impl Page {
@@ -169,15 +170,16 @@ impl Page {
     }
 
     fn first_unused(&self) -> Option<usize> {
-        let from = usize::from(self.unused_from?);
-        let rest = self.items.get(from..)?;
+        let from = usize::from(self.unused_from);
+        let rest = self.items.get(from..).filter(|_| self.unused > 0)?;
         Some(from + rest.iter().position(|item| item.pointer == Pointer::Unused)?)
     }
 
     /// Takes note that the item at `position` has become unused.
     #[inline]
     pub fn note_unused(&mut self, position: usize) {
-        self.unused_from = Some(self.unused_from.unwrap_or(u16::MAX).min(position as u16));
+        let others = if self.unused > 0 { self.unused_from } else { u16::MAX };
+        (self.unused_from, self.unused) = (others.min(position as u16), self.unused + 1);
     }
 
     /// Follows `PageAddItem`: takes the first unused line pointer, or a new one.
@@ -186,9 +188,9 @@ impl Page {
         if let Some(position) = self.first_unused() {
             item.offset = self.items[position].offset;
             self.items[position] = item;
-            self.unused_from = Some(position as u16 + 1);
+            (self.unused_from, self.unused) = (position as u16 + 1, self.unused - 1);
         } else {
-            self.unused_from = None;
+            self.unused = 0;
             self.line_pointers += 1;
             item.offset = self.line_pointers;
             self.items.push(item);
@@ -212,6 +214,7 @@ impl Page {
             && self.items.pop_if(|item| is_spare(item, self.line_pointers)).is_some()
         {
             self.line_pointers -= 1;
+            self.unused = self.unused.saturating_sub(1);
         }
     }
 }

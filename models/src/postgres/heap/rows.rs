@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
 use crate::postgres::datum::Value;
@@ -54,6 +55,7 @@ impl Rows {
         assert_eq!(values.len(), self.width, "a row has every column");
         if let Some(row) = self.freed.pop() {
             self.values[row.0 as usize * self.width..][..self.width].clone_from_slice(values);
+            self.freed.last().inspect(|next| self.expect(**next));
             return row;
         }
         self.values.extend_from_slice(values);
@@ -80,7 +82,16 @@ impl Rows {
         }
         if row != RowId::FROM_RECIPE {
             self.freed.push(row);
+            self.expect(row);
         }
+    }
+
+    /// Asks our own CPU for a row that will soon be needed.
+    #[inline]
+    pub fn expect(&self, row: RowId) {
+        let first = row.0 as usize * self.width;
+        prefetch_index(&self.values, first);
+        prefetch_index(&self.values, first + self.width.saturating_sub(1));
     }
 
     /// Gives every row one more column, with this value.

@@ -46,6 +46,9 @@ impl Heap {
         }
         while let Some(mut item) = next.filter(|item| item.pointer == Pointer::Normal) {
             chain.versions += 1;
+            if item.row != RowId::FROM_RECIPE {
+                self.rows.expect(item.row);
+            }
             if self.examine(block, &mut item, |item| wanted(viewer, item)) {
                 return Chain { found: Some(item), all_dead: false, ..chain };
             }

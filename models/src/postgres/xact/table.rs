@@ -178,13 +178,14 @@ impl Transactions {
     /// `XidInMVCCSnapshot`: whether `xid` had yet to end when `snapshot` was taken.
     #[inline]
     pub fn was_running(&self, xid: Xid, snapshot: Snapshot) -> bool {
-        self.entry(xid).is_some_and(|entry| entry.ended > snapshot.ends_seen)
+        xid >= snapshot.xmin && self.entry(xid).is_some_and(|it| it.ended > snapshot.ends_seen)
     }
 
     /// Whether `xid` is the running transaction `top`, or a subtransaction of it still in force.
     #[inline]
     pub fn belongs_to(&self, xid: Xid, top: Xid) -> bool {
         top.is_valid()
+            && xid >= top
             && self.entry(xid).is_some_and(|entry| entry.top == top && entry.ended == RUNNING)
     }
 
