@@ -16,6 +16,10 @@ use std::process::ExitCode;
 use arguments::Command;
 use pgsim_models::Failure;
 
+/// It asks for huge pages, which spare a large simulation most of its misses of the TLB.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match run() {
         Ok(()) => ExitCode::SUCCESS,
