@@ -57,6 +57,7 @@ impl Files {
     #[inline]
     pub fn expect(&self, page: FilePage) {
         self.cache.borrow().expect(page);
+        self.dirty.borrow().expect(page);
     }
 
     /// Starts reading a page of a file that is `length` pages long, and returns when it will be there.
@@ -83,7 +84,7 @@ impl Files {
     }
 
     pub async fn write(&self, me: &Task<'_>, page: FilePage) {
-        self.cache.borrow_mut().overwrite(page);
+        self.cache.borrow_mut().touch(page);
         if self.dirty_pages() == 0 {
             self.dirty_since.set(me.now());
         }

@@ -104,16 +104,20 @@ impl Memory {
     /// and private data.
     #[inline]
     pub(super) fn nanos_per_cycle(&self) -> f64 {
-        if self.cycles.get() > self.solve_at.get() {
+        if self.is_due() {
             self.solve();
         }
         self.nanos_per_cycle.get()
     }
 
-    /// Returns whether the caches are due to be solved again.
     #[inline]
-    pub(super) fn count_cycles(&self, cycles: f64) -> bool {
+    pub(super) fn count_cycles(&self, cycles: f64) {
         add(&self.cycles, cycles);
+    }
+
+    /// Whether the caches are to be solved again.
+    #[inline]
+    pub(super) fn is_due(&self) -> bool {
         self.cycles.get() > self.solve_at.get()
     }
 

@@ -41,8 +41,6 @@ pub struct PageCache {
     front: u32,
     /// How many places have been left behind.
     stale: usize,
-    /// A use that has yet to join the queue, while its stamp is on its way from our own memory.
-    put_off: Option<FilePage>,
 }
 
 impl PageCache {
@@ -55,7 +53,6 @@ impl PageCache {
             queue: VecDeque::new(),
             front: FIRST_PLACE,
             stale: 0,
-            put_off: None,
         }
     }
 
@@ -78,21 +75,6 @@ impl PageCache {
 
     /// Makes `page` the most recently used, and returns whether it was cached before.
     pub fn touch(&mut self, page: FilePage) -> bool {
-        if let Some(earlier) = self.put_off.take() {
-            self.enqueue(earlier);
-        }
-        self.enqueue(page)
-    }
-
-    /// As [`touch`](Self::touch), for a caller that needs no answer.
-    pub fn overwrite(&mut self, page: FilePage) {
-        self.expect(page);
-        if let Some(earlier) = self.put_off.replace(page) {
-            self.enqueue(earlier);
-        }
-    }
-
-    fn enqueue(&mut self, page: FilePage) -> bool {
         if 2 * self.stale > self.queue.len() || self.front > u32::MAX / 4 {
             self.renumber();
         }
@@ -173,10 +155,7 @@ mod tests {
             let found = latest.iter().position(|held| *held == page).map(|at| latest.remove(at));
             latest.insert(0, page);
             latest.truncate(50);
-            match random.chance(0.3) {
-                true => cache.overwrite(page),
-                false => assert_eq!(cache.touch(page), found.is_some()),
-            }
+            assert_eq!(cache.touch(page), found.is_some());
         }
     }
 }

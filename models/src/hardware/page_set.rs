@@ -1,5 +1,7 @@
 //! A set of file pages, in the order of the files: a bit for each page.
 
+use prefetch_index::prefetch_index;
+
 use super::FilePage;
 
 #[derive(Clone, Default)]
@@ -35,6 +37,11 @@ pub struct PageSet {
 impl PageSet {
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    #[inline]
+    pub fn expect(&self, FilePage { file, page }: FilePage) {
+        self.files.get(file as usize).inspect(|it| prefetch_index(&it.words, page as usize / 64));
     }
 
     pub fn insert(&mut self, FilePage { file, page }: FilePage) {

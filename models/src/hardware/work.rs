@@ -95,7 +95,8 @@ impl Task<'_> {
 
     #[inline(always)]
     fn charge(&self, op: Op, cycles: f64, duration: Nanos, count: u64) {
-        if self.machine.memory.count_cycles(cycles) || self.now() < self.pace.plain_from.get() {
+        self.machine.memory.count_cycles(cycles);
+        if self.machine.memory.is_due() || self.now() < self.pace.plain_from.get() {
             return self.charge_with_care(op, duration, count);
         }
         add(&self.ledger.operation_counts[op as usize], count);
@@ -107,7 +108,7 @@ impl Task<'_> {
     fn charge_with_care(&self, op: Op, duration: Nanos, count: u64) {
         add(&self.ledger.operation_counts[op as usize], count * u64::from(self.is_measured()));
         self.spend_with_care(&self.ledger.operations[op as usize], duration);
-        if self.machine.memory.count_cycles(0.0) {
+        if self.machine.memory.is_due() {
             self.find_pace();
         }
     }

@@ -1,5 +1,7 @@
 //! Reading a page into a buffer and writing one out: rule 4 of [the buffer manager](super).
 
+use prefetch_index::prefetch_index;
+
 use super::{BufferId, Pin, Ring};
 use crate::accounts::{Op, WaitEvent};
 use crate::hardware::{Copies, FilePage};
@@ -75,7 +77,7 @@ impl Backend<'_> {
             }
         };
         self.db_mut().buffers.get_mut(victim).pins += 1;
-        self.server.buffers.expect(victim);
+        self.expect_evictions(victim, ticks);
         if ticks > 0 {
             self.count_on(&self.server.buffers.clock_hand).await;
             self.stream(BUFFER_TABLE, ticks);
@@ -84,6 +86,16 @@ impl Backend<'_> {
             self.write_buffer(victim).await;
         }
         victim
+    }
+
+    /// Asks our own CPU for what this eviction and the next few will touch.
+    fn expect_evictions(&self, victim: BufferId, ticks: u32) {
+        let (db, locks) = (self.db(), &self.server.buffers);
+        locks.expect(victim);
+        for (relation, block) in db.buffers.newly_in_sight(ticks) {
+            prefetch_index(&db.relation(relation).pages, block as usize);
+            locks.files.expect(file_page((relation, block)));
+        }
     }
 
     /// PostgreSQL fails the statement when every buffer is pinned. We stop the run, since there is

@@ -169,6 +169,14 @@ impl BufferPool {
         BufferId::new((tick % self.descriptors.len() as u64) as usize)
     }
 
+    /// The pages that have come within the clock hand's sight over its last `ticks`.
+    pub(super) fn newly_in_sight(&self, ticks: u32) -> impl Iterator<Item = (RelationId, Block)> {
+        const SIGHT: usize = 12;
+        let ahead = self.descriptors.get(self.hand..self.hand + SIGHT).unwrap_or_default();
+        let at_risk = ahead.iter().rev().take(ticks as usize).filter(|it| it.usage == 0);
+        at_risk.filter_map(|descriptor| descriptor.page)
+    }
+
     /// The dirty buffers, in the order of the pool.
     pub fn dirty(&self) -> impl Iterator<Item = (BufferId, (RelationId, Block))> {
         let dirty = self.descriptors.iter().enumerate().filter(|(_, descriptor)| descriptor.dirty);

@@ -169,7 +169,7 @@ impl LwLock {
             return Some(self.held_untimed(Mode::Shared));
         }
         let Open(lock) = self.open_to_readers(me)?;
-        add(&lock.readers, 1);
+        lock.enter(me, Mode::Shared);
         Some(lock.enter_ahead(me))
     }
 
