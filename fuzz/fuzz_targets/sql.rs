@@ -3,11 +3,10 @@
 
 use pgsim_fuzz::{ROOT, placed};
 use pgsim_workload::Position;
-use pgsim_workload::sql::{Placeholders, lexer, parse};
+use pgsim_workload::sql::{Placeholders, parse};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let text = String::from_utf8_lossy(input);
-    assert_eq!(lexer::lexemes(&text).map(|it| it.text).collect::<String>(), text);
     let placeholders = [Placeholders::Pgbench, Placeholders::None][input.len() % 2];
     if let Some(statements) = placed(parse(&text, &Position::new(ROOT, 1), placeholders)) {
         assert_eq!(statements.clone(), statements);

@@ -4,14 +4,13 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use crate::text::{MAX_FILE_BYTES, decode};
-use crate::{Position, Refusal};
+/// The largest file that is read.
+pub(crate) const MAX_FILE_BYTES: usize = 256 << 20;
 
 /// A source of files. Paths are as the user wrote them.
 pub trait Files {
-    /// A file's bytes. It may stop one byte past [`MAX_FILE_BYTES`], since no more is accepted.
+    /// A file's bytes. One of over 256 MB may fail with [`io::ErrorKind::FileTooLarge`].
     fn read(&self, path: &str) -> io::Result<Vec<u8>>;
 
     /// The names of the files directly inside a folder, in any order.
@@ -63,13 +62,11 @@ impl DiskFiles {
 
 impl Files for DiskFiles {
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        let source: Box<dyn Read> = match path {
-            "-" => Box::new(io::stdin()),
-            _ => Box::new(std::fs::File::open(self.root.join(path))?),
-        };
-        let mut bytes = Vec::new();
-        source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        if path == "-" {
+            return read_within_limit(io::stdin(), 0);
+        }
+        let file = std::fs::File::open(self.root.join(path))?;
+        read_within_limit(&file, file.metadata()?.len())
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
@@ -82,6 +79,18 @@ impl Files for DiskFiles {
         }
         Ok(names)
     }
+}
+
+/// `size` is 0 for a pipe or a device, which may never end.
+fn read_within_limit(mut source: impl Read, size: u64) -> io::Result<Vec<u8>> {
+    if size <= MAX_FILE_BYTES as u64 {
+        let mut bytes = Vec::with_capacity(size as usize);
+        source.by_ref().take(MAX_FILE_BYTES as u64).read_to_end(&mut bytes)?;
+        if bytes.len() < MAX_FILE_BYTES || source.read(&mut [0])? == 0 {
+            return Ok(bytes);
+        }
+    }
+    Err(io::ErrorKind::FileTooLarge.into())
 }
 
 /// Files held in memory: those of bundled experiments, and of tests.
@@ -117,38 +126,6 @@ impl Files for MemoryFiles {
             .collect();
         if names.is_empty() { Err(io::ErrorKind::NotFound.into()) } else { Ok(names) }
     }
-}
-
-/// A decoded file: UTF-8, with `\n` ending its lines.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SourceFile {
-    /// The path as the user gave it.
-    pub name: Arc<str>,
-    pub text: Arc<str>,
-}
-
-impl SourceFile {
-    /// Reads and decodes a file. This is the one way in for every kind of input.
-    pub fn load(path: &str, files: &dyn Files) -> Result<Self, Refusal> {
-        let bytes = files.read(path).map_err(|error| unreadable(path, &error))?;
-        Self::decode(path, &bytes)
-    }
-
-    /// Decodes bytes that were read elsewhere.
-    pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, Refusal> {
-        Ok(Self { name: name.into(), text: decode(name, bytes)?.into() })
-    }
-
-    pub fn position(&self, line: u32) -> Position {
-        Position::new(self.name.clone(), line)
-    }
-}
-
-pub(crate) fn unreadable(path: &str, error: &io::Error) -> Refusal {
-    Refusal::new(
-        format!("cannot read \"{path}\": {}", error.kind()),
-        "check the path; in an experiment file it starts at that file's folder",
-    )
 }
 
 /// Where `path` leads when it is written inside the file `parent` and starts at that file's folder.

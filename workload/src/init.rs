@@ -92,11 +92,6 @@ impl Init {
         steps
     }
 
-    /// The same statements as one file, which psql could run.
-    pub fn sql(&self, scale: u64, fillfactor: u32, release: Release) -> String {
-        self.steps(scale, fillfactor, release).into_iter().map(|step| step.sql + ";\n").collect()
-    }
-
     fn create(
         &self,
         scale: u64,

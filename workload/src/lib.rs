@@ -5,11 +5,14 @@
 
 mod bench;
 pub mod conf;
+mod encoding;
 mod files;
+mod meta_faults;
 pub mod init;
 pub mod psql;
 mod refusal;
 pub mod script;
+mod source;
 pub mod sql;
 mod stand_in;
 mod text;
@@ -19,6 +22,7 @@ pub use bench::{
     split_words,
 };
 pub use conf::{Release, Settings};
-pub use files::{DiskFiles, Files, MemoryFiles, Remembered, SourceFile};
+pub use encoding::decode;
+pub use files::{DiskFiles, Files, MemoryFiles, Remembered};
 pub use refusal::{Position, Refusal, nearest};
-pub use text::MAX_FILE_BYTES;
+pub use source::SourceFile;

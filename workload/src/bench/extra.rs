@@ -3,6 +3,7 @@
 use super::flags::{self, DashD};
 use super::{Assignment, Workload, split_words};
 use crate::script::Script;
+use crate::text::note_once;
 use crate::{Files, Refusal, SourceFile};
 
 /// The flags that describe clients, as opposed to the server, the run or the report.
@@ -53,10 +54,9 @@ impl Workload {
         } else {
             return Ok(());
         };
-        let Self { scripts, mut assignments, mut notes, .. } = read;
+        let Self { scripts, mut assignments, notes, .. } = read;
         assignments.iter_mut().for_each(|flag| flag.position = position.clone());
-        notes.retain(|note| !self.notes.contains(note));
-        self.notes.extend(notes);
+        notes.into_iter().for_each(|note| note_once(&mut self.notes, note));
         self.extras.push(Extra { name: name.clone(), value: value.clone(), scripts, assignments });
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! The flags of `bench`, and arguments cut into flags as `getopt_long` cuts them.
 
+use std::str::FromStr;
+
 use crate::{Position, Refusal};
 
 /// A flag, known by its long name.
@@ -103,6 +105,17 @@ impl Given {
     pub fn refuse(&self, message: impl Into<String>, remedy: impl Into<String>) -> Refusal {
         Refusal::new(message, remedy).at(&self.position)
     }
+
+    /// The value as a number, which `is_valid` must accept.
+    pub fn number<T: FromStr>(&self, is_valid: impl Fn(&T) -> bool, remedy: &str) -> Result<T, Refusal> {
+        let number = self.value.trim().parse().ok().filter(is_valid);
+        number.ok_or_else(|| self.refuse(format!("\"{}\" is not valid here", self.value), remedy))
+    }
+}
+
+/// The use of a flag that counts.
+pub(super) fn last<'a>(given: &'a [Given], name: &str) -> Option<&'a Given> {
+    given.iter().rfind(|flag| flag.name == name)
 }
 
 /// What `-d` means: it was `--debug` until release 17 gave it to `--dbname`.

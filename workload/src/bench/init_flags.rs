@@ -33,7 +33,7 @@ impl Workload {
                 }
             }
         }
-        let last = |name: &str| given.iter().rfind(|flag| flag.name == name);
+        let last = |name| flags::last(&given, name);
         let mut phases = last("init-steps").map_or(Ok(Init::default().phases), phases)?;
         if last("no-vacuum").is_some() {
             phases.retain(|&phase| phase != Phase::Vacuum);

@@ -1,6 +1,6 @@
 //! `-l`, and the flags that shape the log.
 
-use super::flags::Given;
+use super::flags::{self, Given};
 use crate::Refusal;
 
 /// How transactions are logged.
@@ -17,7 +17,7 @@ pub struct LogOptions {
 impl LogOptions {
     /// `None` without `-l`.
     pub(super) fn read(given: &[Given]) -> Result<Option<Self>, Refusal> {
-        let last = |name: &str| given.iter().rfind(|flag| flag.name == name);
+        let last = |name| flags::last(given, name);
         let (prefix, interval, rate) =
             (last("log-prefix"), last("aggregate-interval"), last("sampling-rate"));
         if last("log").is_none() {
@@ -28,22 +28,12 @@ impl LogOptions {
         if let (Some(_), Some(rate)) = (interval, rate) {
             return Err(rate.refuse("a log is either sampled or summed up", "keep one of the two"));
         }
-        let seconds = |flag: &Given| {
-            let seconds = flag.value.trim().parse().ok().filter(|seconds| *seconds > 0);
-            seconds.ok_or_else(|| invalid(flag, "give a whole number of seconds, from 1"))
-        };
-        let share = |flag: &Given| {
-            let share = flag.value.trim().parse().ok().filter(|it| *it > 0.0 && *it <= 1.0);
-            share.ok_or_else(|| invalid(flag, "give a share above 0 and up to 1"))
-        };
+        let seconds = |flag: &Given| flag.number(|it| *it > 0, "give a whole number of seconds, from 1");
+        let share = |flag: &Given| flag.number(|it| *it > 0.0 && *it <= 1.0, "give a share above 0 and up to 1");
         Ok(Some(Self {
             prefix: prefix.map_or("pgbench_log", |flag| &flag.value).to_owned(),
             aggregate_seconds: interval.map(seconds).transpose()?,
             sampling_rate: rate.map(share).transpose()?,
         }))
     }
-}
-
-fn invalid(flag: &Given, remedy: &str) -> Refusal {
-    flag.refuse(format!("\"{}\" is not valid here", flag.value), remedy)
 }

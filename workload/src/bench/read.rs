@@ -8,6 +8,7 @@ use crate::init::Init;
 use crate::psql::Setup;
 use crate::script::{Builtin, Script};
 use crate::sql::lexer::variable_name_length;
+use crate::text::note_once;
 use crate::{Files, Refusal, SourceFile};
 
 impl Workload {
@@ -119,10 +120,7 @@ impl Workload {
     }
 
     pub(super) fn ignore(&mut self, flag: &Given, reason: &str) {
-        let note = format!("{} has no effect: {reason}", flag.position);
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
+        note_once(&mut self.notes, format!("{} has no effect: {reason}", flag.position));
     }
 
     /// Notes a flag that says how to connect or how much to print, if this is one. The value
@@ -204,7 +202,7 @@ fn answer(flag: &Given) -> Option<Result<String, Refusal>> {
 
 fn meaning_of_dash_d(args: &[String]) -> DashD {
     let given = flags::parse(args, DashD::Database).unwrap_or_default();
-    let release = given.iter().rfind(|flag| flag.name == "postgres");
+    let release = flags::last(&given, "postgres");
     match release.and_then(|flag| flag.value.parse::<Release>().ok()) {
         Some(release) if release < Release::V17 => DashD::Debug,
         _ => DashD::Database,

@@ -1,6 +1,6 @@
 //! `--trace` and its kin: the flags that watch a run.
 
-use super::flags::Given;
+use super::flags::{self, Given};
 use crate::Refusal;
 
 /// A year, as for every other time.
@@ -22,17 +22,14 @@ pub struct TraceOptions {
 impl TraceOptions {
     /// `None` if nothing is to be watched.
     pub(super) fn read(given: &[Given]) -> Result<Option<Self>, Refusal> {
-        let last = |name: &str| given.iter().rfind(|flag| flag.name == name);
+        let last = |name| flags::last(given, name);
         let (file, from, length) = (last("trace"), last("trace-from"), last("trace-for"));
         if let (None, Some(stray)) = (file, from.or(length)) {
             return Err(stray.refuse("there is no trace to apply this to", "add --trace FILE"));
         }
         let seconds = |flag: &Given, least: f64| {
-            let seconds = flag.value.trim().parse().ok();
-            seconds.filter(|it| (least..=MOST_SECONDS).contains(it)).ok_or_else(|| {
-                let remedy = "give a number of seconds, such as 0.05";
-                flag.refuse(format!("\"{}\" is not valid here", flag.value), remedy)
-            })
+            let remedy = "give a number of seconds, such as 0.05";
+            flag.number(|it| (least..=MOST_SECONDS).contains(it), remedy)
         };
         let options = Self {
             file: file.map(|flag| flag.value.clone()),

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
 
-use crate::files::{beside, normalise, unreadable};
+use crate::files::{beside, normalise};
+use crate::source::unreadable;
 use crate::text::{excerpt, is_name_char, unquote};
 use crate::{Assignment, Files, Refusal, SourceFile};
 

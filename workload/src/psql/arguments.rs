@@ -7,7 +7,8 @@ use crate::Refusal;
 use crate::sql::lexer::{Lexeme, LexemeKind, lexemes};
 use crate::text::unquote;
 
-const MAX_ARGUMENT_BYTES: usize = 16 << 20;
+/// In one statement or meta-command.
+const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
 pub(super) type Variables = BTreeMap<String, Arc<str>>;
 
@@ -26,6 +27,14 @@ pub(super) fn expand(lexeme: &Lexeme<'_>, variables: &Variables) -> Option<Strin
         b'"' => format!("\"{}\"", value?.replace('"', "\"\"")),
         _ => value?.to_string(),
     })
+}
+
+pub(super) fn check_expansion(bytes: usize) -> Result<(), Refusal> {
+    if bytes <= MAX_EXPANDED_BYTES {
+        return Ok(());
+    }
+    let message = format!("the variables here expand to over {} MB", MAX_EXPANDED_BYTES >> 20);
+    Err(Refusal::new(message, "use shorter values"))
 }
 
 pub(super) fn quote_literal(text: &str) -> String {
@@ -59,10 +68,7 @@ pub(super) fn read(line: &str, variables: &Variables) -> Result<Arguments, Refus
         let piece;
         (piece, rest) = next_piece(rest, first, variables).ok_or_else(unclosed)?;
         bytes += piece.len();
-        if bytes > MAX_ARGUMENT_BYTES {
-            let message = format!("the arguments expand to over {} MB", MAX_ARGUMENT_BYTES >> 20);
-            return Err(Refusal::new(message, "use shorter values"));
-        }
+        check_expansion(bytes)?;
         word.get_or_insert_default().push_str(&piece);
     }
     words.extend(word);

@@ -5,6 +5,7 @@ use super::input::Origin;
 use super::session::{Pass, Query};
 use super::{Session, copy};
 use crate::files::beside;
+use crate::meta_faults::{no_query, no_shell};
 use crate::text::{is_name_char, leading_name, parse_bool};
 use crate::{Position, Refusal};
 
@@ -16,16 +17,6 @@ const DISPLAY: &str = "? a C conninfo copyright echo encoding errverbose f h H h
     o out p print pset qecho s sf sv t T timing w warn write x z";
 /// Commands whose argument is the rest of the line, whatever it holds.
 const WHOLE_LINE: &str = "! copy ef ev h help sf sv";
-
-/// An open `\if`.
-#[derive(Debug)]
-pub(super) struct Conditional {
-    pub position: Position,
-    is_active: bool,
-    /// Whether no later branch can be taken.
-    is_settled: bool,
-    has_else: bool,
-}
 
 fn is_among(name: &str, names: &str) -> bool {
     names.split(' ').any(|known| known == name)
@@ -44,10 +35,6 @@ fn split_name(line: &str) -> (String, &str) {
 }
 
 impl Session {
-    pub(super) fn is_active(&self) -> bool {
-        self.conditionals.last().is_none_or(|conditional| conditional.is_active)
-    }
-
     /// Reads and runs the command at whose backslash the input stands.
     pub(super) fn meta_command(
         &mut self,
@@ -152,6 +139,7 @@ impl Session {
                  to keep it, guard the line with \\if :{{?{name}}} \\else"
             ));
         }
+        self.input.spend(value.len())?;
         self.set_variable(name, Some(value));
         Ok(())
     }
@@ -173,7 +161,7 @@ impl Session {
             self.query = std::mem::take(&mut self.previous);
         }
         if self.query.position.is_none() {
-            return Err(Refusal::new("no query comes before this", "put it right after one"));
+            return Err(no_query());
         }
         self.send_gathered(capture, pass)
     }
@@ -188,45 +176,6 @@ impl Session {
             self.input.frames.pop();
         }
     }
-
-    fn conditional(&mut self, name: &str, value: &str, position: &Position) -> Result<(), Refusal> {
-        if name == "if" {
-            let (position, is_settled) = (position.clone(), !self.is_active());
-            self.conditionals.push(Conditional {
-                position,
-                is_active: false,
-                is_settled,
-                has_else: false,
-            });
-        }
-        let outside = match self.input.file().map(|file| &file.origin) {
-            Some(Origin::File { open_ifs }) => *open_ifs,
-            _ => 0,
-        };
-        let Some(open) = self.conditionals.iter_mut().skip(outside).next_back() else {
-            return Err(Refusal::new("no \\if is open here", "add the \\if, or remove this line"));
-        };
-        if name == "endif" {
-            self.conditionals.pop();
-            return Ok(());
-        }
-        if std::mem::replace(&mut open.has_else, name == "else") {
-            return Err(Refusal::new(
-                "this comes after the chain's \\else",
-                "make \\else the last branch",
-            ));
-        }
-        open.is_active = !open.is_settled && (open.has_else || truth(value)?);
-        open.is_settled |= open.is_active;
-        Ok(())
-    }
-}
-
-fn truth(value: &str) -> Result<bool, Refusal> {
-    parse_bool(value).ok_or_else(|| {
-        let remedy = "psql's \\if takes one boolean; work one out with SELECT ... AS name \\gset";
-        Refusal::new(format!("\"{value}\" is neither true nor false"), remedy)
-    })
 }
 
 /// Why a command has no effect, or else why it is refused.
@@ -252,8 +201,4 @@ fn reason_to_ignore(name: &str) -> Result<&'static str, Refusal> {
             Err(Refusal::unknown("psql meta-command", &format!("\\{name}"), known))
         }
     }
-}
-
-fn no_shell() -> Refusal {
-    Refusal::new("pgsim never runs shell commands", "remove it; give values with -D NAME=VALUE")
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::files::{MAX_FILE_BYTES, normalise};
 use crate::text::count_lines;
-use crate::{MAX_FILE_BYTES, Position, Refusal, SourceFile};
+use crate::{Position, Refusal, SourceFile};
 
 const MAX_DEPTH: usize = 64;
 /// Files and variables that name each other twice over grow without bound, so all that is pushed
@@ -68,13 +69,41 @@ impl Input {
         position: Position,
         origin: Origin,
     ) -> Result<(), Refusal> {
-        self.spent_bytes += text.len().max(PUSH_BYTES);
-        if self.frames.len() >= MAX_DEPTH || self.spent_bytes > BUDGET_BYTES {
-            let message = "files or variables are nested too deeply, or expand to too much text";
-            return Err(Refusal::new(message, "check for a file that includes itself"));
+        if self.frames.len() >= MAX_DEPTH {
+            return Err(self.too_deep());
         }
+        self.spend(text.len().max(PUSH_BYTES))?;
         self.frames.push(Frame { text, offset: 0, position, origin });
         Ok(())
+    }
+
+    /// Counts text that is to be read or kept against the budget.
+    pub fn spend(&mut self, bytes: usize) -> Result<(), Refusal> {
+        self.spent_bytes += bytes;
+        if self.spent_bytes <= BUDGET_BYTES {
+            return Ok(());
+        }
+        let message = format!("files and variables expand to over {} MB", BUDGET_BYTES >> 20);
+        Err(Refusal::new(message, "include fewer files, and load rows with generate_series"))
+    }
+
+    /// A file may include itself under an `\if` that ends the recursion, so a cycle shows only here.
+    fn too_deep(&self) -> Refusal {
+        let files = self.frames.iter().filter(|frame| frame.is_file());
+        let files: Vec<String> = files.map(|frame| normalise(&frame.position.file)).collect();
+        let again = (1..files.len()).find_map(|at| {
+            files[..at].iter().position(|file| *file == files[at]).map(|first| &files[first..=at])
+        });
+        match again {
+            Some(cycle) => Refusal::new(
+                format!("\"{}\" includes itself: {}", cycle[0], cycle.join(" -> ")),
+                format!("remove the include, or end the recursion within {MAX_DEPTH} levels"),
+            ),
+            None => Refusal::new(
+                format!("files and variables are nested more than {MAX_DEPTH} deep"),
+                "include the files one after another",
+            ),
+        }
     }
 
     /// The innermost file.

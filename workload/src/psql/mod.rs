@@ -5,6 +5,7 @@
 
 mod arguments;
 mod commands;
+mod conditional;
 mod copy;
 mod input;
 mod session;

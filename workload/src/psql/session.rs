@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use super::arguments::{Variables, expand, variable_name};
-use super::commands::Conditional;
+use super::arguments::{Variables, check_expansion, expand, variable_name};
+use super::conditional::Conditional;
 use super::input::{Input, Origin};
 use super::{CopyRow, Setup, Step};
 use crate::files::normalise;
+use crate::meta_faults::endless_if;
 use crate::sql::lexer::{Lexeme, LexemeKind, Splitter, lexemes};
 use crate::sql::{self, CopyFrom, Placeholders, StatementKind};
 use crate::stand_in::{StandIn, misplaced};
-use crate::text::excerpt;
+use crate::text::{excerpt, note_once};
 use crate::{Files, Position, Refusal, SourceFile};
 
 /// A psql session part of the way through a [`Setup`].
@@ -53,6 +54,8 @@ pub(super) struct Query {
     splitter: Splitter,
     /// The first variable in it that was not set.
     unset: Option<String>,
+    /// How much text variables have put into it.
+    expanded_bytes: usize,
 }
 
 impl Query {
@@ -120,9 +123,7 @@ impl Session {
     }
 
     pub(super) fn note(&mut self, note: String) {
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
+        note_once(&mut self.notes, note);
     }
 
     /// Reads one lexeme or meta-command, and says whether there was anything left to read.
@@ -161,12 +162,7 @@ impl Session {
         if let Some(unused) = self.stand_in.take() {
             return Err(misplaced(&unused.position));
         }
-        match self.conditionals.get(open_ifs) {
-            Some(open) => {
-                Err(Refusal::new("this \\if never ends", "add \\endif").at(&open.position))
-            }
-            None => Ok(()),
-        }
+        self.conditionals.get(open_ifs).map_or(Ok(()), |open| Err(endless_if(&open.position)))
     }
 
     fn lexeme(
@@ -205,6 +201,8 @@ impl Session {
     ) -> Result<(), Refusal> {
         match expand(lexeme, &self.variables).filter(|_| !self.input.is_expanding(name)) {
             Some(value) => {
+                self.query.expanded_bytes += value.len();
+                check_expansion(self.query.expanded_bytes)?;
                 self.input.push(value.into(), position.clone(), Origin::Variable(name.to_owned()))
             }
             None => {

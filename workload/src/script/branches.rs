@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use super::meta::Meta;
 use super::{Action, Command};
+use crate::meta_faults::{after_else, endless_if, no_open_if, no_query};
 use crate::{Position, Refusal};
 
 /// A list of commands whose jumps are filled in as their targets appear.
@@ -77,12 +78,7 @@ impl Assembler {
                     let message = "a statement that a pgsim comment replaces returns no row";
                     return Err(Refusal::new(message, "give the variables values with \\set"));
                 }
-                _ => {
-                    return Err(Refusal::new(
-                        "no query comes before this",
-                        "put it right after one",
-                    ));
-                }
+                _ => return Err(no_query()),
             },
         }
         Ok(())
@@ -90,9 +86,7 @@ impl Assembler {
 
     pub fn finish(self) -> Result<Vec<Command>, Refusal> {
         match self.chains.last() {
-            Some(open) => {
-                Err(Refusal::new("this \\if never ends", "add \\endif").at(&open.position))
-            }
+            Some(open) => Err(endless_if(&open.position)),
             None => Ok(self.commands),
         }
     }
@@ -100,9 +94,7 @@ impl Assembler {
     /// Ends a branch with `exit`, and sends the failure of its test to what comes next.
     fn end_branch(&mut self, exit: Command, next_test: Option<usize>) -> Result<(), Refusal> {
         let chain = self.chains.last_mut().ok_or_else(no_open_if)?;
-        let test = std::mem::replace(&mut chain.test, next_test).ok_or_else(|| {
-            Refusal::new("this comes after the chain's \\else", "make \\else the last branch")
-        })?;
+        let test = std::mem::replace(&mut chain.test, next_test).ok_or_else(after_else)?;
         chain.exits.push(self.commands.len());
         self.push(exit);
         self.aim(test, self.commands.len());
@@ -116,8 +108,4 @@ impl Assembler {
             *target = to;
         }
     }
-}
-
-fn no_open_if() -> Refusal {
-    Refusal::new("no \\if is open here", "add the \\if, or remove this line")
 }

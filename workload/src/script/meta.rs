@@ -2,6 +2,7 @@
 
 use super::{Action, Capture, Expr, Function, expr_parser};
 use crate::Refusal;
+use crate::meta_faults::no_shell;
 use crate::sql::lexer::variable_name_length;
 use crate::text::leading_name;
 
@@ -41,8 +42,7 @@ fn parse_bare(line: &str) -> Result<Meta, Refusal> {
     let name = leading_name(line).to_ascii_lowercase();
     let rest = line[name.len()..].trim();
     if matches!(name.as_str(), "shell" | "setshell") || line.starts_with('!') {
-        let remedy = "remove it; give values with -D, and stand in for its time with \\sleep";
-        return Err(Refusal::new("pgsim never runs shell commands", remedy));
+        return Err(no_shell());
     }
     let Some((_, usage)) = USAGES.iter().find(|(known, _)| *known == name) else {
         let names = USAGES.iter().map(|(known, _)| format!("\\{known}"));

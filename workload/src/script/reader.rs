@@ -7,14 +7,14 @@ use super::{Action, Command, Query, Script, meta};
 use crate::sql::lexer::{LexemeKind, lexemes, statement_end, variable_name_length};
 use crate::sql::{self, Placeholders};
 use crate::stand_in::{StandIn, misplaced};
-use crate::text::{count_lines, excerpt};
+use crate::text::{count_lines, excerpt, note_once};
 use crate::{Position, Refusal, SourceFile};
 
 impl Script {
     /// Reads a script, and adds to `notes` whatever in it is approximated.
     pub fn read(file: &SourceFile, weight: u32, notes: &mut Vec<String>) -> Result<Self, Refusal> {
         let assembler = Assembler::default();
-        let mut reader = Reader { file, offset: 0, line: 1, stand_in: None, assembler, notes };
+        let mut reader = Reader { file, offset: 0, line: 1, old_commands_end: 0, stand_in: None, assembler, notes };
         while reader.skip_blanks()? {
             let position = reader.position();
             let read = if reader.rest().starts_with('\\') { Reader::meta } else { Reader::sql };
@@ -38,6 +38,8 @@ struct Reader<'a> {
     file: &'a SourceFile,
     offset: usize,
     line: u32,
+    /// Where the latest run of lines ends that are each a command without a semicolon.
+    old_commands_end: usize,
     /// A comment that waits for its statement.
     stand_in: Option<StandIn>,
     assembler: Assembler,
@@ -90,16 +92,11 @@ impl<'a> Reader<'a> {
 
     fn sql(&mut self) -> Result<(), Refusal> {
         let (position, rest) = (self.position(), self.rest());
-        let (mut length, is_terminated) = command_length(rest);
-        let parse = |text: &str| sql::parse(&unescape(text), &position, Placeholders::Pgbench);
-        let is_whole = is_terminated && (self.stand_in.is_some() || parse(&rest[..length]).is_ok());
-        if !is_whole && let Some(first_line) = first_of_old_commands(&rest[..length], &position) {
-            let note = format!("{}: each line is read as a command, as in 9.5", self.file.name);
-            if !self.notes.contains(&note) {
-                self.notes.push(note);
-            }
-            length = first_line.len();
-        }
+        // Looking for a semicolon again at each line of a run without any would be quadratic.
+        let is_in_run = self.offset < self.old_commands_end;
+        let next_in_run = is_in_run.then(|| &rest[..self.old_commands_end - self.offset]);
+        let next_in_run = next_in_run.and_then(|run| first_of_old_commands(run, &position));
+        let length = next_in_run.map_or_else(|| self.measure_command(), str::len);
         self.refuse_inner_stand_in(length)?;
         let text = self.take(length).trim_end();
         let action = match self.stand_in.take() {
@@ -109,13 +106,29 @@ impl<'a> Reader<'a> {
                 Action::StandIn { cpu_nanos }
             }
             None => {
-                let sql = unescape(text).into();
-                Action::Sql(Query { statements: parse(text)?, sql, capture: None })
+                let sql = unescape(text);
+                let statements = sql::parse(&sql, &position, Placeholders::Pgbench)?;
+                Action::Sql(Query { statements, sql: sql.into(), capture: None })
             }
         };
         let text = text.lines().next().unwrap_or_default().into();
         self.assembler.push(Command { action, position, text });
         Ok(())
+    }
+
+    /// The length of the SQL command that comes next.
+    fn measure_command(&mut self) -> usize {
+        let position = self.position();
+        let (length, is_terminated) = command_length(self.rest());
+        let text = &self.rest()[..length];
+        let is_sql = || sql::parse(&unescape(text), &position, Placeholders::Pgbench).is_ok();
+        let first_line = first_of_old_commands(text, &position)
+            .filter(|_| !(is_terminated && (self.stand_in.is_some() || is_sql())));
+        let Some(first_line) = first_line else { return length };
+        let note = format!("{}: each line is read as a command, as in 9.5", self.file.name);
+        note_once(self.notes, note);
+        self.old_commands_end = self.offset + length;
+        first_line.len()
     }
 
     fn refuse_inner_stand_in(&self, length: usize) -> Result<(), Refusal> {

@@ -7,8 +7,8 @@ use crate::{Position, Refusal};
 /// One row of data; `None` is NULL.
 pub type CopyRow = Vec<Option<String>>;
 
-/// The rows of `data`, which starts at `position`, one at a time and each with its own. They stop at a line that holds
-/// only `\.`, and after the first error. A header is skipped.
+/// The rows of `data`, which starts at `position`, one at a time and each with its own. They stop
+/// at a line that holds only `\.`, and after the first error. A header is skipped.
 pub fn decode_copy<'a>(
     data: &'a str,
     format: &'a CopyFormat,

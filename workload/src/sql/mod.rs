@@ -1,6 +1,6 @@
 //! SQL text to typed statements.
 //!
-//! [`lexer`] splits the text into statements. `utility` reads each by its leading words, and hands
+//! `lexer` splits the text into statements. `utility` reads each by its leading words, and hands
 //! queries, expressions and type names to `sqlparser`, by way of `limits` and `tokens`. `lower`
 //! turns what comes back into the tree of [`ast`], which is all that other crates see.
 //!
@@ -18,7 +18,7 @@
 pub mod ast;
 mod copy;
 mod escapes;
-pub mod lexer;
+pub(crate) mod lexer;
 mod limits;
 mod lower;
 mod reader;
@@ -28,6 +28,7 @@ mod utility;
 pub use ast::*;
 pub use copy::{CopyRow, decode_copy};
 
+use crate::text::count_lines;
 use crate::{Position, Refusal};
 use lexer::{Lexeme, Splitter};
 use reader::Reader;
@@ -68,7 +69,8 @@ fn split(text: &str) -> impl Iterator<Item = Vec<Lexeme<'_>>> {
     let mut splitter = Splitter::default();
     std::iter::from_fn(move || {
         lexemes.peek()?;
-        Some(lexemes.by_ref().take_while(|it| !splitter.ends_statement(it)).collect::<Vec<_>>())
+        let statement = lexemes.by_ref().take_while(|it| !splitter.ends_statement(it));
+        Some(statement.take(limits::LEXEMES + 1).collect::<Vec<_>>())
     })
     .filter(|statement| !statement.is_empty())
 }
@@ -90,7 +92,6 @@ fn unsupported(what: impl std::fmt::Display) -> Refusal {
 
 /// The position just after `text`, which starts at `position`.
 fn advance(position: &Position, text: &str) -> Position {
-    let breaks = u32::try_from(text.matches('\n').count()).unwrap_or(u32::MAX);
-    let line = if position.line == 0 { 0 } else { position.line.saturating_add(breaks) };
+    let line = if position.line == 0 { 0 } else { position.line + count_lines(text) };
     Position { file: position.file.clone(), line }
 }

@@ -30,6 +30,10 @@ impl<'a> Reader<'a> {
     }
 
     pub fn whole_statement(mut self) -> Parsed<Statement> {
+        if self.lexemes.len() > limits::LEXEMES {
+            let message = format!("the statement has over {} words and symbols", limits::LEXEMES);
+            return Err(Refusal::new(message, "split it, or load the rows with COPY"));
+        }
         if let Some(last) = self.lexemes.last().filter(|it| it.kind == LexemeKind::Unterminated) {
             let what = if last.text.starts_with('/') { "comment" } else { "quote" };
             let refusal = Refusal::new(format!("a {what} starts here and never ends"), "close it");

@@ -146,9 +146,14 @@ fn each_release_loads_its_tables_in_its_own_way() {
     assert_eq!(loads("-I dtG", Release::V18), [Insert; 3]);
 }
 
+/// What `pgbench -i` would run with these flags, as one file.
+fn init_sql(flags: &str, scale: u64, fillfactor: u32, release: Release) -> String {
+    init(flags).steps(scale, fillfactor, release).into_iter().map(|step| step.sql + ";\n").collect()
+}
+
 #[test]
 fn init_flags_shape_the_sql() {
-    let sql = init("-i -n --foreign-keys --unlogged --partitions=3").sql(20_000, 90, Release::V18);
+    let sql = init_sql("-i -n --foreign-keys --unlogged --partitions=3", 20_000, 90, Release::V18);
     assert!(sql.contains("aid bigint NOT NULL") && !sql.contains("VACUUM"));
     assert_eq!((sql.matches("FOREIGN KEY").count(), sql.matches("UNLOGGED").count()), (5, 3));
     assert!(sql.contains(
@@ -162,7 +167,7 @@ fn init_flags_shape_the_sql() {
 fn init_goes_through_the_set_up_reader() {
     for flags in ["", "-I dtGvpf --partitions 2", "--partitions 2 --partition-method HASH"] {
         for release in [Release::V9_5, Release::V18] {
-            let sql = init(flags).sql(3, 80, release);
+            let sql = init_sql(flags, 3, 80, release);
             let mut session = Session::new(&Setup::from_text("--init", &sql), []);
             let steps = std::iter::from_fn(|| session.next_step().unwrap()).count();
             assert_eq!(steps, sql.lines().count());

@@ -1,7 +1,7 @@
 //! How a file was saved changes nothing, and no file makes a reader panic or hang.
 
 use pgsim_workload::psql::Session;
-use pgsim_workload::{MemoryFiles, Refusal, SourceFile, Workload, split_words};
+use pgsim_workload::{DiskFiles, MemoryFiles, Refusal, SourceFile, Workload, split_words};
 
 use crate::assert_refused;
 
@@ -58,6 +58,9 @@ fn what_is_not_text_is_refused_unless_it_is_a_comment() {
     assert!(SourceFile::decode("f", b"a = 1 # gr\xf6\xdfe\n-- \xe9\n").is_ok());
     assert_refused(SourceFile::decode("f", b"\r\nSELECT '--\xe9';"), "f:2: this is not UTF-8");
     assert_refused(SourceFile::decode("f", b"PGDMP\x01"), "pg_restore");
+    assert_refused(SourceFile::decode("f", b"PK\x03\x04\x14\0"), "workbook");
+    assert_refused(SourceFile::decode("f", b"title = \"#1 caf\xe9\""), "not UTF-8");
+    assert_refused(SourceFile::decode("f", b"-- old Mac\rSELECT '\xe9';"), "f:2: this is not UTF-8");
 }
 
 #[test]
@@ -83,5 +86,27 @@ fn depth_and_growth_are_bounded() {
     }
     let doubling = format!("\\set a 1\n{}", "\\set a :a:a\n".repeat(64));
     assert_refused(digest("--setup f", doubling.as_bytes()), "expand to");
-    assert_refused(digest("--setup f", b"\\i f\n\\i f"), "includes itself");
+    assert_refused(digest("--setup f", b"\\i f\n\\i f"), "\"f\" includes itself: f -> f");
+    let nested: String = (0..40).map(|n| format!("\\set v{n} ':v{0} :v{0}'\n", n + 1)).collect();
+    let leaf = "x".repeat(1000);
+    let nested = format!("{nested}\\set v40 {leaf}\nSELECT :v0;");
+    assert_refused(digest("--setup f", nested.as_bytes()), "expand to over 16 MB");
+    let long = format!("SELECT {}", ",".repeat(4_000_000));
+    assert_refused(digest("-f f", long.as_bytes()), "words and symbols");
+}
+
+#[test]
+fn a_cycle_of_includes_is_refused_with_its_files() {
+    let files = MemoryFiles::new().with("a", "\\i b").with("b", "\\i c").with("c", "\n\\i ./b");
+    let setup = Workload::read(&split_words("--setup a").unwrap(), &files).unwrap().setup.unwrap();
+    assert_refused(Session::new(&setup, []).next_step(), "includes itself: b -> c -> b");
+}
+
+#[test]
+fn a_file_past_the_limit_is_refused_unread() {
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("sparse.sql");
+    std::fs::File::create(&path).unwrap().set_len((256 << 20) + 1).unwrap();
+    let loaded = SourceFile::load("sparse.sql", &DiskFiles::new(env!("CARGO_TARGET_TMPDIR")));
+    std::fs::remove_file(path).unwrap();
+    assert_refused(loaded, "larger than 256 MB");
 }

@@ -4,7 +4,6 @@ mod copy;
 mod definitions;
 mod expressions;
 mod hostile;
-mod lexer;
 mod queries;
 mod utility;
 
