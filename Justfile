@@ -20,6 +20,10 @@ test *args:
 swarm seeds="0..1000":
     PGSIM_SEEDS="$1" cargo test --workspace --test swarm -- --nocapture
 
+# Fuzz each reader for ten minutes of CPU time, or as in `just fuzz sql psql --seconds 60` (needs a C++ compiler)
+fuzz *args:
+    python3 fuzz/fuzz.py "$@"
+
 # Rewrite the bundled experiments' fingerprints, and check that a release build agrees
 fingerprints: release
     PGSIM_REWRITE=1 cargo test --workspace --test program fingerprints
@@ -46,6 +50,9 @@ lint:
     cargo clippy --workspace --all-targets -- -D warnings
     cargo fmt --manifest-path {{ engines }} --check
     cargo clippy --manifest-path {{ engines }} --target-dir target/engines --examples --all-features -- -D warnings
+    cargo fmt --manifest-path fuzz/Cargo.toml --check
+    cp Cargo.lock fuzz/
+    cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
     ruff format --check
     ruff check
     mypy --strict --scripts-are-modules $(git ls-files '*.py') validation/score validation/measure

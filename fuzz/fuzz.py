@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,10 +24,12 @@ LIMITS = ["-timeout=20", "-rss_limit_mb=1024"]
 
 def build() -> Path:
     """Returns the folder of the programs."""
+    # So that the dependencies are the versions that pgsim ships with.
+    shutil.copy(ROOT / "Cargo.lock", ROOT / "fuzz")
     # With a target named, build scripts and macros go without the flags.
     host = subprocess.check_output(["rustc", "--print", "host-tuple"], text=True).strip()
     command = ["cargo", "build", "--target", host, "--target-dir", str(WORK)]
-    environment = {**os.environ, "RUSTFLAGS": " ".join(RUSTFLAGS)}
+    environment = {**os.environ, "RUSTFLAGS": " ".join(RUSTFLAGS), "CARGO_INCREMENTAL": "0"}
     subprocess.run(command, cwd=ROOT / "fuzz", env=environment, check=True)
     return WORK / host / "debug"
 

@@ -77,7 +77,7 @@ def conf() -> Iterator[str]:
 
 
 def experiment() -> Iterator[str]:
-    yield from texts("experiments/bundled/*.toml")
+    yield from texts("experiments/bundled/*.toml", "experiments/tests/samples/experiment*")
     for text in [*examples("toml"), *literals("experiments/tests/files.rs")]:
         start = "" if "bench" in text else 'bench = "-S -P 1"\n'
         yield start + text
@@ -89,7 +89,7 @@ def experiment() -> Iterator[str]:
 
 
 def profile() -> Iterator[str]:
-    for text in texts("models/data/machines/*.toml", "models/data/common.toml"):
+    for text in texts("models/data/machines/*.toml", "experiments/tests/samples/profile*"):
         yield from text.split("\n\n")
     yield from (text for text in examples("toml") if "hardware" in text)
 

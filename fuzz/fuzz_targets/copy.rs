@@ -9,8 +9,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let types = types();
         for field in step.rows.iter().flatten().flatten().flatten() {
             for (ty, value) in types.iter().filter_map(|ty| Some((ty, ty.parse(field).ok()?))) {
-                assert_eq!(layout::payload(ty, &value).len(), layout::payload_len(ty, &value));
                 assert!(ty.format(&value).is_some());
+                let (types, row, mut bytes) = ([ty.clone()], [value], Vec::new());
+                layout::encode(&types, &row, &mut bytes);
+                assert_eq!(bytes.len(), layout::data_len(&types, &row));
             }
         }
     });

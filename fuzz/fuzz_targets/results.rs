@@ -2,7 +2,7 @@
 #![no_main]
 
 use fastrand::Rng;
-use pgsim_experiments::{Experiment, Folder, Results, Sweep};
+use pgsim_experiments::{Folder, Named, Results, Sweep};
 use pgsim_fuzz::use_one_thread;
 use pgsim_workload::MemoryFiles;
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(init: use_one_thread(), |input: &[u8]| {
         drop(Folder::claim(folder.path()));
         return;
     }
-    if let Ok(experiment) = Experiment::of_results(&file) {
+    if let Ok(experiment) = Named(file.to_str().unwrap()).experiment() {
         let none = MemoryFiles::new();
         let _ = Sweep::new(experiment, &none, &[], &none).map(|sweep| sweep.plan());
     }

@@ -23,9 +23,9 @@ const RUN_AS: &[(&str, &str)] = &[
     ("validation/costs/measure_costs.py", "measure_costs.py --bindir"),
 ];
 
-/// These time a real server on an idle machine, and have no short form. CI only compiles them or
-/// checks their types.
-const NOT_RUN: &[&str] = &["just accuracy", "python3 validation/costs/measure_"];
+/// These time a real server on an idle machine, or take a long build of their own, and have no short
+/// form. CI only compiles them or checks their types.
+const NOT_RUN: &[&str] = &["just accuracy", "just fuzz", "python3 validation/costs/measure_"];
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(checkout(path)).unwrap().replace('\r', "")
