@@ -5,6 +5,7 @@ mod columns;
 mod command;
 mod lab;
 mod log_files;
+mod memory;
 mod output;
 mod progress;
 mod report;
@@ -35,7 +36,11 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), Failure> {
-    match arguments::read(std::env::args_os().collect())? {
+    let command = arguments::read(std::env::args_os().collect())?;
+    if !matches!(command, Command::Measure(..) | Command::Calibrate(_) | Command::Lab(_)) {
+        memory::guard();
+    }
+    match command {
         Command::Bench { args } => command::bench(&args),
         Command::Run(args) => command::run(&args),
         Command::Sweep(bench, args) => command::sweep_bench(&bench, &args),

@@ -58,19 +58,11 @@ pub fn bench(args: &[String]) -> Result<(), Failure> {
     terminal::print(&(report::text(&outcome, &workload.report) + &explanation))
 }
 
-/// The scenario, with a set-up refused and a run stopped before the system would kill them.
+/// The scenario, in which a set-up that this computer has no memory for is refused.
 fn within_memory(workload: &Workload) -> Result<Scenario, Failure> {
     const LIMIT: &str = "engine.memory";
     let scenario = Scenario::new(workload, &[])?;
     let Some(ceiling) = MemoryCeiling::find() else { return Ok(scenario) };
-    ceiling.watch(move || {
-        let megabytes = ceiling.bytes() >> 20;
-        let remedy = "write or sort fewer rows, run for less time, or give pgsim more memory";
-        let why =
-            format!("the run is about to exhaust the {megabytes} MB of memory that it may have");
-        terminal::tell("error", format!("{why}\n  help: {remedy}"));
-        std::process::exit(1);
-    });
     let is_given = workload.assignments.iter().any(|it| it.name == LIMIT);
     if is_given || scenario.parameters().options.memory.0 <= ceiling.bytes() {
         return Ok(scenario);

@@ -11,6 +11,8 @@ mod library;
 mod manners;
 #[cfg(unix)]
 mod manual;
+#[cfg(target_os = "linux")]
+mod memory;
 mod real;
 mod trace;
 mod validate;

@@ -14,9 +14,16 @@ pub(super) fn peak() -> Option<u64> {
     field("/proc/self/status", "VmHWM:")
 }
 
-/// Four fifths of what is free, or of what a container or a batch job is allowed.
+/// Four fifths of what is free, or of what a container or a batch job is allowed; or half of
+/// what `ulimit -v` allows, since a process has more addresses than memory.
 pub(super) fn default_budget() -> Option<u64> {
-    Some(allowed(0)? / 5 * 4)
+    Some((allowed(0)? / 5 * 4).min(address_space()? / 2))
+}
+
+fn address_space() -> Option<u64> {
+    let limits = read_to_string("/proc/self/limits").ok()?;
+    let soft = limits.lines().find_map(|line| line.strip_prefix("Max address space"))?;
+    Some(soft.split_whitespace().next()?.parse().unwrap_or(u64::MAX))
 }
 
 /// What is free with `swap` more, or what a container or a batch job is allowed.
@@ -48,11 +55,9 @@ pub struct MemoryCeiling {
 impl MemoryCeiling {
     /// `None` where the system does not tell.
     pub fn find() -> Option<Self> {
-        let limits = read_to_string("/proc/self/limits").ok()?;
-        let soft = limits.lines().find_map(|line| line.strip_prefix("Max address space"))?;
         Some(Self {
             resident: allowed(field("/proc/meminfo", "SwapFree:").unwrap_or(0))?,
-            address_space: soft.split_whitespace().next()?.parse().unwrap_or(u64::MAX),
+            address_space: address_space()?,
         })
     }
 
@@ -63,10 +68,16 @@ impl MemoryCeiling {
     /// Calls `stop` on another thread once nine tenths are taken, since one statement can take any
     /// amount without a pause in which to look.
     pub fn watch(self, stop: impl FnOnce() + Send + 'static) {
-        let is_near = |name, most: u64| field("/proc/self/status", name) > Some(most / 10 * 9);
+        let is_over = |name, most: u64| field("/proc/self/status", name) > Some(most);
+        // Threads reserve addresses that they may never use, and can do without.
+        let is_near = move || {
+            is_over("VmRSS:", self.resident / 10 * 9)
+                || is_over("VmSize:", self.address_space / 10 * 9)
+                    && is_over("VmRSS:", self.address_space / 2)
+        };
         // Without the thread, the run only goes unwatched.
         let _ = std::thread::Builder::new().spawn(move || {
-            while !is_near("VmRSS:", self.resident) && !is_near("VmSize:", self.address_space) {
+            while !is_near() {
                 std::thread::sleep(BETWEEN_LOOKS);
             }
             stop();
