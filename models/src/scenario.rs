@@ -11,6 +11,7 @@ use crate::Progress;
 use crate::params::{Load, Parameters};
 use crate::pgbench::Program;
 use crate::postgres::config::MODELLED;
+use crate::postgres::session::Protocol;
 use crate::postgres::xact::{self, SERIALIZABLE_NOTE};
 use crate::timeline::MAX_INTERVALS;
 
@@ -110,6 +111,10 @@ impl Scenario {
         let Parameters { options, settings, profile, features, .. } = &self.parameters;
         settings.check_start()?;
         xact::check_buffers(features, settings)?;
+        for Load { scripts, options, .. } in &self.loads {
+            let mut chosen = scripts.iter().filter(|script| script.weight > 0);
+            chosen.try_for_each(|it| it.check_sending(options.protocol == Protocol::Simple))?;
+        }
         let buffer_bytes = settings.bytes("shared_buffers").unwrap_or(0);
         let (message, remedy) = if buffer_bytes > profile.ram.0 {
             let (wanted, ram) = (buffer_bytes >> 20, profile.ram.0 >> 20);

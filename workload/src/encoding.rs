@@ -54,7 +54,8 @@ fn from_utf8(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     for line in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
         if let Some(start) = line.utf8_chunks().next().filter(|it| !it.invalid().is_empty()) {
             let code = start.valid().split_once("--").or(start.valid().split_once('#'));
-            let is_quoted = |code: &str| ['\'', '"'].iter().any(|&q| code.matches(q).count() % 2 == 1);
+            let is_quoted =
+                |code: &str| ['\'', '"'].iter().any(|&q| code.matches(q).count() % 2 == 1);
             if code.is_none_or(|(code, _)| is_quoted(code)) {
                 return Err(text + start.valid());
             }

@@ -53,6 +53,20 @@ impl Refusal {
         Self::new(format!("unknown {kind} \"{name}\""), remedy)
     }
 
+    /// Refuses a character in `text` that looks like ASCII's, as a web page or a word processor leaves.
+    pub(crate) fn look_alike(text: &str) -> Option<Self> {
+        text.chars().find_map(|character| {
+            let (what, remedy) = match character {
+                '\u{a0}' | '\u{2007}' | '\u{202f}' => ("a no-break space", "type a plain space"),
+                '\u{200b}' | '\u{2060}' | '\u{feff}' => ("an invisible character", "remove it"),
+                '\u{2018}' | '\u{2019}' => ("a typographic quote", "type ' instead"),
+                '\u{201c}' | '\u{201d}' => ("a typographic quote", "type \" instead"),
+                _ => return None,
+            };
+            Some(Self::new(format!("this line has {what} (U+{:04X})", character as u32), remedy))
+        })
+    }
+
     /// Places the refusal, unless an inner reader already has.
     #[must_use]
     pub fn at(mut self, position: &Position) -> Self {

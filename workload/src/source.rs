@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use crate::files::MAX_FILE_BYTES;
+use crate::text::count_lines;
 use crate::{Files, Position, Refusal, decode};
 
 /// A decoded file: UTF-8, with `\n` ending its lines.
@@ -27,6 +28,15 @@ impl SourceFile {
             return Err(unreadable(name, &io::ErrorKind::FileTooLarge.into()));
         }
         Ok(Self { name: name.into(), text: decode(name, bytes)?.into() })
+    }
+
+    /// Refuses TOML or the like, in which a parser has found a fault at a byte's `offset`.
+    pub fn refuse_syntax(&self, offset: usize, message: &str, remedy: &str) -> Refusal {
+        let line = count_lines(&self.text[..self.text.floor_char_boundary(offset)]);
+        let hidden = self.text.lines().nth(line as usize).and_then(Refusal::look_alike);
+        let remedy =
+            hidden.map_or(remedy.to_owned(), |it| format!("{}: {}", it.message, it.remedy));
+        Refusal::new(message, remedy).at(&self.position(line + 1))
     }
 
     pub fn position(&self, line: u32) -> Position {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
-use pgsim_workload::{Assignment, Position, Refusal, Release, Workload};
+use pgsim_workload::{Assignment, Position, Refusal, Release, SourceFile, Workload};
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 
@@ -123,8 +123,9 @@ impl ProfileFile {
         let position =
             |offset: usize| Position::new(name, text[..offset].matches('\n').count() as u32 + 1);
         let table = DeTable::parse(text).map_err(|error| {
-            Refusal::new(error.message(), "a profile is TOML; see docs/hardware.md")
-                .at(&position(error.span().map_or(0, |span| span.start)))
+            let file = SourceFile { name: name.into(), text: text.into() };
+            let offset = error.span().map_or(0, |span| span.start);
+            file.refuse_syntax(offset, error.message(), "a profile is TOML; see docs/hardware.md")
         })?;
         // First, since a newer format is the likely reason for anything else that is wrong.
         if let Some(format) = table.get_ref().get("format") {

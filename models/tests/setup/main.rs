@@ -1,6 +1,7 @@
 //! What a set-up leaves, held to real servers and to the row-by-row path.
 
 mod closed_form;
+mod mistakes;
 mod notes;
 mod real;
 mod scale;

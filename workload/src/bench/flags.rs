@@ -107,7 +107,11 @@ impl Given {
     }
 
     /// The value as a number, which `is_valid` must accept.
-    pub fn number<T: FromStr>(&self, is_valid: impl Fn(&T) -> bool, remedy: &str) -> Result<T, Refusal> {
+    pub fn number<T: FromStr>(
+        &self,
+        is_valid: impl Fn(&T) -> bool,
+        remedy: &str,
+    ) -> Result<T, Refusal> {
         let number = self.value.trim().parse().ok().filter(is_valid);
         number.ok_or_else(|| self.refuse(format!("\"{}\" is not valid here", self.value), remedy))
     }

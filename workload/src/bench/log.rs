@@ -28,8 +28,11 @@ impl LogOptions {
         if let (Some(_), Some(rate)) = (interval, rate) {
             return Err(rate.refuse("a log is either sampled or summed up", "keep one of the two"));
         }
-        let seconds = |flag: &Given| flag.number(|it| *it > 0, "give a whole number of seconds, from 1");
-        let share = |flag: &Given| flag.number(|it| *it > 0.0 && *it <= 1.0, "give a share above 0 and up to 1");
+        let seconds =
+            |flag: &Given| flag.number(|it| *it > 0, "give a whole number of seconds, from 1");
+        let share = |flag: &Given| {
+            flag.number(|it| *it > 0.0 && *it <= 1.0, "give a share above 0 and up to 1")
+        };
         Ok(Some(Self {
             prefix: prefix.map_or("pgbench_log", |flag| &flag.value).to_owned(),
             aggregate_seconds: interval.map(seconds).transpose()?,

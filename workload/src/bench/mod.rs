@@ -28,14 +28,14 @@ pub struct Workload {
     /// what the user gave is here, and no default.
     pub assignments: Vec<Assignment>,
     /// The profiles that `hardware` assignments name, under the assignment's value.
-    pub hardware_files: Vec<SourceFile>,
+    hardware_files: Vec<SourceFile>,
     /// What `pgbench -i` would get, with `init.scale` and `init.fillfactor`.
     pub init: Option<Init>,
     pub setup: Option<Setup>,
     /// At least one, unless there is an [`answer`](Self::answer).
     pub scripts: Vec<Script>,
     /// The groups and events that assignments name.
-    pub extras: Vec<Extra>,
+    extras: Vec<Extra>,
     pub report: ReportOptions,
     /// Text to print instead of running: `--help`, `--version`, `-b list` or `--show-script`.
     pub answer: Option<String>,
@@ -112,7 +112,13 @@ impl Workload {
     fn add_hardware(&mut self, value: &str, files: &dyn Files) -> Result<(), Refusal> {
         let is_path = value.contains(['/', '\\']) || value.ends_with(".toml");
         if self.hardware_file(value).is_none() && (is_path || files.read(value).is_ok()) {
-            self.hardware_files.push(SourceFile::load(value, files)?);
+            let file = SourceFile::load(value, files)?;
+            if file.text.trim().is_empty() {
+                self.notes.push(format!(
+                    "the profile \"{value}\" is empty, so this is the default machine"
+                ));
+            }
+            self.hardware_files.push(file);
         }
         Ok(())
     }

@@ -98,7 +98,10 @@ fn parse_line(line: &str) -> Result<Option<(String, String)>, Refusal> {
     if is_blank(line) {
         return Ok(None);
     }
-    let refuse = |remedy: &str| Refusal::new(format!("cannot read \"{}\"", excerpt(line)), remedy);
+    let refuse = |remedy: &str| {
+        let unreadable = Refusal::new(format!("cannot read \"{}\"", excerpt(line)), remedy);
+        Refusal::look_alike(line).unwrap_or(unreadable)
+    };
     let text = line.trim_start();
     let in_name = |it: char| (is_name_char(it) && !it.is_whitespace()) || it == '.';
     let (name, rest) = text.split_at(text.find(|it| !in_name(it)).unwrap_or(text.len()));

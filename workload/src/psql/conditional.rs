@@ -21,7 +21,12 @@ impl Session {
         self.conditionals.last().is_none_or(|conditional| conditional.is_active)
     }
 
-    pub(super) fn conditional(&mut self, name: &str, value: &str, position: &Position) -> Result<(), Refusal> {
+    pub(super) fn conditional(
+        &mut self,
+        name: &str,
+        value: &str,
+        position: &Position,
+    ) -> Result<(), Refusal> {
         if name == "if" {
             let (position, is_settled) = (position.clone(), !self.is_active());
             self.conditionals.push(Conditional {
@@ -55,4 +60,3 @@ fn truth(value: &str) -> Result<bool, Refusal> {
         Refusal::new(format!("\"{value}\" is neither true nor false"), remedy)
     })
 }
-

@@ -116,14 +116,14 @@ impl Input {
     }
 
     /// Takes the lines below the current one, up to `\.` or the file's end, and says where they were.
-    pub fn take_copy_data(&mut self) -> Result<Option<(String, Position)>, Refusal> {
+    pub fn take_copy_data(&mut self) -> Result<Option<(Arc<str>, Position)>, Refusal> {
         let Some(file) = self.file() else { return Ok(None) };
         let (leftover, leftover_position) = (Arc::from(file.rest_of_line()), file.position.clone());
         file.advance((file.rest_of_line().len() + 1).min(file.rest().len()));
         let position = file.position.clone();
         let lines = file.rest().split_inclusive('\n');
         let length = lines.take_while(|line| line.trim_end() != "\\.").map(str::len).sum();
-        let data = file.rest()[..length].to_owned();
+        let data = file.rest()[..length].into();
         file.advance(length);
         file.advance(file.rest_of_line().len());
         self.push(leftover, leftover_position, Origin::RestOfLine)?;

@@ -29,7 +29,7 @@ pub struct Setup {
 impl Setup {
     /// Reads every file that `roots` name with `\i`, `\ir`, `\copy` or `COPY`, in any branch of an
     /// `\if`. `variables` may be part of those names.
-    pub fn read(
+    pub(crate) fn read(
         roots: Vec<SourceFile>,
         variables: impl IntoIterator<Item = (String, String)>,
         files: &dyn Files,

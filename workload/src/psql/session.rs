@@ -15,6 +15,8 @@ use crate::stand_in::{StandIn, misplaced};
 use crate::text::{excerpt, note_once};
 use crate::{Files, Position, Refusal, SourceFile};
 
+const MAX_FILES: usize = 10_000;
+
 /// A psql session part of the way through a [`Setup`].
 ///
 /// ```
@@ -250,9 +252,9 @@ impl Session {
         let statements = sql::parse(&query.text, position, Placeholders::None);
         let statements = statements.map_err(|refusal| blame_variable(refusal, query))?;
         let last = statements.len();
-        for (statement, number) in statements.into_iter().zip(1..) {
+        for (mut statement, number) in statements.into_iter().zip(1..) {
             let position = statement.position.clone();
-            let (row_positions, rows) = match &statement.kind {
+            let (row_positions, rows) = match &mut statement.kind {
                 StatementKind::Copy(copy) => {
                     let (positions, rows) = self.rows(copy, pass).map_err(|r| r.at(&position))?;
                     (positions, Some(rows))
@@ -275,17 +277,16 @@ impl Session {
 
     fn rows(
         &mut self,
-        copy: &CopyFrom,
+        copy: &mut CopyFrom,
         pass: Pass<'_>,
     ) -> Result<(Vec<Position>, Vec<CopyRow>), Refusal> {
         let data = match &copy.file {
-            Some(path) => {
-                self.open(path, pass)?.map(|file| (file.text.to_string(), file.position(1)))
-            }
+            Some(path) => self.open(path, pass)?.map(|file| (file.text.clone(), file.position(1))),
             None => self.input.take_copy_data()?,
         };
         match (data, pass) {
             (Some((text, position)), Pass::Run) => {
+                sql::match_header(&text, copy, &position)?;
                 sql::decode_copy(&text, &copy.format, &position).collect()
             }
             _ => Ok(Default::default()),
@@ -302,6 +303,11 @@ impl Session {
         match (self.setup.named.get(&key), pass) {
             (Some(file), Pass::Run) => file.clone().map(Some),
             (Some(_), Pass::Survey(_)) => Ok(None),
+            // A folder that links to itself gives one file ever new names.
+            (None, _) if self.setup.named.len() >= MAX_FILES => Err(Refusal::new(
+                format!("the set-up names more than {MAX_FILES} files"),
+                "join some of them, and check for one that includes itself",
+            )),
             (None, Pass::Survey(files)) => {
                 let file = SourceFile::load(path, files);
                 Arc::make_mut(&mut self.setup.named).insert(key, file.clone());

@@ -6,6 +6,7 @@ mod expr;
 mod expr_parser;
 mod meta;
 mod reader;
+mod sending;
 
 use std::sync::Arc;
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::branches::Assembler;
+use super::sending::variables_in;
 use super::{Action, Command, Query, Script, meta};
-use crate::sql::lexer::{LexemeKind, lexemes, statement_end, variable_name_length};
+use crate::sql::lexer::{LexemeKind, lexemes, statement_end};
 use crate::sql::{self, Placeholders};
 use crate::stand_in::{StandIn, misplaced};
 use crate::text::{count_lines, excerpt, note_once};
@@ -14,7 +15,15 @@ impl Script {
     /// Reads a script, and adds to `notes` whatever in it is approximated.
     pub fn read(file: &SourceFile, weight: u32, notes: &mut Vec<String>) -> Result<Self, Refusal> {
         let assembler = Assembler::default();
-        let mut reader = Reader { file, offset: 0, line: 1, old_commands_end: 0, stand_in: None, assembler, notes };
+        let mut reader = Reader {
+            file,
+            offset: 0,
+            line: 1,
+            old_commands_end: 0,
+            stand_in: None,
+            assembler,
+            notes,
+        };
         while reader.skip_blanks()? {
             let position = reader.position();
             let read = if reader.rest().starts_with('\\') { Reader::meta } else { Reader::sql };
@@ -111,7 +120,7 @@ impl<'a> Reader<'a> {
                 Action::Sql(Query { statements, sql: sql.into(), capture: None })
             }
         };
-        let text = text.lines().next().unwrap_or_default().into();
+        let text = text.lines().next().unwrap_or_default().trim_end().into();
         self.assembler.push(Command { action, position, text });
         Ok(())
     }
@@ -176,11 +185,7 @@ fn variables(command: &Command) -> Vec<&str> {
         Action::Sleep { amount: expr, .. } | Action::Branch { condition: expr, .. } => {
             expr.variables()
         }
-        // pgbench replaces variables inside quotes too.
-        Action::Sql(query) => (query.sql.split("::").flat_map(|part| part.split(':').skip(1)))
-            .map(|rest| &rest[..variable_name_length(rest)])
-            .filter(|name| !name.is_empty())
-            .collect(),
+        Action::Sql(query) => variables_in(&query.sql).collect(),
         _ => Vec::new(),
     }
 }

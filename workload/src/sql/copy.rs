@@ -1,6 +1,6 @@
 //! The data of `COPY .. FROM`, in text and CSV form.
 
-use super::ast::CopyFormat;
+use super::ast::{CopyFormat, CopyFrom};
 use super::escapes::{Dialect, unescape};
 use crate::{Position, Refusal};
 
@@ -38,6 +38,25 @@ pub fn decode_copy<'a>(
             }
         }
     })
+}
+
+/// Holds a header to the columns that `copy` lists. If it lists none, it gets the header's.
+pub(crate) fn match_header(
+    data: &str,
+    copy: &mut CopyFrom,
+    position: &Position,
+) -> Result<(), Refusal> {
+    let format = CopyFormat { header: false, ..copy.format.clone() };
+    let header = copy.format.checks_header.then(|| decode_copy(data, &format, position).next());
+    let Some((_, header)) = header.flatten().transpose()? else { return Ok(()) };
+    let names: Vec<String> = header.into_iter().map(Option::unwrap_or_default).collect();
+    if copy.columns.is_empty() {
+        copy.columns = names;
+    } else if copy.columns != names {
+        let message = format!("the header does not match the columns {}", copy.columns.join(", "));
+        return Err(Refusal::new(message, "list the columns as the header does").at(position));
+    }
+    Ok(())
 }
 
 /// The first row and its length in bytes, line break included.

@@ -21,7 +21,7 @@ const QUERY_KB: usize = 56;
 /// Dropping a chain of operators takes a kB for this many of its lexemes.
 const CHAIN_LEXEMES_PER_KB: usize = 12;
 
-/// Of one statement, each of which takes some 300 bytes while it is read.
+/// Of one statement, each of which takes some 500 bytes while it is read.
 pub(super) const LEXEMES: usize = 4_000_000;
 /// Members of one `FROM` list.
 pub(super) const JOINED: usize = 64;

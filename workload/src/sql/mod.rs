@@ -26,6 +26,7 @@ mod tokens;
 mod utility;
 
 pub use ast::*;
+pub(crate) use copy::match_header;
 pub use copy::{CopyRow, decode_copy};
 
 use crate::text::count_lines;
@@ -88,6 +89,12 @@ type Parsed<T> = Result<T, Refusal>;
 /// Refuses SQL that PostgreSQL may well accept.
 fn unsupported(what: impl std::fmt::Display) -> Refusal {
     Refusal::new(format!("pgsim does not model {what}"), "rewrite the statement or leave it out")
+}
+
+/// The first item that has come before.
+fn repeated<T: Ord + Copy>(items: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut seen = std::collections::BTreeSet::new();
+    items.into_iter().find(|item| !seen.insert(*item))
 }
 
 /// The position just after `text`, which starts at `position`.

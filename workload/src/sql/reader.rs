@@ -39,6 +39,11 @@ impl<'a> Reader<'a> {
             let refusal = Refusal::new(format!("a {what} starts here and never ends"), "close it");
             return Err(refusal.at(&self.position_of(last)));
         }
+        for word in self.lexemes.iter().filter(|it| it.kind == LexemeKind::Word) {
+            if let Some(refusal) = Refusal::look_alike(word.text) {
+                return Err(refusal.at(&self.position_of(word)));
+            }
+        }
         let kind = self.statement()?;
         if !self.at_end() {
             return Err(self.expected("the end of the statement"));

@@ -277,6 +277,9 @@ impl<'a> Writer<'a> {
         if !operator.contains(|c| "~!@#%^&|`?".contains(c)) {
             operator.truncate(operator.trim_end_matches(['+', '-']).len().max(1));
         }
+        if operator == "==" {
+            return Err(Refusal::new("the operator == does not exist", "write ="));
+        }
         self.write(&operator)?;
         Ok(if operator == "::" { 1 } else { operator.len() })
     }

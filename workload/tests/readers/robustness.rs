@@ -1,7 +1,7 @@
 //! How a file was saved changes nothing, and no file makes a reader panic or hang.
 
 use pgsim_workload::psql::Session;
-use pgsim_workload::{DiskFiles, MemoryFiles, Refusal, SourceFile, Workload, split_words};
+use pgsim_workload::{DiskFiles, Files, MemoryFiles, Refusal, SourceFile, Workload, split_words};
 
 use crate::assert_refused;
 
@@ -60,7 +60,10 @@ fn what_is_not_text_is_refused_unless_it_is_a_comment() {
     assert_refused(SourceFile::decode("f", b"PGDMP\x01"), "pg_restore");
     assert_refused(SourceFile::decode("f", b"PK\x03\x04\x14\0"), "workbook");
     assert_refused(SourceFile::decode("f", b"title = \"#1 caf\xe9\""), "not UTF-8");
-    assert_refused(SourceFile::decode("f", b"-- old Mac\rSELECT '\xe9';"), "f:2: this is not UTF-8");
+    assert_refused(
+        SourceFile::decode("f", b"-- old Mac\rSELECT '\xe9';"),
+        "f:2: this is not UTF-8",
+    );
 }
 
 #[test]
@@ -109,4 +112,37 @@ fn a_file_past_the_limit_is_refused_unread() {
     let loaded = SourceFile::load("sparse.sql", &DiskFiles::new(env!("CARGO_TARGET_TMPDIR")));
     std::fs::remove_file(path).unwrap();
     assert_refused(loaded, "larger than 256 MB");
+}
+
+#[test]
+fn what_a_web_page_leaves_in_a_file_is_named() {
+    assert_refused(
+        digest("-f f", "SELECT 1\nFROM\u{a0}t;".as_bytes()),
+        "f:2: this line has a no-break",
+    );
+    assert_refused(digest("--setup f", "SELECT ‘a’;".as_bytes()), "typographic quote (U+2018)");
+    assert_refused(digest("--conf f", "search_path = ‘a, b’".as_bytes()), "typographic quote");
+    digest("-f f", "-- it’s\nSELECT '‘a’\u{a0}' AS \"“b”\";".as_bytes()).unwrap();
+    let spaced = digest("-f f", b"SELECT 1 \nFROM t;").unwrap();
+    assert!(spaced.contains("text: \"SELECT 1\""), "{spaced}");
+}
+
+/// Every path leads to one file, as in a folder that links to itself.
+struct Everywhere(&'static str);
+
+impl Files for Everywhere {
+    fn read(&self, _: &str) -> std::io::Result<Vec<u8>> {
+        Ok(self.0.into())
+    }
+
+    fn list(&self, _: &str) -> std::io::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+}
+
+#[test]
+fn a_file_that_includes_itself_under_ever_new_names_is_refused() {
+    let files = Everywhere("\\ir a/f\n\\ir b/f");
+    let setup = Workload::read(&split_words("--setup f").unwrap(), &files).unwrap().setup.unwrap();
+    assert_refused(Session::new(&setup, []).next_step(), "nested more than 64 deep");
 }

@@ -124,3 +124,23 @@ fn faults_are_refused_with_their_line() {
         assert_refused(script(text), words);
     }
 }
+
+#[test]
+fn only_what_is_sure_to_be_sent_is_held_to_the_protocol() {
+    let check =
+        |text: &str, is_simple| read("-f s", &[("s", text)])?.scripts[0].check_sending(is_simple);
+    let guarded = "\\if :p\n\\startpipeline\n\\endif\nSELECT 1;\n\\if :p\n\\endpipeline\n\\endif";
+    assert_eq!((check(guarded, true), check(guarded, false)), (Ok(()), Ok(())));
+    assert_eq!(check("SELECT '12:30'::time, 1::int AS a \\; SELECT ':a'", true), Ok(()));
+    assert_eq!(check("SELECT '12:30'::time AS a, 'a::b' AS b \\gset", false), Ok(()));
+    assert_refused(
+        check("\\if :p\n\\endif\n\\endpipeline", false),
+        "s:3: the script is not in pipeline",
+    );
+}
+
+#[test]
+fn a_long_script_without_semicolons_is_read_line_by_line() {
+    let text = "SELECT 1\n".repeat(5_000) + "SELECT 2;\nSELECT 3,\n4;";
+    assert_eq!(read("-f s", &[("s", &text)]).unwrap().scripts[0].commands.len(), 5_002);
+}

@@ -87,3 +87,12 @@ fn faults_are_refused_with_their_line() {
         assert_refused(run(&[("s", text)]), words);
     }
 }
+
+#[test]
+fn a_header_that_must_match_names_the_columns() {
+    let copy = |columns: &str| {
+        format!("COPY t {columns} FROM stdin (FORMAT csv, HEADER match);\nb,a\n1,2")
+    };
+    assert_eq!(statements(&copy("")), statements(&copy("(b, a)")));
+    assert_refused(run(&[("s", &copy("(a, b)"))]), "s:2: the header does not match");
+}

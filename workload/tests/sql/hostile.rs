@@ -77,7 +77,8 @@ fn a_statement_that_lacks_some_words_is_read_or_refused_with_a_place() {
                 CREATE TABLE t (a int DEFAULT CASE WHEN b THEN 1 END, EXCLUDE USING gist (a WITH &&)); \
                 ALTER TABLE t ALTER a ADD GENERATED ALWAYS AS IDENTITY (OWNED BY t.a), OWNER TO x";
     assert_eq!(script(text).unwrap().len(), 3);
-    let edges = text.match_indices(|it: char| !it.is_alphanumeric()).flat_map(|(at, _)| [at, at + 1]);
+    let edges =
+        text.match_indices(|it: char| !it.is_alphanumeric()).flat_map(|(at, _)| [at, at + 1]);
     let edges: Vec<usize> = [0].into_iter().chain(edges).chain([text.len()]).collect();
     for (index, from) in edges.iter().enumerate() {
         for to in edges[index..].iter().take(10).chain(edges.last()) {

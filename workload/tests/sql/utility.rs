@@ -116,7 +116,6 @@ fn what_is_not_modelled_is_refused_by_name() {
                  SELECT rank() OVER (ORDER BY a) FROM t <=> OVER
                  SELECT 1 EXCEPT SELECT 2 <=> EXCEPT
                  SELECT * FROM t TABLESAMPLE SYSTEM (1) <=> TABLESAMPLE
-                 SELECT * FROM t NATURAL JOIN u <=> JOIN
                  SELECT * FROM part_:n <=> :n
                  SELECT $1 <=> $1
                  DELETE FROM t LIMIT 1 <=> LIMIT

@@ -88,10 +88,10 @@ async fn on_table(
             alter_column::add(me, id, column).await?;
             constraints.iter().try_for_each(|added| constraint::add(me, id, added, false))?;
         }
-        AlterAction::DropColumn { name, if_exists: true } if !has_column(name) => {}
-        AlterAction::DropColumn { name, .. } => {
+        AlterAction::DropColumn { name, if_exists: true, .. } if !has_column(name) => {}
+        AlterAction::DropColumn { name, cascade, .. } => {
             check_not_partition(table)?;
-            alter_column::drop(me, id, names::column(table, name)?)?;
+            alter_column::drop(me, id, names::column(table, name)?, *cascade)?;
         }
         AlterAction::AlterColumn { name, change } => {
             if matches!(change, ColumnChange::Type { .. }) {
@@ -103,8 +103,8 @@ async fn on_table(
             partitions.iter().filter(|_| only).for_each(|old| names::store(me, Table::clone(old)));
         }
         AlterAction::AddConstraint(added) => constraint::add(me, id, added, only)?,
-        AlterAction::DropConstraint { name, if_exists } => {
-            constraint::drop(me, table, name, *if_exists)?
+        AlterAction::DropConstraint { name, if_exists, cascade } => {
+            constraint::drop(me, table, name, *if_exists, *cascade)?
         }
         AlterAction::ValidateConstraint(name) => constraint::validate(me, table, name)?,
         AlterAction::RenameConstraint { from, to } => constraint::rename(me, table, from, to)?,
@@ -166,6 +166,13 @@ fn check_not_partition(table: &Table) -> Result<(), Refusal> {
 async fn set_logged(me: &Backend<'_>, table: &Table, logged: bool) -> Result<(), Fault> {
     if me.db().relation(table.id).logged == logged || table.partitioning.is_some() {
         return Ok(());
+    }
+    let referenced = table.foreign_keys.iter().map(|key| key.table);
+    let mut linked = if logged { referenced.collect() } else { table.referenced_by.clone() };
+    linked.retain(|other| *other != table.id && me.db().relation(*other).logged != logged);
+    if let Some(other) = linked.first().map(|other| names::current(me, *other)) {
+        let message = "a permanent table cannot refer to an unlogged one";
+        return Err(Refusal::new(message, format!("change \"{}\" first", other.name)).into());
     }
     let sequences = table.sequences.iter().map(|(_, sequence)| *sequence);
     for id in table.indexes.iter().map(|index| index.id).chain(sequences).chain([table.id]) {

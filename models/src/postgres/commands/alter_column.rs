@@ -71,9 +71,19 @@ fn check_unused(me: &Backend<'_>, id: RelationId, position: usize) -> Result<(),
 }
 
 /// The indexes, constraints and sequences of the column go with it. Its bytes stay in old rows.
-pub fn drop(me: &Backend<'_>, id: RelationId, position: usize) -> Result<(), Refusal> {
+pub fn drop(
+    me: &Backend<'_>,
+    id: RelationId,
+    position: usize,
+    cascade: bool,
+) -> Result<(), Refusal> {
     check_unused(me, id, position)?;
-    for member in names::family(me, id) {
+    let family = names::family(me, id);
+    dropping::foreign_keys(me, "a column", cascade, |table, key| {
+        let goes_too = family.iter().any(|it| it.id == table.id) && key.columns.contains(&position);
+        key.table == id && key.referenced.contains(&position) && !goes_too
+    })?;
+    for member in family {
         let uses_it =
             |table: &Table| table.indexes.iter().find(|it| it.columns.contains(&position)).cloned();
         while let Some(index) = uses_it(&names::current(me, member.id)) {

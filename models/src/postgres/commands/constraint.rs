@@ -169,10 +169,16 @@ pub fn validate(me: &Backend<'_>, table: &Table, name: &str) -> Result<(), Fault
     keys.try_for_each(|key| verify::foreign_key(me, table, key))
 }
 
-/// The foreign keys that rest on a key go with it.
-pub fn drop(me: &Backend<'_>, table: &Table, name: &str, if_exists: bool) -> Result<(), Refusal> {
+/// With `cascade`, the foreign keys that rest on a key go with it.
+pub fn drop(
+    me: &Backend<'_>,
+    table: &Table,
+    name: &str,
+    if_exists: bool,
+    cascade: bool,
+) -> Result<(), Refusal> {
     match find(table, name) {
-        Ok(Some(index)) => dropping::index(me, table, index, true),
+        Ok(Some(index)) => dropping::index(me, table, index, cascade),
         Ok(None) => names::family(me, table.id).iter().try_for_each(|member| {
             names::edit(me, member.id, |table| table.checks.retain(|check| check.name != name));
             dropping::foreign_keys(me, name, true, |own, key| {
@@ -236,6 +242,11 @@ fn bind_foreign_key(
     written: &Constraint,
 ) -> Result<ForeignKey, Refusal> {
     let target = names::table(me, &key.table)?;
+    if me.db().relation(table.id).logged && !me.db().relation(target.id).logged {
+        let message =
+            format!("a permanent table cannot refer to \"{}\", which is not", target.name);
+        return Err(Refusal::new(message, "make both UNLOGGED, or neither"));
+    }
     let columns = names::columns(table, &key.columns)?;
     let referenced = match target.indexes.iter().find(|index| index.primary) {
         Some(primary) if key.referenced.is_empty() => key_columns(primary),

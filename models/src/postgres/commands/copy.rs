@@ -92,13 +92,44 @@ fn line_bytes(fields: &CopyRow) -> usize {
 fn read(table: &Table, targets: &[usize], fields: &CopyRow) -> Result<Vec<Value>, SqlError> {
     let is_empty_line = matches!(&fields[..], [Some(text)] if text.is_empty());
     if fields.len() != targets.len() && !(targets.is_empty() && is_empty_line) {
-        let message = format!("expected {} columns, but found {}", targets.len(), fields.len());
-        return Err(SqlError::new(ErrorKind::InvalidText, message));
+        return Err(SqlError::new(ErrorKind::InvalidText, miscount(table, targets, fields)));
     }
     let mut row = vec![Value::Null; table.columns.len()];
     for (target, text) in targets.iter().zip(fields) {
-        row[*target] =
-            text.as_ref().map_or(Ok(Value::Null), |text| table.types[*target].parse(text))?;
+        let name = &table.columns[*target].name;
+        let explain = |error: SqlError| {
+            let is_heading =
+                text.as_ref().is_some_and(|text| text.trim().eq_ignore_ascii_case(name));
+            let hint = if is_heading {
+                "; a line of headings needs HEADER, and must be the first"
+            } else {
+                ""
+            };
+            SqlError::new(error.kind(), format!("{error} in column \"{name}\"{hint}"))
+        };
+        let parse = |text: &String| table.types[*target].parse(text).map_err(explain);
+        row[*target] = text.as_ref().map_or(Ok(Value::Null), parse)?;
     }
     Ok(row)
+}
+
+/// Why a row has too few fields or too many.
+fn miscount(table: &Table, targets: &[usize], fields: &CopyRow) -> String {
+    let fault = match targets.get(fields.len()) {
+        Some(missing) => format!("missing data for column \"{}\"", table.columns[*missing].name),
+        None => format!("extra data: {} values for {} columns", fields.len(), targets.len()),
+    };
+    let is_blank = |field: &Option<String>| field.as_ref().is_none_or(|it| it.trim().is_empty());
+    let separators = [(';', "semicolons"), ('\t', "tabs"), (',', "commas"), ('|', "bars")];
+    let first = fields.first().and_then(Option::as_deref).unwrap_or_default();
+    match (fields.len(), separators.iter().find(|(separator, _)| first.contains(*separator))) {
+        _ if fields.iter().all(is_blank) => format!("{fault}: the line is empty"),
+        (count, Some((_, name))) if count < targets.len() => {
+            format!("{fault}: the line has {name}, so check FORMAT and DELIMITER")
+        }
+        (count, _) if count > targets.len() && fields[targets.len()..].iter().all(is_blank) => {
+            format!("{fault}: the line ends with a delimiter")
+        }
+        _ => fault,
+    }
 }

@@ -151,7 +151,7 @@ pub async fn drop_type(me: &Backend<'_>, name: &Name, cascade: bool) -> Result<(
                 return Err(drop::depended_on(&format!("type {name}"), &user).into());
             }
             names::lock_family(me, table.id, LockMode::AccessExclusive).await?;
-            alter_column::drop(me, table.id, position)?;
+            alter_column::drop(me, table.id, position, true)?;
         }
     }
     let key = key_of(me, name);

@@ -130,7 +130,9 @@ impl SqlError {
     }
 
     pub fn foreign_key_violation(table: &str, constraint: &str) -> Self {
-        let message = format!("a change to \"{table}\" violates foreign key \"{constraint}\"");
+        let message = format!(
+            "a row of \"{table}\" would refer to no row, which violates foreign key \"{constraint}\""
+        );
         Self::new(ErrorKind::ForeignKeyViolation, message)
     }
 

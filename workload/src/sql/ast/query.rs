@@ -111,6 +111,8 @@ pub enum JoinOn {
     Always,
     Condition(Expr),
     Using(Vec<String>),
+    /// `USING` the columns that both sides have.
+    Natural,
 }
 
 #[derive(Clone, Debug, PartialEq)]

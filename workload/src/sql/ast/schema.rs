@@ -261,6 +261,7 @@ pub enum AlterAction {
     DropColumn {
         name: String,
         if_exists: bool,
+        cascade: bool,
     },
     AlterColumn {
         name: String,
@@ -270,6 +271,7 @@ pub enum AlterAction {
     DropConstraint {
         name: String,
         if_exists: bool,
+        cascade: bool,
     },
     ValidateConstraint(String),
     RenameConstraint {

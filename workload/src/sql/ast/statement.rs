@@ -145,6 +145,8 @@ pub struct CopyFormat {
     pub null: String,
     /// The first row holds names and is skipped.
     pub header: bool,
+    /// `HEADER MATCH`: those names must be the columns'.
+    pub checks_header: bool,
     /// For CSV only, as is `escape`.
     pub quote: char,
     pub escape: char,
@@ -277,6 +279,14 @@ impl CopyFormat {
     /// The defaults of `FORMAT csv`.
     pub fn csv() -> Self {
         let null = String::new();
-        Self { csv: true, delimiter: ',', null, header: false, quote: '"', escape: '"' }
+        Self {
+            csv: true,
+            delimiter: ',',
+            null,
+            header: false,
+            checks_header: false,
+            quote: '"',
+            escape: '"',
+        }
     }
 }

@@ -3,6 +3,7 @@
 use sqlparser::ast as sp;
 
 use super::{Lower, bare_name, each};
+use crate::Refusal;
 use crate::sql::{Call, Expr, Literal, Parsed, Type, unsupported};
 
 /// The value of a keyword such as `current_date`.
@@ -39,6 +40,9 @@ impl Lower {
             }
             _ => return Err(unsupported(format!("this way of calling {name}()"))),
         };
+        if name == "count" && list.args.is_empty() {
+            return Err(Refusal::new("count() has nothing to count", "write count(*)"));
+        }
         let mut order_by = Vec::new();
         for clause in &list.clauses {
             let sp::FunctionArgumentClause::OrderBy(keys) = clause else {
@@ -153,7 +157,7 @@ fn normalise(mut call: Call) -> Expr {
 fn describe(expr: &sp::Expr) -> &'static str {
     match expr {
         sp::Expr::SimilarTo { .. } => "SIMILAR TO",
-        sp::Expr::Like { .. } | sp::Expr::ILike { .. } => "LIKE ANY",
+        sp::Expr::Like { .. } | sp::Expr::ILike { .. } => "NOT LIKE ANY",
         sp::Expr::GroupingSets(_) | sp::Expr::Cube(_) | sp::Expr::Rollup(_) => "grouping sets",
         sp::Expr::Wildcard(_) | sp::Expr::QualifiedWildcard(..) => "a whole row as a value",
         _ => "one of the statement's expressions",

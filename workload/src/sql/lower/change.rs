@@ -2,8 +2,9 @@
 
 use sqlparser::ast as sp;
 
-use super::query::alias;
+use super::query::{alias, check_aliases};
 use super::{Lower, bare_name, each, name, parts};
+use crate::Refusal;
 use crate::sql::*;
 
 /// The lone row of an `INSERT .. VALUES` may call a set-returning function, as a select list does.
@@ -88,6 +89,10 @@ impl Lower {
         };
         let (assignments, filter) = match &on.action {
             sp::OnConflictAction::DoNothing => (Vec::new(), None),
+            sp::OnConflictAction::DoUpdate(_) if target == ConflictTarget::Any => {
+                let message = "ON CONFLICT DO UPDATE does not say which conflict it is for";
+                return Err(Refusal::new(message, "name the key, as in ON CONFLICT (id)"));
+            }
             sp::OnConflictAction::DoUpdate(update) => {
                 (self.assignments(&update.assignments)?, self.optional(update.selection.as_ref())?)
             }
@@ -122,12 +127,14 @@ impl Lower {
         };
         refuse_limit(&update.order_by, update.limit.as_ref())?;
         let (table, alias) = target(std::slice::from_ref(&update.table))?;
+        let from = self.from(from)?;
+        check_aliases(&from, Some((&table, &alias)))?;
         Ok(Dml::Update(Box::new(Update {
             with,
             table,
             alias,
             assignments: self.assignments(&update.assignments)?,
-            from: self.from(from)?,
+            from,
             filter: self.optional(update.selection.as_ref())?,
             returning: self.items(update.returning.as_deref().unwrap_or_default())?,
         })))
@@ -139,11 +146,13 @@ impl Lower {
         };
         refuse_limit(&delete.order_by, delete.limit.as_ref())?;
         let (table, alias) = target(from)?;
+        let using = self.from(delete.using.as_deref().unwrap_or_default())?;
+        check_aliases(&using, Some((&table, &alias)))?;
         Ok(Dml::Delete(Box::new(Delete {
             with,
             table,
             alias,
-            using: self.from(delete.using.as_deref().unwrap_or_default())?,
+            using,
             filter: self.optional(delete.selection.as_ref())?,
             returning: self.items(delete.returning.as_deref().unwrap_or_default())?,
         })))
@@ -165,9 +174,9 @@ fn target(tables: &[sp::TableWithJoins]) -> Parsed<(Name, String)> {
 
 fn target_column(column: &sp::ObjectName) -> Parsed<String> {
     let remedy = "name the column alone, without its table";
-    <[String; 1]>::try_from(parts(column)).map(|[column]| column).map_err(|parts| {
-        crate::Refusal::new(format!("cannot assign to {}", parts.join(".")), remedy)
-    })
+    <[String; 1]>::try_from(parts(column))
+        .map(|[column]| column)
+        .map_err(|parts| Refusal::new(format!("cannot assign to {}", parts.join(".")), remedy))
 }
 
 fn refuse_limit(order_by: &[sp::OrderByExpr], limit: Option<&sp::Expr>) -> Parsed<()> {
@@ -175,5 +184,5 @@ fn refuse_limit(order_by: &[sp::OrderByExpr], limit: Option<&sp::Expr>) -> Parse
         return Ok(());
     }
     let remedy = "choose the rows in a subquery: WHERE id IN (SELECT .. LIMIT n)";
-    Err(crate::Refusal::new("PostgreSQL's UPDATE and DELETE take no ORDER BY or LIMIT", remedy))
+    Err(Refusal::new("PostgreSQL's UPDATE and DELETE take no ORDER BY or LIMIT", remedy))
 }

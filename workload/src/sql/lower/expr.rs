@@ -65,6 +65,9 @@ impl Lower {
             sp::UnaryOperator::Not => |value| not_if(true, value),
             sp::UnaryOperator::PGAbs => |value| Expr::call("abs", vec![value]),
             sp::UnaryOperator::PGSquareRoot => |value| Expr::call("sqrt", vec![value]),
+            sp::UnaryOperator::BitwiseNot => {
+                |value| Expr::binary(value, BinaryOp::Other("#".into()), Expr::integer(-1))
+            }
             other => return Err(unsupported(format!("the prefix operator {other}"))),
         };
         self.expr(operand).map(apply)
@@ -105,6 +108,14 @@ impl Lower {
             ILike { negated, any: false, expr, pattern, escape_char: escape } => {
                 (self.like(expr, self::BinaryOp::ILike, pattern, escape.as_deref()), *negated)
             }
+            Like { negated: false, any: true, expr, pattern, escape_char: None } => (
+                self.quantified(expr, &sp::BinaryOperator::PGLikeMatch, false, ungrouped(pattern)),
+                false,
+            ),
+            ILike { negated: false, any: true, expr, pattern, escape_char: None } => (
+                self.quantified(expr, &sp::BinaryOperator::PGILikeMatch, false, ungrouped(pattern)),
+                false,
+            ),
             AnyOp { left, compare_op, right, .. } => {
                 (self.quantified(left, compare_op, false, right), false)
             }
@@ -211,6 +222,10 @@ impl Lower {
             array => Expr::Quantified { op, all, value, array: Box::new(array) },
         })
     }
+}
+
+fn ungrouped(expr: &sp::Expr) -> &sp::Expr {
+    if let sp::Expr::Nested(inner) = expr { inner } else { expr }
 }
 
 fn identifier(name: &sp::Ident) -> Expr {

@@ -31,6 +31,10 @@ impl Lower {
         if with.recursive {
             return Err(unsupported("WITH RECURSIVE"));
         }
+        if let Some(name) = repeated(with.cte_tables.iter().map(|cte| &cte.alias.name.value)) {
+            let message = format!("WITH defines \"{name}\" more than once");
+            return Err(Refusal::new(message, "give each query its own name"));
+        }
         each(&with.cte_tables, |cte| {
             Ok(Cte {
                 alias: alias(Some(&cte.alias), ""),
@@ -115,6 +119,11 @@ impl Lower {
         if select.into.is_some() || !select.named_window.is_empty() {
             return Err(unsupported("WINDOW, or INTO inside another statement"));
         }
+        if select.from.is_empty()
+            && select.projection.iter().any(|item| matches!(item, sp::SelectItem::Wildcard(_)))
+        {
+            return Err(Refusal::new("SELECT * names no table", "add FROM and a table"));
+        }
         let group_by = match &select.group_by {
             sp::GroupByExpr::Expressions(keys, modifiers) if modifiers.is_empty() => keys,
             _ => return Err(unsupported("this form of GROUP BY")),
@@ -175,6 +184,7 @@ impl Lower {
         if items.len() > limits::JOINED {
             return Err(unsupported(format!("a join of more than {} tables", limits::JOINED)));
         }
+        check_aliases(&items, None)?;
         Ok(items)
     }
 
@@ -205,7 +215,10 @@ impl Lower {
         match constraint {
             sp::JoinConstraint::On(test) => Ok((kind, JoinOn::Condition(self.expr(test)?))),
             sp::JoinConstraint::Using(names) => Ok((kind, JoinOn::Using(each(names, bare_name)?))),
-            _ => Err(unsupported("a JOIN without a plain ON or USING")),
+            sp::JoinConstraint::Natural => Ok((kind, JoinOn::Natural)),
+            _ => {
+                Err(Refusal::new("a JOIN has no condition", "add ON or USING, or write CROSS JOIN"))
+            }
         }
     }
 
@@ -247,6 +260,20 @@ impl Lower {
         };
         Ok(FromItem { alias: alias(written.as_ref(), own_name), source, join, on })
     }
+}
+
+/// Refuses two members of one name. `target` is the table that is changed, with its alias. Only the
+/// catalog can tell whether tables that are named with different schemas are the same.
+pub(super) fn check_aliases(items: &[FromItem], target: Option<(&Name, &str)>) -> Parsed<()> {
+    let members = items.iter().map(|item| match &item.source {
+        Source::Table(table) => (&table.schema, item.alias.name.as_str()),
+        _ => (&None, item.alias.name.as_str()),
+    });
+    let all = members.chain(target.map(|(table, alias)| (&table.schema, alias)));
+    repeated(all.filter(|(_, alias)| !alias.is_empty())).map_or(Ok(()), |(_, alias)| {
+        let message = format!("the table name \"{alias}\" is specified more than once");
+        Err(Refusal::new(message, "give one of them another name with AS"))
+    })
 }
 
 fn only_once(clause: &str, repeated: bool) -> Parsed<()> {

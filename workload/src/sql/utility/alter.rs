@@ -99,7 +99,13 @@ impl Reader<'_> {
             "add", "drop", "alter", "rename", "set logged", "set unlogged", "set schema", "set",
             "reset", "cluster on", "attach partition", "detach partition", "validate constraint",
         ];
-        Ok(match self.eat_any(&verbs).ok_or_else(|| self.unknown("alter table .."))? {
+        let verb = self.eat_any(&verbs).ok_or_else(|| {
+            match self.sees_any(&["inherit", "no inherit", "of", "not of", "options"]) {
+                true => self.unknown("alter table .."),
+                false => self.expected("ADD, DROP, ALTER, RENAME or SET"),
+            }
+        })?;
+        Ok(match verb {
             "add" => self.add()?,
             "drop" => self.drop_part()?,
             "alter" => self.alter_column()?,
@@ -136,10 +142,10 @@ impl Reader<'_> {
     fn drop_part(&mut self) -> Parsed<AlterAction> {
         let is_constraint = self.eat_any(&["constraint", "column"]) == Some("constraint");
         let (if_exists, name) = (self.eat("if exists"), self.identifier()?);
-        self.cascade();
+        let cascade = self.cascade();
         Ok(match is_constraint {
-            true => AlterAction::DropConstraint { name, if_exists },
-            false => AlterAction::DropColumn { name, if_exists },
+            true => AlterAction::DropConstraint { name, if_exists, cascade },
+            false => AlterAction::DropColumn { name, if_exists, cascade },
         })
     }
 

@@ -47,7 +47,11 @@ impl Reader<'_> {
                 constraint.kind,
                 ConstraintKind::Key { .. } | ConstraintKind::KeyUsingIndex { .. }
             );
-            if is_key && matches!(words, "deferrable" | "initially deferred") {
+            let defers = matches!(words, "deferrable" | "initially deferred");
+            if defers && matches!(constraint.kind, ConstraintKind::Check(_)) {
+                let refusal = Refusal::new("a CHECK cannot be deferred", "leave that out");
+                return Err(self.here(refusal));
+            } else if defers && is_key {
                 self.note("DEFERRABLE has no effect on a unique key: each row is checked at once");
             }
         }
@@ -64,6 +68,10 @@ impl Reader<'_> {
         }
         let nulls_not_distinct = self.nulls_not_distinct();
         let columns = self.constrained_columns(column)?;
+        if let Some(column) = repeated(&columns) {
+            let message = format!("the column \"{column}\" is in the key twice");
+            return Err(self.here(Refusal::new(message, "name it once")));
+        }
         let keys = columns.into_iter().map(Expr::column).map(ascending).collect();
         let index =
             IndexDefinition { nulls_not_distinct, ..self.index_definition(None, true, keys)? };

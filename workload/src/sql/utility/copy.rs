@@ -1,6 +1,6 @@
 //! The `COPY` statement.
 
-use super::options::UtilityOptions;
+use super::options::{UtilityOptions, each_once};
 use crate::sql::*;
 
 const OPTIONS: &[&str] =
@@ -24,7 +24,7 @@ impl Reader<'_> {
         let file = if self.eat("stdin") { None } else { Some(self.string()?) };
         self.eat("with");
         let options = if self.sees("(") { self.utility_options()? } else { self.bare_options()? };
-        let options = options.only("COPY", OPTIONS)?;
+        let options = UtilityOptions(each_once(options.0)?).only("COPY", OPTIONS)?;
         let (freeze, format) = (options.is_on("freeze")?, format(&options)?);
         Ok(StatementKind::Copy(CopyFrom { table, columns, file, freeze, format }))
     }
@@ -62,16 +62,34 @@ fn format(options: &UtilityOptions) -> Parsed<CopyFormat> {
         Some(&[byte]) if byte != b'\n' && byte != b'\r' => Ok(char::from(byte)),
         Some(_) => {
             let message = format!("the {name} of a COPY is not valid");
-            Err(Refusal::new(message, "give one ASCII character that is not a line break"))
+            Err(Refusal::new(
+                message,
+                "give one ASCII character, but no line break; a tab is E'\\t'",
+            ))
         }
     };
     let quote = character("quote", defaults.quote)?;
-    Ok(CopyFormat {
+    let format = CopyFormat {
         csv: defaults.csv,
         delimiter: character("delimiter", defaults.delimiter)?,
         null: options.get("null").map_or(defaults.null, str::to_owned),
         header: options.get("header") == Some("match") || options.is_on("header")?,
+        checks_header: options.get("header") == Some("match"),
         quote,
         escape: character("escape", quote)?,
-    })
+    };
+    let is_escape = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || "\\.".contains(it);
+    let (message, remedy) = match format.csv {
+        true if format.delimiter == quote => {
+            ("the delimiter and the quote are the same", "change one")
+        }
+        false if options.get("quote").or(options.get("escape")).is_some() => {
+            ("QUOTE and ESCAPE are for CSV", "add FORMAT csv")
+        }
+        false if is_escape(format.delimiter) => {
+            ("the delimiter could be part of a backslash escape", "choose another, or use CSV")
+        }
+        _ => return Ok(format),
+    };
+    Err(Refusal::new(message, remedy))
 }

@@ -7,7 +7,7 @@ impl Reader<'_> {
     pub(super) fn create_index(&mut self, unique: bool) -> Parsed<StatementKind> {
         let concurrently = self.concurrently();
         let if_not_exists = self.eat("if not exists");
-        let name = if self.sees("on") { None } else { Some(self.identifier()?) };
+        let name = if self.sees("on") && !if_not_exists { None } else { Some(self.identifier()?) };
         self.expect("on")?;
         let Target { name: table, only } = self.target()?;
         let method = self.after("using", Self::identifier)?;

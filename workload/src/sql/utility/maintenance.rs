@@ -27,11 +27,12 @@ impl Reader<'_> {
         if options.is_on("only_database_stats")? || options.switch("process_main")? == Some(false) {
             return Ok(self.no_effect("vacuum without the tables themselves"));
         }
+        let analyze = options.is_on("analyze")? || options.is_on("analyse")?;
         Ok(StatementKind::Vacuum(Vacuum {
-            tables: self.maintained_tables()?,
+            tables: self.maintained_tables(analyze)?,
             full: options.is_on("full")?,
             freeze: options.is_on("freeze")?,
-            analyze: options.is_on("analyze")? || options.is_on("analyse")?,
+            analyze,
             disable_page_skipping: options.is_on("disable_page_skipping")?,
             index_cleanup: match options.get("index_cleanup") {
                 Some("auto") => None,
@@ -45,16 +46,16 @@ impl Reader<'_> {
     pub(super) fn analyze(&mut self) -> Parsed<StatementKind> {
         self.options_of("ANALYZE", &["verbose"], &["skip_locked", "buffer_usage_limit"])?;
         self.eat("verbose");
-        Ok(StatementKind::Analyze { tables: self.maintained_tables()? })
+        Ok(StatementKind::Analyze { tables: self.maintained_tables(true)? })
     }
 
-    fn maintained_tables(&mut self) -> Parsed<Vec<Target>> {
+    fn maintained_tables(&mut self, takes_columns: bool) -> Parsed<Vec<Target>> {
         if self.at_end() {
             return Ok(Vec::new());
         }
         self.list(|reader| {
             let table = reader.target()?;
-            if !reader.optional_columns()?.is_empty() {
+            if takes_columns && !reader.optional_columns()?.is_empty() {
                 reader.note("ANALYZE takes all of a table's columns, whichever are named");
             }
             Ok(table)

@@ -6,6 +6,7 @@ mod copy;
 mod index;
 mod maintenance;
 mod options;
+mod reserved;
 mod sequence;
 mod session;
 mod table;
@@ -22,7 +23,20 @@ const DML: &[&str] = &["select", "insert", "update", "delete", "with", "values",
 #[rustfmt::skip]
 const WITHOUT_EFFECT: &[&str] = &[
     "grant", "revoke", "comment", "security label", "reassign owned", "show", "load", "deallocate",
-    "discard plans", "unlisten",
+    "discard plans", "listen", "unlisten",
+];
+
+/// How the server's other statements start.
+#[rustfmt::skip]
+const UNMODELLED: &[&str] = &[
+    "call", "close", "declare", "discard", "do", "execute", "fetch", "import", "merge", "move",
+    "notify", "prepare",
+];
+
+#[rustfmt::skip]
+const EXPLAIN_OPTIONS: &[&str] = &[
+    "analyze", "analyse", "verbose", "costs", "settings", "generic_plan", "buffers", "serialize",
+    "wal", "timing", "summary", "memory", "format",
 ];
 
 /// The queries with which `pg_dump` restores what pgsim does not keep.
@@ -91,6 +105,13 @@ impl<'a> Reader<'a> {
         ];
         match self.choose(grammars) {
             Some(grammar) => grammar(self),
+            None if self.next_kind() == Some(LexemeKind::Word) && !self.sees_any(UNMODELLED) => {
+                let known = [DML, WITHOUT_EFFECT, UNMODELLED, &["begin", "commit", "rollback"]];
+                let known = known.concat().into_iter().chain(grammars.iter().map(|it| it.0));
+                let word = self.identifier()?.to_uppercase();
+                let unknown = Refusal::unknown("statement", &word, known.map(str::to_uppercase));
+                Err(Refusal { message: format!("syntax error: {}", unknown.message), ..unknown })
+            }
             None => Err(self.unknown("")),
         }
     }
@@ -137,7 +158,7 @@ impl<'a> Reader<'a> {
 
     fn explain(&mut self) -> Parsed<StatementKind> {
         let (analyze, timing) = if self.sees("(") && !self.sees("( select") {
-            let options = self.utility_options()?;
+            let options = self.utility_options()?.only("EXPLAIN", EXPLAIN_OPTIONS)?;
             let analyze = options.switch("analyze")?.or(options.switch("analyse")?) == Some(true);
             (analyze, analyze && options.switch("timing")? != Some(false))
         } else {
@@ -153,7 +174,11 @@ impl<'a> Reader<'a> {
     }
 
     fn create(&mut self) -> Parsed<StatementKind> {
-        self.eat("or replace");
+        if self.eat("or replace")
+            && self.sees_any(&["table", "index", "unique", "sequence", "type"])
+        {
+            return Err(self.expected("FUNCTION, PROCEDURE, VIEW, TRIGGER or RULE"));
+        }
         self.eat_any(&["global", "local", "trusted"]);
         let persistence = self.choose(&[
             ("unlogged", Persistence::Unlogged),
@@ -171,6 +196,9 @@ impl<'a> Reader<'a> {
         }
         if self.eat_any(VIEWS).is_some() {
             return self.unmodelled(Unmodelled::View);
+        }
+        if persistence.is_some() {
+            return Err(self.expected("TABLE, SEQUENCE or VIEW"));
         }
         if let Some(object) = self.eat_any(INERT_OBJECTS) {
             return Ok(self.no_effect(&format!("create {object}")));

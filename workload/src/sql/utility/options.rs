@@ -37,6 +37,14 @@ impl UtilityOptions {
     }
 }
 
+/// Refuses an option that is given twice.
+pub(super) fn each_once(options: Options) -> Parsed<Options> {
+    match repeated(options.iter().map(|(name, _)| name)) {
+        Some(name) => Err(Refusal::new(format!("the option {name} is given twice"), "keep one")),
+        None => Ok(options),
+    }
+}
+
 impl Reader<'_> {
     /// No options, unless a parenthesis comes next.
     pub(super) fn utility_options(&mut self) -> Parsed<UtilityOptions> {
@@ -54,7 +62,11 @@ impl Reader<'_> {
 
     /// `WITH (..)`, if it comes next.
     pub(super) fn storage_options(&mut self) -> Parsed<Options> {
-        if self.sees("with (") && self.eat("with") { self.options() } else { Ok(Vec::new()) }
+        if self.sees("with (") && self.eat("with") {
+            self.options().and_then(each_once)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// Steps over `words` and a tablespace's name.

@@ -22,6 +22,9 @@ impl Reader<'_> {
             };
             return Ok(ColumnDefault::Identity { always, sequence });
         }
+        if !always {
+            return Err(self.expected("IDENTITY"));
+        }
         let expr = self.parenthesised(Self::expr)?;
         let stored = self.eat_any(&["stored", "virtual"]) == Some("stored");
         Ok(ColumnDefault::Generated { expr, stored })

@@ -13,6 +13,7 @@ const AFTER_DEFAULT: &[&str] = &[
 impl Reader<'_> {
     pub(super) fn create_table(&mut self, persistence: Persistence) -> Parsed<StatementKind> {
         let if_not_exists = self.eat("if not exists");
+        self.check_unreserved()?;
         let name = self.name()?;
         let mut table = CreateTable {
             name,
@@ -130,7 +131,7 @@ impl Reader<'_> {
 
     /// A column's definition. The constraints written on it are added to `constraints`.
     pub(super) fn column(&mut self, constraints: &mut Vec<Constraint>) -> Parsed<Column> {
-        let name = self.identifier()?;
+        let name = self.new_column_name()?;
         self.typed_column(name, constraints)
     }
 

@@ -166,7 +166,7 @@ impl Binder<'_, '_> {
         let arbiter = self.arbiter(&clause.target, table)?;
         let (existing, proposed) = (self.tree.place(table), self.tree.place(table));
         self.name_table(&existing, alias, &[], Reach::Any);
-        self.name_table(&proposed, "excluded", &[], Reach::Qualified);
+        self.name_table(&proposed, "excluded", &[], Reach::ByName);
         let assignments = self.assignments(table, &clause.assignments)?;
         let filter = self.conditions(clause.filter.as_ref())?;
         self.level().columns.clear();

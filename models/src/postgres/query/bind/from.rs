@@ -41,6 +41,10 @@ impl Binder<'_, '_> {
                 JoinOn::Always => Vec::new(),
                 JoinOn::Condition(condition) => self.conditions(Some(condition))?,
                 JoinOn::Using(names) => self.merge(names, earlier, item.join)?,
+                JoinOn::Natural => {
+                    let names = self.shared_names(earlier);
+                    self.merge(&names, earlier, item.join)?
+                }
             };
             match (item.join, &mut select.sources[..]) {
                 (JoinKind::Inner, _) => select.conditions.extend(on),
@@ -55,6 +59,15 @@ impl Binder<'_, '_> {
             select.sources.push(source);
         }
         Ok(())
+    }
+
+    /// The names that the columns on both sides of `split` have.
+    fn shared_names(&mut self, split: usize) -> Vec<String> {
+        let (left, right) = self.level().columns.split_at(split);
+        let is_plain = |column: &&Named| column.reach == Reach::Any;
+        let is_shared =
+            |column: &&Named| right.iter().filter(is_plain).any(|it| it.name == column.name);
+        left.iter().filter(is_plain).filter(is_shared).map(|column| column.name.clone()).collect()
     }
 
     /// Binds `USING`. The right side's columns start at `split`; the merged ones move to the front.
@@ -124,6 +137,10 @@ impl Binder<'_, '_> {
             return Ok(None);
         };
         let cte = &mut self.tree.ctes[*position];
+        if cte.statement.change.is_some() && cte.statement.outputs().names.is_empty() {
+            let message = format!("\"{}\" has no RETURNING clause, and so no rows", alias.name);
+            return Err(Refusal::new(message, "add one"));
+        }
         cte.references += 1;
         let columns = renamed(cte.statement.outputs().columns(), alias)?;
         let slots = self.tree.allocate(columns.len());

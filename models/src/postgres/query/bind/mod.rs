@@ -61,9 +61,9 @@ struct Named {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reach {
     Any,
-    /// It was merged by `USING`, or belongs to `excluded`.
+    /// It was merged by `USING`.
     Qualified,
-    /// A system column, which `*` leaves out.
+    /// A system column, or one of `excluded`, which `*` leaves out.
     ByName,
 }
 

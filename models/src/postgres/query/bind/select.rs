@@ -1,5 +1,7 @@
 //! Binds queries: select lists, grouping, ordering and row locks.
 
+use std::ops::Range;
+
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{self, QueryBody, SelectItem};
 
@@ -107,8 +109,14 @@ impl Binder<'_, '_> {
         let having = self.conditions(body.having.as_ref())?;
         let aggregates = self.level().aggregates.take().unwrap_or_default();
         select.outputs = outputs;
+        check_order(query, body, select)?;
         if !aggregates.is_empty() || !body.group_by.is_empty() || body.having.is_some() {
             let keys = self.group_keys(&body.group_by, &select.outputs)?;
+            let is_aggregate = |slot: &Slot| aggregates.iter().any(|(own, _)| own == slot);
+            if keys.iter().flat_map(|(_, key)| key.columns()).any(|slot| is_aggregate(&slot)) {
+                let message = "an aggregate is not allowed in GROUP BY";
+                return Err(Refusal::new(message, "group by the other columns"));
+            }
             self.group(select, Grouping { keys, aggregates, having })?;
         }
         select.outputs.base = self.tree.allocate(select.outputs.targets.len()).start;
@@ -230,8 +238,18 @@ impl Binder<'_, '_> {
             let message = "rows that are grouped or made distinct cannot be locked";
             return Err(Refusal::new(message, "lock them in a subquery"));
         }
+        let tested: Vec<Slot> = select.conditions.iter().flat_map(Expr::columns).collect();
+        let is_tested = |slots: &Range<Slot>| tested.iter().any(|slot| slots.contains(slot));
         for (_, source) in select.sources.iter_mut().enumerate().filter(|(at, _)| is_named(*at)) {
             match &mut source.kind {
+                // A condition on it may turn the join into an inner one.
+                SourceKind::Table(_) if source.outer.is_some() && !is_tested(&source.slots) => {
+                    let message = "rows on the nullable side of an outer join cannot be locked";
+                    return Err(Refusal::new(
+                        message,
+                        "name the other side, as in FOR UPDATE OF a",
+                    ));
+                }
                 SourceKind::Table(rows) => {
                     let mentions = self.tree.tables.iter_mut();
                     for (_, mode) in mentions.filter(|(placed, _)| placed.base == rows.base) {
@@ -252,6 +270,30 @@ impl Binder<'_, '_> {
     }
 }
 
+/// Refuses an `ORDER BY` that `DISTINCT` leaves undefined, and sorting what has no order. Only plain
+/// columns are compared, since two expressions may be bound differently and still be the same.
+fn check_order(query: &sql::Query, body: &sql::Select, select: &Select) -> Result<(), Refusal> {
+    let order: Vec<usize> = select.order.iter().map(|(target, _)| *target).collect();
+    let distinct = select.distinct.as_deref().unwrap_or_default();
+    if order.iter().chain(distinct).any(|target| select.outputs.targets[*target].1 == Type::Json) {
+        return Err(Refusal::new("the type json has no equality or order", "use jsonb"));
+    }
+    let Some(keys) = &body.distinct else { return Ok(()) };
+    let is_column = |key: &sql::Expr| matches!(key, sql::Expr::Column { .. });
+    let leading = order.iter().take_while(|target| distinct.contains(target)).count();
+    if !query.order_by.get(leading).is_some_and(|key| is_column(&key.expr)) {
+        Ok(())
+    } else if keys.is_empty() {
+        let message = "with DISTINCT, the keys of ORDER BY must be in the select list";
+        Err(Refusal::new(message, "select them too, or use GROUP BY"))
+    } else if distinct.iter().any(|target| !order[..leading].contains(target)) {
+        let message = "the keys of DISTINCT ON must be the first of ORDER BY";
+        Err(Refusal::new(message, "put them first"))
+    } else {
+        Ok(())
+    }
+}
+
 /// The target that a position or a bare name stands for.
 fn named_target(key: &sql::Expr, outputs: &Outputs) -> Result<Option<usize>, Refusal> {
     match key {
@@ -264,6 +306,10 @@ fn named_target(key: &sql::Expr, outputs: &Outputs) -> Result<Option<usize>, Ref
             }
             Ok(Some(*position as usize - 1))
         }
+        sql::Expr::Literal(sql::Literal::String(text)) => Err(Refusal::new(
+            format!("the constant '{text}' cannot be a key to order or group by"),
+            "write a column's name without single quotes",
+        )),
         _ => Ok(None),
     }
 }
