@@ -71,6 +71,9 @@ impl Amount {
 
 /// Without the last digits, in which 0.1 + 0.2 differs from 0.3.
 fn rounded(number: f64) -> f64 {
+    if number.fract() == 0.0 && number.abs() < 1e13 {
+        return number + 0.0;
+    }
     format!("{number:.13e}").parse::<f64>().unwrap_or(number) + 0.0
 }
 

@@ -5,6 +5,7 @@ use pgsim_workload::Refusal;
 use crate::amount::Amount;
 
 const MOST_VALUES: usize = 1_000_000;
+const MOST_LISTED: usize = 2 * MOST_VALUES;
 /// So that rounding does not lose a range's last value.
 const SLACK: f64 = 1e-9;
 
@@ -51,8 +52,18 @@ pub(crate) fn expand(list: &str, known: &[String]) -> Result<Vec<String>, Refusa
             None => (rest, None),
         };
         all.extend(values(from, to, stride)?);
+        check_total(all.len())?;
     }
     Ok(all)
+}
+
+/// Many ranges, each within the limit, could fill the memory before the runs are counted.
+pub(crate) fn check_total(values: usize) -> Result<(), Refusal> {
+    if values <= MOST_LISTED {
+        return Ok(());
+    }
+    let message = format!("the sweep lists more than {MOST_LISTED} values");
+    Err(Refusal::new(message, "use fewer ranges, or take longer steps"))
 }
 
 /// From `from` towards `to`, up or down, and no further. The default stride is a step of one.

@@ -1,10 +1,11 @@
 //! What a sweep found. Serialised, this is `results.json`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
-use pgsim_workload::Refusal;
+use pgsim_workload::{Refusal, decode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -191,6 +192,18 @@ impl Results {
                 Err(damaged(&format!("the plot \"{}\" has a bad name or no y", plot.name)))
             }
             None => Ok(results),
+        }
+    }
+
+    /// The text of a results file, which a shell or an editor may have saved in its own encoding.
+    pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+        let bytes = std::fs::read(path)?;
+        let decoded = decode("", &bytes).map_err(|refusal| io::Error::other(refusal.message))?;
+        match decoded {
+            Cow::Borrowed(text) if text.len() == bytes.len() => {
+                String::from_utf8(bytes).map_err(io::Error::other)
+            }
+            text => Ok(text.into_owned()),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Experiment files: what is read, and how what is wrong is refused.
 
-use pgsim_experiments::{Experiment, bundled};
-use pgsim_workload::{Refusal, SourceFile};
+use pgsim_experiments::{Experiment, Sweep, bundled};
+use pgsim_workload::{MemoryFiles, Refusal, SourceFile};
 
 const HEAD: &str =
     "bench = '-T 1'\n[sweep]\npgbench.clients = [1, 2]\ninit.fillfactor = [100, 90]\n";
@@ -49,6 +49,7 @@ fn a_newer_format_is_refused_before_its_unknown_keys() {
 #[test]
 fn what_cannot_be_meant_is_refused() {
     assert_refused("title = 'no bench'", 1, "\"bench\" is missing");
+    assert_refused("title = 'a'\nbench\u{a0}= ''", 2, "no-break space");
     assert_refused("bench = ''\nreplicates = 0", 2, "from 1");
     assert_refused("bench = ''\n[set]\nconf.shared_buffers = 32GB", 3, "quotes");
     assert_refused("bench = ''\n[set]\npgbench.clients = [1, 2]", 3, "[sweep]");
@@ -89,4 +90,42 @@ fn what_is_wrong_about_ranges_links_and_variants_is_refused() {
     assert_refused("[variant.a]\nbench = '-S'\n[variant.b]", 1, "\"bench\" is missing");
     assert_refused(&format!("compare = 'fillfactor'\n{HEAD}"), 1, "\"init.fillfactor\"");
     assert_refused("bench = ''\n[[plot]]\nkind = 'heat'\ny = 'tps'", 4, "two axes");
+}
+
+#[test]
+fn ranges_that_are_too_long_together_are_refused_as_they_are_read() {
+    let axes: String =
+        (0..50).map(|n| format!("var.a{n} = {{ from = 1, to = 700000 }}\n")).collect();
+    assert_refused(&format!("{HEAD}{axes}"), 7, "more than 2000000 values");
+}
+
+/// The points that a plot gets from a file.
+fn measured(csv: &str) -> Result<(Vec<String>, Vec<f64>), Refusal> {
+    let experiment = read(&format!("{HEAD}[[plot]]\ny = 'tps'\npoints = [{{ file = 'm.csv' }}]"))?;
+    let files = MemoryFiles::new().with("m.csv", csv);
+    let points =
+        Sweep::new(experiment, &files, &[], &files)?.plan().plots.remove(0).points.remove(0);
+    Ok((points.x, points.y))
+}
+
+#[test]
+fn measured_points_are_the_same_however_a_spreadsheet_saves_them() {
+    for csv in [
+        "pgbench.clients,tps\n1,1450.5\n2,31000\n",
+        "\u{feff}sep=;\r\nx;y\r\n1;1450,5\r\n2;31000\r\n;\r\n",
+        "Run of May\n\n\tTPS\t x \t\n\t1450.5\t1\t\n\n\t3.1E+04\t2\t\n",
+        "\"x\",\"y\",who\n# by hand\n\"1\",\"1450,5\",\"a, b\"\n2.0,31000,",
+    ] {
+        assert_eq!(measured(csv).unwrap(), (vec!["1".into(), "2".into()], vec![1450.5, 31000.0]));
+    }
+    for (csv, words) in [
+        ("x,y\n\n1,\"31,000\"", "m.csv:3: \"31,000\" under y may be a fraction or thousands"),
+        ("x;y\n1;31.000", "may be a fraction or thousands"),
+        ("x,y\n1,31,000", "m.csv:2: this line has 3 values under 2 headings"),
+        ("x,y\n1,n/a", "is no number"),
+        ("title\nx;latency\n1;2", "m.csv:2: no column holds tps"),
+        ("x,y\n,\n", "no points"),
+    ] {
+        assert!(measured(csv).unwrap_err().to_string().contains(words), "{csv}");
+    }
 }

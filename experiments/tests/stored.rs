@@ -67,6 +67,16 @@ fn damaged_and_newer_results_are_refused() {
 }
 
 #[test]
+fn results_that_a_windows_shell_has_saved_open() {
+    let (folder, json) = (tempfile::tempdir().unwrap(), results("a").to_json());
+    let marked = format!("\u{feff}{}", json.replace('\n', "\r\n"));
+    for bytes in [marked.encode_utf16().flat_map(u16::to_le_bytes).collect(), marked.into_bytes()] {
+        fs::write(folder.path().join("results.json"), bytes).unwrap();
+        assert_eq!(Folder::open(folder.path()).unwrap().1.to_json(), json);
+    }
+}
+
+#[test]
 fn a_folder_that_is_not_ours_is_refused() {
     for name in ["results.json", "report.html"] {
         let folder = tempfile::tempdir().unwrap();

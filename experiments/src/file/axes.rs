@@ -18,8 +18,13 @@ impl Experiment {
                 let message = format!("\"{}\" is both set and swept", entry.key);
                 return Err(entry.refuse(message, "keep one of the two"));
             }
-            let values = entry.items().iter().map(read_values).collect::<Result<Vec<_>, _>>()?;
-            self.add_axis(&entry.key, values.concat(), &entry.position())?;
+            let earlier: usize = self.axes.iter().map(|axis| axis.values.len()).sum();
+            let mut values = Vec::new();
+            for item in entry.items() {
+                values.extend(read_values(&item)?);
+                range::check_total(earlier + values.len()).map_err(|it| it.at(&item.position()))?;
+            }
+            self.add_axis(&entry.key, values, &entry.position())?;
         }
         if let Some(together) = file.get("together") {
             let is_nested = together.items().iter().any(Entry::is_list);

@@ -1,5 +1,7 @@
 //! A TOML document as entries that know their file and line.
 
+use std::collections::BTreeSet;
+
 use pgsim_workload::{Position, Refusal, SourceFile};
 use toml::de::{DeTable, DeValue};
 
@@ -19,7 +21,7 @@ impl<'a> Source<'a> {
         let table = DeTable::parse(&self.file.text).map_err(|error| {
             let remedy = "this file is TOML, in which text such as \"32GB\" needs quotes";
             let offset = error.span().map_or(0, |span| span.start);
-            Refusal::new(error.message(), remedy).at(&self.position(offset))
+            self.file.refuse_syntax(offset, error.message(), remedy)
         })?;
         Ok(DeValue::Table(table.into_inner()))
     }
@@ -89,10 +91,9 @@ impl<'a> Entry<'a> {
             }
         }
         leaves.sort_by_key(|leaf| leaf.offset);
-        for (index, leaf) in leaves.iter().enumerate() {
-            if leaves[..index].iter().any(|earlier| earlier.key == leaf.key) {
-                return Err(leaf.refuse(format!("\"{}\" is given twice", leaf.key), "keep one"));
-            }
+        let mut seen = BTreeSet::new();
+        if let Some(leaf) = leaves.iter().find(|leaf| !seen.insert(&leaf.key)) {
+            return Err(leaf.refuse(format!("\"{}\" is given twice", leaf.key), "keep one"));
         }
         Ok(leaves)
     }

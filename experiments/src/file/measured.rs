@@ -2,6 +2,7 @@
 
 use pgsim_workload::{Files, Position, Refusal, SourceFile};
 
+use super::sheet::Sheet;
 use crate::plot::{Plot, Reference, TIME};
 use crate::{Axis, Setting};
 
@@ -24,39 +25,17 @@ impl Measured {
         files: &dyn Files,
     ) -> Result<Vec<Reference>, Refusal> {
         let file = SourceFile::load(&self.path, files).map_err(|it| it.at(&self.position))?;
-        let line = |at: Option<&csv::Position>| file.position(at.map_or(1, |at| at.line() as u32));
-        let malformed = |error: csv::Error| {
-            let remedy = "give it a line of headings, and as many values in every other line";
-            Refusal::new("this is not a table of comma-separated values", remedy)
-                .at(&line(error.position()))
-        };
-        let mut reader =
-            csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(file.text.as_bytes());
-        let header = reader.headers().map_err(malformed)?.clone();
-        let find = |name: &str| header.iter().position(|heading| heading == name);
-        let column = |name: &str, short: &str| {
-            find(name).or(find(short)).ok_or_else(|| {
-                let remedy = format!("head one \"{name}\" or \"{short}\"");
-                Refusal::new(format!("no column holds {name}"), remedy).at(&file.position(1))
-            })
-        };
         let across = plot.x_axis(axes).map(|index| &axes[index]);
-        let x = column(across.map_or(TIME, |axis| &axis.name), "x")?;
-        let y = column(plot.y[0].text(), "y")?;
-        let others =
-            axes.iter().filter_map(|axis| Some((axis, find(&axis.name).filter(|at| *at != x)?)));
+        let needed = [[across.map_or(TIME, |axis| &axis.name), "x"], [plot.y[0].text(), "y"]];
+        let sheet = Sheet::read(&file, needed)?;
+        let [x, y] = needed.map(|names| sheet.column(&names).unwrap_or_default());
+        let others = (axes.iter())
+            .filter_map(|axis| Some((axis, sheet.column(&[&axis.name]).filter(|at| *at != x)?)));
         let others: Vec<(&Axis, usize)> = others.collect();
 
         let mut sets: Vec<Reference> = Vec::new();
-        for row in reader.records() {
-            let row = row.map_err(malformed)?;
-            let number = |column: usize| {
-                row[column].parse().ok().filter(|it: &f64| it.abs() < 1e100).ok_or_else(|| {
-                    let message =
-                        format!("\"{}\" under {} is no number", &row[column], &header[column]);
-                    Refusal::new(message, "write one such as 1450.5").at(&line(row.position()))
-                })
-            };
+        for row in &sheet.rows {
+            let (number, row) = (|column| sheet.number(row, column), &row.cells);
             let mut set = self.blank.clone();
             for (axis, column) in &others {
                 set.at.push(Setting { name: axis.name.clone(), value: row[*column].to_owned() });
@@ -70,12 +49,6 @@ impl Measured {
             });
             sets[index].y.push(number(y)?);
         }
-        match sets.is_empty() {
-            true => {
-                Err(Refusal::new("the file has no points", "add a line for each")
-                    .at(&file.position(1)))
-            }
-            false => Ok(sets),
-        }
+        Ok(sets)
     }
 }

@@ -6,6 +6,7 @@ mod measured;
 mod named;
 mod plots;
 mod schema;
+mod sheet;
 mod sources;
 mod stored;
 

@@ -11,7 +11,7 @@ impl Experiment {
     /// Reads the inputs of a `results.json`, whether or not it has any runs.
     pub(super) fn of_results(path: &Path) -> Result<Self, Refusal> {
         let position = Position::new(path.display().to_string(), 0);
-        let text = std::fs::read_to_string(path).map_err(|error| {
+        let text = Results::read_text(path).map_err(|error| {
             Refusal::new(format!("cannot read {}: {error}", path.display()), "check the path")
         })?;
         let Results { title, description, inputs, axes, plots, targets, question, .. } =

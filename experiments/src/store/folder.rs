@@ -87,7 +87,7 @@ impl Folder {
     pub fn open(path: &Path) -> Result<(Self, Results), Refusal> {
         let file = path.join(JSON);
         let text =
-            fs::read_to_string(&file).map_err(|error| match path.join(JOURNAL).exists() {
+            Results::read_text(&file).map_err(|error| match path.join(JOURNAL).exists() {
                 true => Refusal::new(
                     format!("the sweep in {} has not finished", path.display()),
                     "wait for it; or, if it was stopped, give its command again",
@@ -155,7 +155,7 @@ impl Folder {
             }
             found.extend(Journal::runs(&folder.path().join(JOURNAL)).filter_map(keyed));
             // Looking for a key in the text is far cheaper than reading the runs.
-            let text = fs::read_to_string(folder.path().join(JSON)).unwrap_or_default();
+            let text = Results::read_text(&folder.path().join(JSON)).unwrap_or_default();
             let mut keys = text.split("\"key\": \"").filter_map(|rest| rest.split('"').next());
             if keys.any(|key| wanted.contains(key) && !found.contains_key(key)) {
                 let runs = Results::from_json(&text).map(Results::into_reusable_runs);
