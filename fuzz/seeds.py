@@ -35,7 +35,7 @@ def literals(*patterns: str) -> Iterator[str]:
 def bench() -> Iterator[str]:
     for path in sorted(ROOT.glob("validation/*/*/case.json")):
         case = json.loads(path.read_text(encoding="utf-8"))
-        init = [f"--init={case['init']}"] if "init" in case else []
+        init = ["--init=" + " ".join(case["init"])] if "init" in case else []
         scripts = [it for it in sorted(path.parent.glob("*.sql")) if it.name != "setup.sql"]
         line = shlex.join(["--postgres", case["postgres"], *init, *case["args"]])
         yield NEXT_FILE.join([line, *(it.read_text(encoding="utf-8") for it in scripts[:1])])
