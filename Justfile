@@ -52,7 +52,7 @@ lint:
     cargo clippy --manifest-path {{ engines }} --target-dir target/engines --examples --all-features -- -D warnings
     cargo fmt --manifest-path fuzz/Cargo.toml --check
     cp Cargo.lock fuzz/
-    cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
+    cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --lib --examples --no-default-features -- -D warnings
     ruff format --check
     ruff check
     mypy --strict --scripts-are-modules $(git ls-files '*.py') validation/score validation/measure

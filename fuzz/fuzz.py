@@ -28,10 +28,10 @@ def build() -> Path:
     shutil.copy(ROOT / "Cargo.lock", ROOT / "fuzz")
     # With a target named, build scripts and macros go without the flags.
     host = subprocess.check_output(["rustc", "--print", "host-tuple"], text=True).strip()
-    command = ["cargo", "build", "--target", host, "--target-dir", str(WORK)]
+    command = ["cargo", "build", "--examples", "--target", host, "--target-dir", str(WORK)]
     environment = {**os.environ, "RUSTFLAGS": " ".join(RUSTFLAGS), "CARGO_INCREMENTAL": "0"}
     subprocess.run(command, cwd=ROOT / "fuzz", env=environment, check=True)
-    return WORK / host / "debug"
+    return WORK / host / "debug" / "examples"
 
 
 def cpu_seconds() -> float:
