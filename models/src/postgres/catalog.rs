@@ -128,6 +128,11 @@ pub struct Table {
 }
 
 impl Table {
+    /// A storage option, if it is set. A switch is a `bool`, unless it is `auto`.
+    pub fn option<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
+        self.options.iter().find(|(set, _)| set == name)?.1.parse().ok()
+    }
+
     pub fn partitions(&self) -> impl Iterator<Item = RelationId> {
         self.partitioning.iter().flat_map(|it| &it.partitions).map(|(id, _)| *id)
     }

@@ -18,7 +18,6 @@ use crate::postgres::expr::Expr;
 use crate::postgres::heap::{Heap, Item, Warmth, flags};
 use crate::postgres::ids::Tid;
 use crate::postgres::toast::Forms;
-use crate::postgres::vacuum::table_switch;
 use crate::postgres::xact::Transactions;
 use crate::postgres::{Backend, Database};
 
@@ -59,7 +58,7 @@ impl Index {
 }
 
 fn is_enabled(table: &Table) -> bool {
-    table_switch(table, "enable_warm") != Some(false)
+    table.option("enable_warm") != Some(false)
 }
 
 /// Whether an update that changes indexed columns may be WARM, as far as the table and the values

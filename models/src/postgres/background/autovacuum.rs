@@ -73,12 +73,7 @@ impl Autovacuum {
 
 /// A table's own value of an `autovacuum_*` setting, or else the server's.
 fn option(table: &Table, settings: &Settings, name: &str) -> Option<f64> {
-    let own = table
-        .options
-        .iter()
-        .rfind(|(option, _)| option == name)
-        .and_then(|(_, value)| value.parse().ok());
-    own.or_else(|| settings.real(name))
+    table.option(name).or_else(|| settings.real(name))
 }
 
 /// The `autovacuum_` settings fall back on those for VACUUM when they are -1.
@@ -158,7 +153,7 @@ impl Backend<'_> {
         let is_taken = self.server.background.autovacuum.busy.borrow().contains(&id);
         let is_eligible = matches!(relation.contents, Contents::Heap(_))
             && !is_taken
-            && vacuum::table_switch(&table, "autovacuum_enabled") != Some(false);
+            && table.option("autovacuum_enabled") != Some(false);
         let (vacuums, analyzes) =
             is_eligible.then(|| needs(&table, relation, &db.settings, self.features()))?;
         let work = (vacuums, analyzes && !for_toast);

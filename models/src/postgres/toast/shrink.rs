@@ -112,8 +112,7 @@ impl<'a> Row<'a> {
     /// Takes four steps, each on the longest value first and only for as long as the row is too
     /// long. `default` is the method of a column that names none.
     pub fn shrink(mut self, compressor: &mut Compressor, default: Method) -> Self {
-        let option = self.table.options.iter().rfind(|(name, _)| name == "toast_tuple_target");
-        let target = option.and_then(|(_, it)| it.parse().ok()).unwrap_or(THRESHOLD);
+        let target = self.table.option("toast_tuple_target").unwrap_or(THRESHOLD);
         let movable = [Storage::Extended, Storage::External];
         let mut tried = vec![false; self.values.len()];
 

@@ -101,12 +101,6 @@ struct Vacuuming<'a, 'm> {
     sizes_changed: u32,
 }
 
-/// The value of a table's switch, unless it is unset or `auto`.
-pub fn table_switch(table: &Table, name: &str) -> Option<bool> {
-    let (_, value) = table.options.iter().rfind(|(option, _)| option == name)?;
-    super::datum::Type::Bool.parse(value).ok()?.as_bool()
-}
-
 impl<'a, 'm> Vacuuming<'a, 'm> {
     /// Follows `vacuum_get_cutoffs`.
     fn new(me: &'a Backend<'m>, table: &'a Table, options: &Vacuum) -> Self {
@@ -119,7 +113,7 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
         };
         let ring_bytes = settings.bytes("vacuum_buffer_usage_limit").unwrap_or(RING_BYTES);
         let ring_pages = (ring_bytes / u64::from(BLOCK_SIZE)) as u32;
-        let truncates = options.truncate.or(table_switch(table, "vacuum_truncate"));
+        let truncates = options.truncate.or(table.option("vacuum_truncate"));
         Self {
             me,
             table,
@@ -129,7 +123,7 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
             is_aggressive: options.disable_page_skipping
                 || heap.frozen_before <= aged("vacuum_freeze_table_age"),
             skips_pages: !options.disable_page_skipping,
-            cleans_indexes: (options.index_cleanup.or(table_switch(table, "vacuum_index_cleanup")))
+            cleans_indexes: (options.index_cleanup.or(table.option("vacuum_index_cleanup")))
                 .or((!me.features().vacuum_index_bypass).then_some(true)),
             truncates: truncates.or(settings.bool("vacuum_truncate")).unwrap_or(true),
             converts: me.features().warm_chain_conversion,
