@@ -162,6 +162,13 @@ impl<'m> Backend<'m> {
         self.settings.replace(settings)
     }
 
+    /// Changes one setting for this process alone, to a value that every release takes.
+    pub(super) fn override_setting(&self, name: &str, value: &str) {
+        let mut settings = self.settings().clone();
+        settings.set(name, value).expect("every release takes this value");
+        self.replace_settings(settings);
+    }
+
     /// Ends the session, and leaves what a new connection would find.
     pub async fn reconnect(&self) {
         self.disconnect().await;

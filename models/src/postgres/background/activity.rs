@@ -39,7 +39,7 @@ impl Relation {
     }
 
     /// Whether more than this share of its rows are WARM chains.
-    pub(super) fn has_warm_chains_above(&self, share: f64) -> bool {
+    pub fn has_warm_chains_above(&self, share: f64) -> bool {
         self.activity.warm_chains as f64 > share * self.known_size.map_or(0.0, |size| size.tuples)
     }
 

@@ -12,7 +12,6 @@ use std::sync::Arc;
 
 use pgsim_core::{Nanos, ProcessId};
 use pgsim_workload::Settings;
-use pgsim_workload::sql::Vacuum;
 
 use super::throttle::Tariff;
 use crate::accounts::WaitEvent;
@@ -31,15 +30,15 @@ pub struct Autovacuum {
     pub workers: usize,
     naptime: Nanos,
     idle_workers: RefCell<Vec<ProcessId>>,
-    /// The tables being worked on.
-    busy: RefCell<Vec<RelationId>>,
+    /// The tables being worked on, and at what pace.
+    busy: RefCell<Vec<(RelationId, Tariff)>>,
 }
 
 impl Autovacuum {
     pub fn new(settings: &Settings) -> Self {
-        let workers = settings
-            .integer("autovacuum_max_workers")
-            .filter(|_| settings.bool("autovacuum") == Some(true));
+        let is_on = ["autovacuum", "track_counts"].iter().all(|it| settings.bool(it) == Some(true));
+        let limits = ["autovacuum_max_workers", "autovacuum_worker_slots"];
+        let workers = limits.iter().filter_map(|it| settings.integer(it)).min().filter(|_| is_on);
         Self {
             workers: workers.unwrap_or(0).min(MOST_WORKERS) as usize,
             naptime: Nanos::from_micros(settings.duration("autovacuum_naptime").unwrap_or(0)),
@@ -48,8 +47,9 @@ impl Autovacuum {
         }
     }
 
-    pub fn busy_workers(&self) -> usize {
-        self.busy.borrow().len()
+    /// The workers that share the cost limit.
+    pub fn sharers(&self) -> usize {
+        self.busy.borrow().iter().filter(|(_, tariff)| tariff.is_shared).count()
     }
 
     pub async fn run_launcher(&self, me: &Backend<'_>) {
@@ -62,30 +62,15 @@ impl Autovacuum {
     }
 
     pub async fn run_worker(&self, me: &Backend<'_>) {
+        me.override_setting("statement_timeout", "0");
+        me.override_setting("lock_timeout", "0");
+        me.override_setting("default_transaction_isolation", "read committed");
         loop {
             me.sync().await;
             self.idle_workers.borrow_mut().push(me.id());
             me.sleep(WaitEvent::Idle, None).await;
             me.autovacuum_pass().await;
         }
-    }
-}
-
-/// A table's own value of an `autovacuum_*` setting, or else the server's.
-fn option(table: &Table, settings: &Settings, name: &str) -> Option<f64> {
-    table.option(name).or_else(|| settings.real(name))
-}
-
-/// The `autovacuum_` settings fall back on those for VACUUM when they are -1.
-fn tariff(table: &Table, settings: &Settings) -> Tariff {
-    let setting = |name: &str| {
-        let own = option(table, settings, &format!("auto{name}")).filter(|value| *value >= 0.0);
-        own.or(settings.real(name)).unwrap_or(0.0)
-    };
-    Tariff {
-        prices: ["hit", "miss", "dirty"].map(|kind| setting(&format!("vacuum_cost_page_{kind}"))),
-        limit: setting("vacuum_cost_limit"),
-        delay: Nanos::from_seconds(setting("vacuum_cost_delay") / 1000.0),
     }
 }
 
@@ -98,7 +83,8 @@ fn needs(
 ) -> (bool, bool) {
     let rows = relation.known_size.map_or(0.0, |size| size.tuples);
     let setting = |name: &str| {
-        option(table, settings, &format!("autovacuum_{name}")).filter(|value| *value >= 0.0)
+        let name = format!("autovacuum_{name}");
+        table.option(&name).or(settings.real(&name)).filter(|value| *value >= 0.0)
     };
     let threshold = |kind: &str, rows: f64| {
         Some(
@@ -134,14 +120,15 @@ impl Backend<'_> {
         let turns = [false, true].into_iter().flat_map(|it| tables.iter().map(move |id| (*id, it)));
         for (owner, for_toast) in turns {
             let Some((table, (vacuums, analyzes))) = self.due(owner, for_toast) else { continue };
-            let id = table.id;
-            autovacuum.busy.borrow_mut().push(id);
+            let (id, tariff) = (table.id, Tariff::of_worker(&self.settings(), &table));
+            autovacuum.busy.borrow_mut().push((id, tariff));
+            self.throttle.start(tariff);
             self.begin_statement();
             let result = self.maintain(&table, vacuums, analyzes).await;
             // A worker that fails, in a deadlock say, leaves the table to the next.
             let _ = self.end_statement(result).await;
             self.end_message().await;
-            autovacuum.busy.borrow_mut().retain(|busy| *busy != id);
+            autovacuum.busy.borrow_mut().retain(|busy| busy.0 != id);
         }
     }
 
@@ -150,7 +137,7 @@ impl Backend<'_> {
         let owner = db.catalog.tables.get(&owner)?;
         let table = if for_toast { Arc::new(db.toast_table(owner)?) } else { owner.clone() };
         let (id, relation) = (table.id, db.relation(table.id));
-        let is_taken = self.server.background.autovacuum.busy.borrow().contains(&id);
+        let is_taken = self.server.background.autovacuum.busy.borrow().iter().any(|it| it.0 == id);
         let is_eligible = matches!(relation.contents, Contents::Heap(_))
             && !is_taken
             && table.option("autovacuum_enabled") != Some(false);
@@ -164,21 +151,8 @@ impl Backend<'_> {
         if !self.lock(Tag::Relation(table.id), LockMode::ShareUpdateExclusive, false).await? {
             return Ok(());
         }
-        self.throttle.start(tariff(table, &self.settings()));
         if vacuums {
-            let options = Vacuum {
-                tables: Vec::new(),
-                full: false,
-                freeze: false,
-                analyze: false,
-                disable_page_skipping: false,
-                index_cleanup: None,
-                truncate: None,
-                process_toast: false,
-            };
-            let share = self.features().warm_cleanup_scale_factor;
-            let converts = self.db().relation(table.id).has_warm_chains_above(share);
-            let work = vacuum::vacuum_converting(self, table, &options, converts);
+            let work = vacuum::autovacuum(self, table);
             self.server
                 .background
                 .record(self, "autovacuum", Some(table.name.clone()), work)

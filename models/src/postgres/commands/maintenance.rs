@@ -113,6 +113,7 @@ async fn open(
 
 pub async fn vacuum(me: &Backend<'_>, options: &Vacuum) -> Result<(), Fault> {
     outside_block(me, "VACUUM")?;
+    me.throttle_command();
     for id in chosen(me, &options.tables)? {
         let mode =
             if options.full { LockMode::AccessExclusive } else { LockMode::ShareUpdateExclusive };
@@ -155,6 +156,7 @@ async fn next_transaction(me: &Backend<'_>) {
 }
 
 pub async fn analyze(me: &Backend<'_>, tables: &[Target]) -> Result<(), Fault> {
+    me.throttle_command();
     for id in chosen(me, tables)? {
         analyze_table(me, id).await?;
     }

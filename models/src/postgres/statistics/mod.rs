@@ -11,7 +11,6 @@ pub use distribution::Distribution;
 use pgsim_core::{Seed, Stream};
 
 use super::Backend;
-use super::buffer::Ring;
 use super::catalog::Table;
 use super::datum::Value;
 use super::expr::{Detached, Expr};
@@ -21,7 +20,6 @@ use crate::accounts::Op;
 
 /// Rows and pages sampled for each unit of `default_statistics_target`.
 const SAMPLE_PER_TARGET: usize = 300;
-const RING_PAGES: u32 = 32;
 
 /// `relpages`, `reltuples` and `relallvisible`, as VACUUM, ANALYZE or an index build last left them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,12 +82,12 @@ async fn sample_rows(me: &Backend<'_>, table: &Table, wanted: usize) -> (Vec<(Bl
     let mut random = Seed(me.random.borrow_mut().bits()).stream("analyze", 0);
     let pages = me.db().relation(table.id).blocks();
     let blocks = sample_blocks(pages, wanted, &mut random);
-    let mut ring = Ring::of_pages(&me.db().buffers, RING_PAGES);
+    let mut ring = super::vacuum::ring(me);
     let (mut rows, mut visible, mut seen, mut dead) = (Vec::new(), Vec::new(), 0, 0);
     for &block in &blocks {
         me.vacuum_delay_point().await;
         me.pause_point().await;
-        let pin = me.pin_through(table.id, block, Some(&mut ring)).await;
+        let pin = me.pin_through(table.id, block, ring.as_mut()).await;
         let (held, snapshot) = (me.lock_shared(pin).await, me.snapshot());
         let versions = me.on_page(pin, |heap, viewer| {
             let items = heap.changed_page(block).map_or(&[][..], |page| &page.items);

@@ -11,6 +11,8 @@ use crate::postgres::wal::record::Record;
 
 /// `BYPASS_THRESHOLD_PAGES`: dead stubs on a smaller share of the pages are left for later.
 const BYPASS_SHARE: f64 = 0.02;
+/// But not if their TIDs take this much memory.
+const BYPASS_BYTES: u64 = 32 << 20;
 
 impl<'a> Vacuuming<'a, '_> {
     pub(super) fn trees(&self) -> impl Iterator<Item = &'a Index> + use<'a> {
@@ -18,7 +20,7 @@ impl<'a> Vacuuming<'a, '_> {
     }
 
     pub(super) fn is_worth_reading_indexes(&self, has_read_them: bool) -> bool {
-        let may_bypass = self.cleans_indexes.is_none() && !has_read_them;
+        let may_bypass = self.cleans_indexes.is_none() && !has_read_them && self.dead_bytes() < BYPASS_BYTES;
         let few = if may_bypass { (f64::from(self.pages) * BYPASS_SHARE) as u32 } else { 0 };
         self.pages_with_dead >= few.max(1) || !self.warm_chains.is_empty()
     }

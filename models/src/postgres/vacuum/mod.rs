@@ -35,30 +35,44 @@ use super::statistics::KnownSize;
 
 /// The ring of the releases that have no `vacuum_buffer_usage_limit`.
 const RING_BYTES: u64 = 256 * 1024;
+/// The server raises a smaller `autovacuum_work_mem` to this, or before 17 to 1 MB.
+const LEAST_WORKER_MEMORY: u64 = 64 * 1024;
 /// A vacuum that reads less than this share of an unchanged table keeps the old row count.
 const FEW_PAGES: f64 = 0.02;
 
 /// Vacuums one table that has storage. The caller is in a statement and has taken no snapshot;
 /// `options.tables`, `full`, `analyze` and `process_toast` are its business.
 pub async fn vacuum(me: &Backend<'_>, table: &Table, options: &Vacuum) -> Result<(), SqlError> {
-    vacuum_converting(me, table, options, true).await
+    begin(me, table).await?;
+    Vacuuming::new(me, table, options, Caller::Command).run().await
 }
 
-/// The same, but it converts WARM chains only if they are `worth_converting`.
-pub async fn vacuum_converting(
-    me: &Backend<'_>,
-    table: &Table,
-    options: &Vacuum,
-    worth_converting: bool,
-) -> Result<(), SqlError> {
+/// The same for an autovacuum worker, which has settings of its own.
+pub async fn autovacuum(me: &Backend<'_>, table: &Table) -> Result<(), SqlError> {
+    begin(me, table).await?;
+    Vacuuming::new(me, table, &Vacuum::default(), Caller::Worker).run().await
+}
+
+async fn begin(me: &Backend<'_>, table: &Table) -> Result<(), SqlError> {
     me.lock_relation(table.id, LockMode::ShareUpdateExclusive).await?;
     for index in &table.indexes {
         me.lock_relation(index.id, LockMode::RowExclusive).await?;
     }
     me.server.proc_array.find_horizon(me).await;
-    let mut vacuuming = Vacuuming::new(me, table, options);
-    vacuuming.converts &= worth_converting && vacuuming.cleans_indexes != Some(false);
-    vacuuming.run().await
+    Ok(())
+}
+
+/// The ring that VACUUM and ANALYZE read through, unless it is switched off.
+pub fn ring(me: &Backend<'_>) -> Option<Ring> {
+    let bytes = me.settings().bytes("vacuum_buffer_usage_limit").unwrap_or(RING_BYTES);
+    let pages = (bytes / u64::from(BLOCK_SIZE)) as u32;
+    (pages > 0).then(|| Ring::of_pages(&me.db().buffers, pages))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Caller {
+    Command,
+    Worker,
 }
 
 /// One vacuum of one table: `LVRelState`.
@@ -103,32 +117,39 @@ struct Vacuuming<'a, 'm> {
 
 impl<'a, 'm> Vacuuming<'a, 'm> {
     /// Follows `vacuum_get_cutoffs`.
-    fn new(me: &'a Backend<'m>, table: &'a Table, options: &Vacuum) -> Self {
+    fn new(me: &'a Backend<'m>, table: &'a Table, options: &Vacuum, caller: Caller) -> Self {
         let (db, settings) = (me.db(), me.settings());
         let (horizon, heap) = (db.transactions.horizon(), db.relation(table.id).heap());
         me.xact.borrow_mut().horizon = horizon;
-        let aged = |name| {
-            let age = if options.freeze { 0 } else { settings.integer(name).unwrap_or(0) as u32 };
-            Xid(db.transactions.next_xid().0.saturating_sub(age))
+        let (is_worker, features) = (caller == Caller::Worker, me.features());
+        let aged = |name: &str| {
+            let own = table.option(&format!("auto{name}")).filter(|_| is_worker);
+            let age = own.or(settings.integer(name)).filter(|_| !options.freeze).unwrap_or(0);
+            Xid(db.transactions.next_xid().0.saturating_sub(age as u32))
         };
-        let ring_bytes = settings.bytes("vacuum_buffer_usage_limit").unwrap_or(RING_BYTES);
-        let ring_pages = (ring_bytes / u64::from(BLOCK_SIZE)) as u32;
+        let own_memory = settings.bytes("autovacuum_work_mem").filter(|_| is_worker);
+        let memory = own_memory.map(|bytes| bytes.max(LEAST_WORKER_MEMORY));
+        let cleans_indexes = (options.index_cleanup.or(table.option("vacuum_index_cleanup")))
+            .or((!features.vacuum_index_bypass).then_some(true));
+        let is_worth_converting = !is_worker
+            || db.relation(table.id).has_warm_chains_above(features.warm_cleanup_scale_factor);
         let truncates = options.truncate.or(table.option("vacuum_truncate"));
         Self {
             me,
             table,
-            ring: (ring_pages > 0).then(|| Ring::of_pages(&db.buffers, ring_pages)),
+            ring: ring(me),
             horizon,
             freeze_limit: aged("vacuum_freeze_min_age").min(horizon),
             is_aggressive: options.disable_page_skipping
                 || heap.frozen_before <= aged("vacuum_freeze_table_age"),
             skips_pages: !options.disable_page_skipping,
-            cleans_indexes: (options.index_cleanup.or(table.option("vacuum_index_cleanup")))
-                .or((!me.features().vacuum_index_bypass).then_some(true)),
+            cleans_indexes,
             truncates: truncates.or(settings.bool("vacuum_truncate")).unwrap_or(true),
-            converts: me.features().warm_chain_conversion,
+            converts: features.warm_chain_conversion
+                && is_worth_converting
+                && cleans_indexes != Some(false),
             takes_runs: !me.clock_on(),
-            memory: settings.bytes("maintenance_work_mem").unwrap_or(u64::MAX),
+            memory: memory.or(settings.bytes("maintenance_work_mem")).unwrap_or(u64::MAX),
             pages: heap.pages(),
             scanned_pages: 0,
             nonempty_pages: 0,
@@ -171,14 +192,9 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
         Ok(())
     }
 
-    /// `vacuum_delay_point`, reached before each page of the heap or an index is read, with no page
-    /// locked.
-    async fn delay_point(&mut self) {
-        self.me.vacuum_delay_point().await;
-    }
-
+    /// No page is locked, so this is where a throttled vacuum rests.
     async fn read(&mut self, relation: RelationId, block: Block) -> Pin {
-        self.delay_point().await;
+        self.me.vacuum_delay_point().await;
         self.me.pin_through(relation, block, self.ring.as_mut()).await
     }
 
@@ -193,6 +209,7 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
         let known = self.me.db().relation(self.table.id).known_size.filter(|old| old.pages > 0);
         match known {
             _ if self.scanned_pages >= self.pages => seen,
+            Some(old) if self.scanned_pages <= 1 => old.tuples,
             Some(old) if old.pages == self.pages && scanned < pages * FEW_PAGES => old.tuples,
             Some(old) => (old.tuples / f64::from(old.pages) * (pages - scanned) + seen).round(),
             None => (seen / scanned.max(1.0) * pages).round(),

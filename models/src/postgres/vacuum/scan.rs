@@ -50,7 +50,7 @@ impl<'m> Vacuuming<'_, 'm> {
         has_read_indexes
     }
 
-    fn dead_bytes(&self) -> u64 {
+    pub(super) fn dead_bytes(&self) -> u64 {
         if self.me.features().vacuum_tid_store {
             u64::from(self.pages_with_dead) * BYTES_PER_PAGE_OF_TIDS
         } else {

@@ -24,16 +24,7 @@ impl RowSource for Ordinals {
 }
 
 fn options(freeze: bool) -> Vacuum {
-    Vacuum {
-        tables: Vec::new(),
-        full: false,
-        freeze,
-        analyze: false,
-        disable_page_skipping: false,
-        index_cleanup: None,
-        truncate: None,
-        process_toast: false,
-    }
+    Vacuum { freeze, ..Vacuum::default() }
 }
 
 fn loaded(parameters: &Parameters, rows: u64) -> (Database, Table) {
@@ -104,7 +95,7 @@ fn history(release: &str, seed: u64, way: Way) -> String {
                 me.db_mut().checkpoint_at_once();
             }
             delete_some(me, &table, &mut random).await;
-            let vacuuming = Vacuuming::new(me, &table, &options(random.chance(0.3)));
+            let vacuuming = Vacuuming::new(me, &table, &options(random.chance(0.3)), Caller::Command);
             Vacuuming { takes_runs: way == Way::ClosedForm, ..vacuuming }.run().await.unwrap();
         }
     });

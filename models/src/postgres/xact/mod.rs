@@ -401,11 +401,7 @@ impl Backend<'_> {
                 "serializable"
             }
         };
-        let mut settings = self.settings().clone();
-        settings
-            .set("default_transaction_isolation", level)
-            .expect("every release has these levels");
-        self.replace_settings(settings);
+        self.override_setting("default_transaction_isolation", level);
     }
 
     fn savepoint_named(&self, name: &str) -> Result<usize, SqlError> {

@@ -232,7 +232,7 @@ pub enum ObjectKind {
     Schema,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Vacuum {
     /// Empty for every table.
     pub tables: Vec<Target>,
