@@ -148,7 +148,7 @@ impl Config {
             standby_info: settings.text("wal_level") != Some("minimal"),
             wal_buffers: settings
                 .bytes("wal_buffers")
-                .unwrap_or((shared_bytes / 32).clamp(64 << 10, SEGMENT)),
+                .map_or((shared_bytes / 32).clamp(64 << 10, SEGMENT), |bytes| bytes.max(32 << 10)),
             wal_writer_flush_after: settings
                 .bytes("wal_writer_flush_after")
                 .unwrap_or(BLOCK_SIZE.into()),

@@ -13,7 +13,7 @@ use crate::postgres::Backend;
 const SMOOTHING_ROUNDS: f64 = 16.0;
 /// Even with no demand it goes round the pool in this time.
 const SLOWEST_LAP: Nanos = Nanos::from_millis(120_000);
-/// With nothing to do it sleeps this many times longer.
+/// With nothing to do it sleeps this many times longer, unless the clock hand moves.
 const HIBERNATION: u64 = 50;
 
 fn smooth(average: &mut f64, sample: f64) {
@@ -36,19 +36,23 @@ pub async fn run(me: &Backend<'_>) {
     let (mut hand, mut allocations) = counters();
     // Buffers wanted in a round, and ticks of the hand for each reusable one.
     let (mut demand, mut density) = (0.0, 10.0);
-    let (mut next, mut rest) = (hand, delay);
+    let (mut next, mut hibernates) = (hand, false);
     loop {
-        me.block_until(WaitEvent::Idle, me.now() + rest).await;
+        if hibernates {
+            let sleeping = &me.server.background.hibernating_writer;
+            me.sync().await;
+            sleeping.set(Some(me.id()));
+            me.sleep_until(WaitEvent::Idle, None, me.now() + delay * HIBERNATION).await;
+            sleeping.set(None);
+        } else {
+            me.block_until(WaitEvent::Idle, me.now() + delay).await;
+        }
         let (last_hand, last_allocations) = (hand, allocations);
         (hand, allocations) = counters();
         let (ticks, wanted) = ((hand - last_hand) as f64, (allocations - last_allocations) as f64);
         next = next.max(hand);
         let has_nothing_to_do = most_pages == 0 || me.db().buffers.has_free();
-        rest = if wanted == 0.0 && (has_nothing_to_do || next == hand + capacity) {
-            delay * HIBERNATION
-        } else {
-            delay
-        };
+        hibernates = wanted == 0.0 && (has_nothing_to_do || next == hand + capacity);
         if has_nothing_to_do {
             continue;
         }

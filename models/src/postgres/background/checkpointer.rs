@@ -27,6 +27,8 @@ pub struct Checkpointer {
     completion_target: f64,
     /// `CheckPointSegments`: how much WAL sets a checkpoint off.
     segments: u64,
+    /// When the next timed checkpoint begins. Any checkpoint puts that off.
+    due_at: Cell<Nanos>,
     /// Its process, while that sleeps between checkpoints.
     sleeping: Cell<Option<ProcessId>>,
 }
@@ -37,8 +39,10 @@ impl Checkpointer {
         let cycles_kept =
             completion_target + if features.single_checkpoint_wal { 1.0 } else { 2.0 };
         let limit = settings.bytes("max_wal_size").unwrap_or(0) / SEGMENT;
+        let timeout = Nanos::from_micros(settings.duration("checkpoint_timeout").unwrap_or(0));
         Self {
-            timeout: Nanos::from_micros(settings.duration("checkpoint_timeout").unwrap_or(0)),
+            timeout,
+            due_at: Cell::new(timeout),
             completion_target,
             segments: ((limit as f64 / cycles_kept) as u64).max(1),
             sleeping: Cell::default(),
@@ -58,15 +62,15 @@ impl Checkpointer {
     }
 
     pub async fn run(&self, me: &Backend<'_>) {
-        let (mut due_at, mut last_end) = (self.timeout, me.db().wal.inserted);
+        let mut last_end = me.db().wal.inserted;
         loop {
             me.sync().await;
-            while me.now() < due_at && !self.is_due_by_size(me) {
+            while me.now() < self.due_at.get() && !self.is_due_by_size(me) {
                 self.sleeping.set(Some(me.id()));
-                me.sleep_until(WaitEvent::Idle, None, due_at).await;
+                me.sleep_until(WaitEvent::Idle, None, self.due_at.get()).await;
                 self.sleeping.set(None);
             }
-            due_at = me.now() + self.timeout;
+            self.due_at.set(me.now() + self.timeout);
             // An idle server is spared its timed checkpoints.
             if me.db().wal.inserted > last_end {
                 let cause =
@@ -79,6 +83,7 @@ impl Checkpointer {
 
     /// Returns the end of its record if nothing else was logged meanwhile, and else its start.
     pub async fn checkpoint(&self, me: &Backend<'_>, is_paced: bool) -> Lsn {
+        self.due_at.set(me.now() + self.timeout);
         me.db_mut().wal.begin_checkpoint();
         if me.features().checkpoint_redo_record {
             me.log(None, &Record::new(Kind::CheckpointRedo, REDO_RECORD_BYTES)).await;

@@ -7,12 +7,12 @@ mod bgwriter;
 mod checkpointer;
 mod throttle;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 pub use activity::{Activity, Changes};
 use autovacuum::Autovacuum;
 use checkpointer::Checkpointer;
-use pgsim_core::Nanos;
+use pgsim_core::{Nanos, ProcessId};
 use pgsim_workload::Settings;
 pub use throttle::{PageUse, Throttle};
 
@@ -67,6 +67,7 @@ struct Job {
 pub struct Background {
     checkpointer: Checkpointer,
     autovacuum: Autovacuum,
+    hibernating_writer: Cell<Option<ProcessId>>,
     jobs: RefCell<Vec<Job>>,
 }
 
@@ -75,6 +76,7 @@ impl Background {
         Self {
             checkpointer: Checkpointer::new(settings, features),
             autovacuum: Autovacuum::new(settings),
+            hibernating_writer: Cell::default(),
             jobs: RefCell::default(),
         }
     }
@@ -92,6 +94,12 @@ impl Background {
     #[inline]
     pub fn note_wal(&self, me: &Backend<'_>) {
         self.checkpointer.wake_if_due(me);
+    }
+
+    /// Called when the clock hand has moved: wakes the background writer if it hibernates.
+    #[inline]
+    pub fn note_sweep(&self, me: &Backend<'_>) {
+        self.hibernating_writer.take().into_iter().for_each(|writer| me.wake(writer));
     }
 
     /// What the checkpointer does with the clock off.

@@ -81,6 +81,7 @@ impl Backend<'_> {
         if ticks > 0 {
             self.count_on(&self.server.buffers.clock_hand).await;
             self.stream(BUFFER_TABLE, ticks);
+            self.server.background.note_sweep(self);
         }
         if self.db().buffers.get(victim).dirty {
             self.write_buffer(victim).await;

@@ -177,7 +177,14 @@ impl Backend<'_> {
         latch.release(self.locker()).await;
         match granted {
             Ok(()) => {}
-            Err(holder) if may_wait => Box::pin(self.wait_for_grant(tag, mode, holder)).await?,
+            Err(holder) if may_wait => {
+                let writers = &self.server.wal.writers;
+                let own = u32::from(self.xact.borrow().top().is_valid());
+                writers.update(|count| count - own);
+                let waited = Box::pin(self.wait_for_grant(tag, mode, holder)).await;
+                writers.update(|count| count + own);
+                waited?
+            }
             Err(_) => return Ok(false),
         }
         self.with_held(|held| held.add(tag, mode, Record::Entered));

@@ -6,8 +6,8 @@
 //! Group commit is not a mechanism of its own: whoever gets WALWriteLock flushes everything inserted
 //! so far, and those who waited meanwhile find that their commit has been flushed for them.
 //!
-//! Left out: WAL page headers, the making of new segments, and the extra content of
-//! `wal_level = logical`.
+//! Left out: WAL page headers, the making of new segments, the extra content of
+//! `wal_level = logical`, and that the WAL writer also flushes full pages that no commit waits for.
 
 pub mod delta;
 pub mod images;
@@ -160,7 +160,7 @@ pub struct Wal {
     async_commit: Cell<Lsn>,
     /// The WAL writer while it sleeps, and how many unflushed bytes are worth waking it for.
     sleeping_writer: Cell<Option<(ProcessId, u64)>>,
-    /// Backends in a transaction that has an XID, for `commit_siblings`.
+    /// Backends that have an XID and queue for no heavyweight lock, for `commit_siblings`.
     pub(super) writers: Cell<u32>,
 }
 
@@ -290,10 +290,8 @@ impl Backend<'_> {
     /// WALWriteLock.
     async fn flush_for_all(&self) {
         let config = self.config();
-        if config.fsync
-            && config.commit_delay > Nanos::ZERO
-            && self.server.wal.writers.get() > config.commit_siblings
-        {
+        let siblings = self.server.wal.writers.get().saturating_sub(1);
+        if config.fsync && config.commit_delay > Nanos::ZERO && siblings >= config.commit_siblings {
             self.block_until(WaitEvent::CommitDelay, self.now() + config.commit_delay).await;
         }
         let end = self.db().wal.inserted;
@@ -340,6 +338,7 @@ impl Backend<'_> {
     /// if they come to `wal_writer_flush_after`. While there are none it hibernates.
     pub async fn run_wal_writer(&self) {
         let (wal, config) = (&self.server.wal, self.server.config);
+        self.override_setting("commit_delay", "0");
         loop {
             let has_work = wal.async_commit.get() > self.db().wal.flushed;
             self.flush_wal(wal.async_commit.get()).await;
