@@ -11,7 +11,14 @@ use super::query::Knobs;
 use super::wal::SEGMENT;
 use super::wal::images::ImageMethod;
 
-/// Settings that some mechanism reads. Changing any other earns a note.
+/// The auxiliary processes and the launchers, for which no setting counts slots.
+const OTHER_PROCESSES: u32 = 8;
+const MOST_IO_WORKERS: u32 = 32;
+/// 256 kB.
+const SCAN_RING_PAGES: u32 = 32;
+
+/// Settings that some mechanism reads. Changing any other earns a note, as does changing one that
+/// only goes into [`Config::pin_share`] or [`Config::scan_ring`].
 pub const MODELLED: &[&str] = &[
     "autovacuum",
     "autovacuum_analyze_scale_factor",
@@ -97,6 +104,10 @@ pub const MODELLED: &[&str] = &[
 pub struct Config {
     /// In pages.
     pub shared_buffers: u32,
+    /// `MaxProportionalPins`: each process's share of them.
+    pub pin_share: u32,
+    /// How many of them a sequential scan of a large table reuses.
+    pub scan_ring: u32,
     pub max_connections: u32,
     pub autovacuum: bool,
     pub fsync: bool,
@@ -135,8 +146,15 @@ impl Config {
         let shared_bytes = settings.bytes("shared_buffers").unwrap_or(0);
         let is_chosen = settings.changed().any(|name| name == "data_checksums");
         let checksums = if is_chosen { switch("data_checksums") } else { features.data_checksums };
+        let pin_share = count("shared_buffers") / process_slots(settings);
+        let reads_ahead = match features.scan_ring_fits_reads {
+            true => count("io_combine_limit") * count("effective_io_concurrency"),
+            false => 0,
+        };
         Self {
             shared_buffers: count("shared_buffers"),
+            pin_share,
+            scan_ring: (SCAN_RING_PAGES + reads_ahead).min(pin_share).max(SCAN_RING_PAGES),
             max_connections: count("max_connections"),
             autovacuum: switch("autovacuum"),
             fsync: switch("fsync"),
@@ -169,4 +187,13 @@ impl Config {
             },
         }
     }
+}
+
+/// `MaxBackends`, and the auxiliary processes.
+fn process_slots(settings: &Settings) -> u32 {
+    let count = |name: &str| settings.integer(name).map(|count| count as u32);
+    let workers = count("autovacuum_worker_slots").or(count("autovacuum_max_workers"));
+    let slots = ["max_connections", "max_worker_processes", "max_wal_senders"].map(count);
+    let io_workers = count("io_workers").map(|_| MOST_IO_WORKERS);
+    slots.into_iter().chain([workers, io_workers]).flatten().sum::<u32>() + OTHER_PROCESSES
 }

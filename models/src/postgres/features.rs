@@ -107,12 +107,18 @@ group! {
         fast_path_slots: u32 = "feature.fast_path_slots" in "0"..="65536",
         /// How many pages are added at once when backends queue to extend a relation.
         bulk_extension: BulkExtension = "feature.bulk_extension",
+        /// A row that its table's fillfactor leaves no page room for may take a nearly empty one.
+        reuses_nearly_empty_pages: bool = "feature.reuses_nearly_empty_pages",
+        /// A sequential scan's ring has room for effective_io_concurrency reads beyond its 256 kB.
+        scan_ring_fits_reads: bool = "feature.scan_ring_fits_reads",
         /// A checkpoint writes its pages in the order of the files.
         sorted_checkpoints: bool = "feature.sorted_checkpoints",
         /// WAL is kept for one checkpoint, not two, so max_wal_size lasts longer.
         single_checkpoint_wal: bool = "feature.single_checkpoint_wal",
         /// A checkpoint marks its redo point with a record.
         checkpoint_redo_record: bool = "feature.checkpoint_redo_record",
+        /// A checkpoint's record has the next XID in 64 bits, which makes it 8 bytes longer.
+        checkpoint_full_xid: bool = "feature.checkpoint_full_xid",
         /// Pages carry checksums, so setting a hint bit can log a page image.
         data_checksums: bool = "feature.data_checksums",
         /// What an UPDATE's WAL record leaves out because the old version has it.

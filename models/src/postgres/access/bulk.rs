@@ -10,9 +10,6 @@ use crate::postgres::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, max_ali
 
 const MOST_PAGES: u32 = 64;
 const PINS_TAKEN_AS_HELD: u32 = 8;
-/// The auxiliary processes and the launchers, for which no setting counts slots.
-const OTHER_PROCESSES: u32 = 8;
-const MOST_IO_WORKERS: u32 = 32;
 
 pub struct BulkInsert {
     pub(super) ring: Ring,
@@ -36,14 +33,7 @@ impl BulkInsert {
     /// Follows `LimitAdditionalPins`: the pages that are added at once are pinned at once, and a
     /// backend may pin only its share of shared buffers.
     pub fn most_pages(me: &Backend<'_>) -> u32 {
-        let settings = me.settings();
-        let count = |name: &str| settings.integer(name).map(|count| count as u32);
-        let workers = count("autovacuum_worker_slots").or(count("autovacuum_max_workers"));
-        let slots = ["max_connections", "max_worker_processes", "max_wal_senders"].map(count);
-        let io_workers = count("io_workers").map(|_| MOST_IO_WORKERS);
-        let processes: u32 = slots.into_iter().chain([workers, io_workers]).flatten().sum();
-        let share = me.server.config.shared_buffers / (processes + OTHER_PROCESSES);
-        share.saturating_sub(PINS_TAKEN_AS_HELD).clamp(1, MOST_PAGES)
+        me.server.config.pin_share.saturating_sub(PINS_TAKEN_AS_HELD).clamp(1, MOST_PAGES)
     }
 
     /// Follows `RelationAddBlocks`: a load adds what its rows in hand want, or doubles what it has

@@ -37,7 +37,12 @@ impl<'m> Backend<'m> {
         mut bulk: Option<&mut BulkInsert>,
     ) -> Result<Place<'m>, SqlError> {
         let wanted = heap::space_wanted(length, table.fillfactor);
-        let mut target = self.first_target(table.id, wanted);
+        let may_reuse = self.features().reuses_nearly_empty_pages
+            || max_align(length) + heap::reserved_space(table.fillfactor) <= heap::MAX_TUPLE;
+        let mut target = match may_reuse {
+            true => self.first_target(table.id, wanted),
+            false => bulk.as_mut().and_then(|bulk| bulk.spare.next()),
+        };
         loop {
             let pin = match target {
                 Some(block) => self.pin_through(table.id, block, ring_of(&mut bulk)).await,

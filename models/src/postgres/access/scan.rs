@@ -38,7 +38,7 @@ impl SeqScan {
         let db = &mut *me.db_mut();
         db.relation_mut(table.id).counters.seq_scan += 1;
         let blocks = db.relation(table.id).heap().pages();
-        let ring = Ring::for_scan(&db.buffers, blocks);
+        let ring = Ring::for_scan(&db.buffers, blocks, me.config().scan_ring);
         Self {
             table,
             test,

@@ -19,7 +19,7 @@ use crate::postgres::{Backend, Features};
 
 /// How long it rests when it is ahead of its schedule.
 const NAP: Nanos = Nanos::from_millis(100);
-const CHECKPOINT_RECORD_BYTES: u32 = 88;
+const CHECKPOINT_RECORD_BYTES: u32 = 80;
 const REDO_RECORD_BYTES: u32 = 4;
 
 pub struct Checkpointer {
@@ -114,7 +114,8 @@ impl Checkpointer {
             me.server.buffers.files.sync(me).await;
         }
         let was_idle = me.db().wal.inserted == redo;
-        me.log(None, &Record::new(Kind::CheckpointOnline, CHECKPOINT_RECORD_BYTES)).await;
+        let bytes = CHECKPOINT_RECORD_BYTES + 8 * u32::from(me.features().checkpoint_full_xid);
+        me.log(None, &Record::new(Kind::CheckpointOnline, bytes)).await;
         let end = me.db().wal.inserted;
         me.flush_wal(end).await;
         if was_idle { end } else { redo }

@@ -45,9 +45,10 @@ pub struct Ring {
 }
 
 impl Ring {
-    /// For a sequential scan: 256 kB, and only on a table of over a quarter of shared buffers.
-    pub fn for_scan(pool: &BufferPool, blocks: u32) -> Option<Self> {
-        (blocks > pool.capacity / 4).then(|| Self { only_reads: true, ..Self::of_pages(pool, 32) })
+    /// For a sequential scan, but only of a table with more `blocks` than a quarter of the pool.
+    pub fn for_scan(pool: &BufferPool, blocks: u32, pages: u32) -> Option<Self> {
+        (blocks > pool.capacity / 4)
+            .then(|| Self { only_reads: true, ..Self::of_pages(pool, pages) })
     }
 
     /// For COPY and CREATE TABLE AS: 16 MB.

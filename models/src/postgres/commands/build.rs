@@ -60,7 +60,7 @@ fn with_heap<T>(
 /// whether the table is still a recipe all of whose rows are current.
 pub fn pass_over(me: &Backend<'_>, id: RelationId) -> bool {
     let blocks = me.db().relation(id).blocks();
-    let ring = Ring::for_scan(&me.db().buffers, blocks);
+    let ring = Ring::for_scan(&me.db().buffers, blocks, me.config().scan_ring);
     me.db_mut().pass_over(id, 0..blocks, ring);
     me.work_times(Op::ScanPage, blocks.into());
     with_heap(me, id, |heap, viewer| {
