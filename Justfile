@@ -99,7 +99,7 @@ smoke:
     cargo build --workspace --bins --examples
     target/debug/examples/speed --pgsim target/debug/pgsim --bindir "$PGSIM_POSTGRES_18" --smoke
     target/debug/examples/sweep_speed target/debug/pgsim --smoke
-    cargo test --workspace --test cluster -- --ignored
+    cargo test --workspace --test cluster --test assumptions -- --ignored
     cargo test --workspace --test program -- --ignored real::
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
@@ -111,6 +111,16 @@ smoke:
     else
         echo "Skipping the cost measurement, which needs root and Linux uprobes."
     fi
+
+# Hold the settings, storage options, wait events and pgbench's flags to every release's own programs
+assumptions:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    for release in 9.5 9.6 {10..18}; do
+        bindir=$(validation/postgres-bindir "$release")
+        export "PGSIM_POSTGRES_${release/./_}=$bindir"
+    done
+    cargo test --workspace --test assumptions -- --ignored --nocapture
 
 # Run a sweep through a one-node Slurm on loopback (needs root, iproute2, slurmctld, slurmd, slurm-client, munge and parallel)
 slurm:

@@ -2,7 +2,7 @@
 
 use pgsim_workload::Release;
 
-/// Names, each with the major release that brought it in. Releases before 10 use 10's.
+/// Names, each with the major release that brought it in. An earlier release borrows the first.
 type Names = &'static [(u32, &'static str)];
 
 fn name_in(names: Names, release: Release) -> &'static str {
@@ -75,12 +75,12 @@ events! {
         Idle = [(10, "Idle")],
         BufferIo = [(10, "LWLock:buffer_io"), (13, "LWLock:BufferIO"), (14, "IPC:BufferIO"), (17, "IPC:BufferIo")],
         BufferPin = [(10, "BufferPin:BufferPin")],
-        ClogGroupUpdate = [(10, "IPC:ClogGroupUpdate"), (13, "IPC:XactGroupUpdate")],
+        ClogGroupUpdate = [(11, "IPC:ClogGroupUpdate"), (13, "IPC:XactGroupUpdate")],
         ProcArrayGroupUpdate = [(10, "IPC:ProcArrayGroupUpdate"), (17, "IPC:ProcarrayGroupUpdate")],
         DataFileRead = [(10, "IO:DataFileRead")],
         DataFileSync = [(10, "IO:DataFileSync")],
         DataFileWrite = [(10, "IO:DataFileWrite")],
-        WalSync = [(10, "IO:WALSync"), (17, "IO:WalSync")],
+        WalSync = [(12, "IO:WALSync"), (17, "IO:WalSync")],
         LockAdvisory = [(10, "Lock:advisory")],
         LockExtend = [(10, "Lock:extend")],
         LockRelation = [(10, "Lock:relation")],
@@ -88,9 +88,9 @@ events! {
         LockTuple = [(10, "Lock:tuple")],
         CommitDelay = [(10, "Timeout:CommitDelay")],
         PgSleep = [(10, "Timeout:PgSleep")],
-        SpinDelay = [(10, "Timeout:SpinDelay")],
-        VacuumTruncate = [(10, "Timeout:VacuumTruncate")],
-        VacuumDelay = [(10, "Timeout:VacuumDelay")],
+        SpinDelay = [(16, "Timeout:SpinDelay")],
+        VacuumTruncate = [(15, "Timeout:VacuumTruncate")],
+        VacuumDelay = [(13, "Timeout:VacuumDelay")],
     }
 }
 

@@ -18,6 +18,7 @@ fn settings_that_keep_a_real_server_from_starting_are_refused() {
         ("18", "wal_level=minimal max_wal_senders=0 archive_mode=on", Some("archive_mode")),
         ("18", "wal_level=minimal max_wal_senders=0 summarize_wal=on", Some("summarize_wal")),
         ("18", "max_wal_size=31MB", Some("max_wal_size")),
+        ("18", "vacuum_buffer_usage_limit=127kB", Some("vacuum_buffer_usage_limit")),
         ("18", "max_connections=3", Some("reserved_connections")),
         ("18", "max_connections=4", None),
         ("18", "max_connections=10 max_wal_senders=10", None),

@@ -11,6 +11,10 @@ impl Settings {
     pub fn check_start(&self) -> Result<(), Refusal> {
         self.check_wal_level()?;
         self.check_reserved_connections()?;
+        if let Some(1..128) = self.integer("vacuum_buffer_usage_limit") {
+            let message = "the server would not start with so small a vacuum_buffer_usage_limit";
+            return Err(Refusal::new(message, "give 128kB or more, or 0 for no limit"));
+        }
         // Before 11 these were in segments, or silently rounded up.
         let is_short = |name: &&str| self.bytes(name).is_some_and(|bytes| bytes < LEAST_WAL_BYTES);
         match ["min_wal_size", "max_wal_size"].into_iter().find(is_short) {
