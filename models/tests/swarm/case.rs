@@ -50,7 +50,7 @@ impl Case {
             case.add_events(scripts, &schema);
         }
         case.add_pgbench_flags(dice, clients);
-        case.flags.extend(parameters::draw(&mut Dice::new(seed, "parameters"), release));
+        case.flags.extend(parameters::draw(seed, release));
         case
     }
 

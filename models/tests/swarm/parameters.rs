@@ -37,7 +37,8 @@ const PRESSURES: &[(u64, &str, &[&str])] = &[
 ];
 
 /// Flags for `pgsim bench`.
-pub fn draw(dice: &mut Dice, release: Release) -> Vec<String> {
+pub fn draw(seed: u64, release: Release) -> Vec<String> {
+    let dice = &mut Dice::new(seed, "parameters");
     let mut chosen = vec![("hardware", dice.pick(&MACHINES))];
     for (odds, name, values) in PRESSURES {
         if dice.one_in(*odds) {
@@ -53,10 +54,14 @@ pub fn draw(dice: &mut Dice, release: Release) -> Vec<String> {
         ("cost.", 8, 2),
         ("footprint.", 4, 1),
     ] {
-        let family: Vec<_> = ALL.iter().filter(|it| it.name.starts_with(prefix)).collect();
-        for _ in 0..if dice.one_in(odds) { dice.between(1, most) } else { 0 } {
-            let parameter = dice.pick(&family);
-            chosen.extend(value(dice, parameter, &settings).map(|it| (&*parameter.name, it)));
+        // Each parameter has dice of its own, so that a new one leaves most seeds as they were.
+        let family = ALL.iter().filter(|it| it.name.starts_with(prefix));
+        let mut family: Vec<_> = family.collect();
+        family.sort_by_cached_key(|it| Dice::new(seed, &format!("{} rank", it.name)).between(0, 1 << 32));
+        family.truncate(if dice.one_in(odds) { dice.between(1, most) as usize } else { 0 });
+        for parameter in family {
+            let value = value(&mut Dice::new(seed, &parameter.name), parameter, &settings);
+            chosen.extend(value.map(|it| (&*parameter.name, it)));
         }
     }
     // An operation may take seconds and a run then days, in which autovacuum would look every second.
