@@ -4,10 +4,10 @@
 //! and reads no clock, so the same scenario always has the same outcome.
 
 pub mod accounts;
-pub mod hardware;
+mod hardware;
 pub mod outcome;
 mod params;
-pub mod pgbench;
+mod pgbench;
 pub mod postgres;
 mod report;
 mod run;

@@ -84,7 +84,7 @@ pub fn is_collated(me: &Backend<'_>, ty: &Type, collation: Option<&str>) -> bool
 }
 
 /// A column of a domain's type takes its default and its constraints as its own.
-pub fn inherit_domain(
+fn inherit_domain(
     me: &Backend<'_>,
     table: &mut Table,
     position: usize,

@@ -40,7 +40,7 @@ pub fn repeats(later: &Constraint, earlier: &Constraint) -> bool {
     }
 }
 
-pub fn names_on(table: &Table) -> impl Iterator<Item = &String> {
+fn names_on(table: &Table) -> impl Iterator<Item = &String> {
     let indexes = table.indexes.iter().filter(|index| index.is_constraint).map(|it| &it.name);
     let checks = table.checks.iter().map(|check| &check.name);
     indexes.chain(checks).chain(table.foreign_keys.iter().map(|key| &key.name))

@@ -126,11 +126,6 @@ impl Type {
         }
     }
 
-    /// Whether a tuple's value fits in a `Datum`, as in `pg_type.typbyval`.
-    pub fn is_passed_by_value(&self) -> bool {
-        self.width().is_some_and(|width| width <= 8)
-    }
-
     /// Whether equal values are always the same bytes, without which a B-tree cannot deduplicate.
     pub fn has_equal_images(&self) -> bool {
         let is_float = matches!(self, Self::Float4 | Self::Float8);

@@ -52,58 +52,51 @@ pub enum ServerFunction {
     Version,
 }
 
-/// The backend, as an expression sees it.
+/// The backend, as an expression sees it. The methods that have a body are for when there is none.
 pub trait Env {
-    fn parameter(&self, slot: usize) -> &Value;
     /// Microseconds since 2000-01-01.
     fn time(&mut self, clock: Clock) -> i64;
     /// Sixty-four uniform bits.
     fn random_bits(&mut self) -> u64;
-    fn nextval(&mut self, sequence: RelationId) -> Result<i64, SqlError>;
-    fn currval(&mut self, sequence: RelationId) -> Result<i64, SqlError>;
-    fn setval(&mut self, sequence: RelationId, value: i64, is_called: bool)
-    -> Result<(), SqlError>;
+
+    fn parameter(&self, _slot: usize) -> &Value {
+        &Value::Null
+    }
+
+    fn nextval(&mut self, _sequence: RelationId) -> Result<i64, SqlError> {
+        no_backend()
+    }
+
+    fn currval(&mut self, _sequence: RelationId) -> Result<i64, SqlError> {
+        no_backend()
+    }
+
+    fn setval(&mut self, _sequence: RelationId, _value: i64, _is_called: bool) -> Result<(), SqlError> {
+        no_backend()
+    }
+
     /// Evaluation does not wait; the backend owes this long a sleep.
-    fn sleep(&mut self, micros: i64);
-    fn server(&mut self, function: ServerFunction, args: &[Value]) -> Result<Value, SqlError>;
+    fn sleep(&mut self, _micros: i64) {}
+
+    fn server(&mut self, _function: ServerFunction, _args: &[Value]) -> Result<Value, SqlError> {
+        no_backend()
+    }
+}
+
+fn no_backend<T>() -> Result<T, SqlError> {
+    Err(SqlError::not_supported("a call to the server from an immutable expression"))
 }
 
 /// The environment of an immutable expression, such as an index's, which asks for nothing.
 #[derive(Clone, Copy, Debug)]
 pub struct Detached;
 
-fn no_backend<T>() -> Result<T, SqlError> {
-    Err(SqlError::not_supported("a call to the server from an immutable expression"))
-}
-
 impl Env for Detached {
-    fn parameter(&self, _: usize) -> &Value {
-        &Value::Null
-    }
-
     fn time(&mut self, _: Clock) -> i64 {
         0
     }
 
     fn random_bits(&mut self) -> u64 {
         0
-    }
-
-    fn nextval(&mut self, _: RelationId) -> Result<i64, SqlError> {
-        no_backend()
-    }
-
-    fn currval(&mut self, _: RelationId) -> Result<i64, SqlError> {
-        no_backend()
-    }
-
-    fn setval(&mut self, _: RelationId, _: i64, _: bool) -> Result<(), SqlError> {
-        no_backend()
-    }
-
-    fn sleep(&mut self, _: i64) {}
-
-    fn server(&mut self, _: ServerFunction, _: &[Value]) -> Result<Value, SqlError> {
-        no_backend()
     }
 }

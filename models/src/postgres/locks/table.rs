@@ -24,7 +24,7 @@ pub enum Tag {
 }
 
 /// The conflict table of `lock.c`: bit `n` of a row is the mode numbered `n`.
-pub fn conflicts(a: Mode, b: Mode) -> bool {
+fn conflicts(a: Mode, b: Mode) -> bool {
     const ROWS: [u8; 8] = [
         0b1000_0000,
         0b1100_0000,

@@ -222,7 +222,7 @@ impl Tree {
     }
 
     /// The slots below `first` that the expressions read and that change from row to row.
-    pub fn outer_reads(&self, exprs: Vec<&Expr>, first: Slot) -> BTreeSet<Slot> {
+    fn outer_reads(&self, exprs: Vec<&Expr>, first: Slot) -> BTreeSet<Slot> {
         let inlined = |slot: &Slot| self.ctes.iter().any(|cte| cte.slots().contains(slot));
         let mut slots = self.reads(exprs);
         slots.retain(|slot| *slot < first && !self.steps.contains_key(slot) && !inlined(slot));

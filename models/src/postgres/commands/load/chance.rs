@@ -56,15 +56,7 @@ impl Chance {
     }
 }
 
-fn no_backend<T>() -> Result<T, SqlError> {
-    Err(SqlError::not_supported("a call to the server from a load's formula"))
-}
-
 impl Env for Chance {
-    fn parameter(&self, _: usize) -> &Value {
-        &Value::Null
-    }
-
     fn time(&mut self, clock: Clock) -> i64 {
         self.times[clock as usize]
     }
@@ -72,23 +64,5 @@ impl Env for Chance {
     fn random_bits(&mut self) -> u64 {
         self.counter = self.counter.wrapping_add(GOLDEN_GAMMA);
         mix(self.counter)
-    }
-
-    fn nextval(&mut self, _: RelationId) -> Result<i64, SqlError> {
-        no_backend()
-    }
-
-    fn currval(&mut self, _: RelationId) -> Result<i64, SqlError> {
-        no_backend()
-    }
-
-    fn setval(&mut self, _: RelationId, _: i64, _: bool) -> Result<(), SqlError> {
-        no_backend()
-    }
-
-    fn sleep(&mut self, _: i64) {}
-
-    fn server(&mut self, _: ServerFunction, _: &[Value]) -> Result<Value, SqlError> {
-        no_backend()
     }
 }
