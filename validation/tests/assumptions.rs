@@ -195,7 +195,8 @@ fn wait_events(release: Release, connection: &mut Connection, bindir: &Path) -> 
 
 /// Every flag in pgbench's help is in ours, with the same letter and the same default.
 fn pgbench_flags(server: &Server<'_>) -> Vec<String> {
-    let (help, parameters) = (output(server.client("pgbench").arg("--help")).unwrap(), parameters());
+    let (help, parameters) =
+        (output(server.client("pgbench").arg("--help")).unwrap(), parameters());
     let mut mismatches = Vec::new();
     for entry in help.replace("\n                           ", " ").lines().map(str::trim) {
         let Some(start) = entry.find("--").filter(|_| entry.starts_with('-')) else { continue };

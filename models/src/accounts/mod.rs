@@ -7,9 +7,9 @@ mod wait_event;
 
 use std::cell::Cell;
 
+pub(crate) use ledger::Ledger;
 pub use operation::Op;
 pub(crate) use operation::Overhead;
-pub(crate) use ledger::Ledger;
 pub(crate) use reading::Reading;
 pub(crate) use wait_event::Tranche;
 pub use wait_event::WaitEvent;

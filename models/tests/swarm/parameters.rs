@@ -57,7 +57,9 @@ pub fn draw(seed: u64, release: Release) -> Vec<String> {
         // Each parameter has dice of its own, so that a new one leaves most seeds as they were.
         let family = ALL.iter().filter(|it| it.name.starts_with(prefix));
         let mut family: Vec<_> = family.collect();
-        family.sort_by_cached_key(|it| Dice::new(seed, &format!("{} rank", it.name)).between(0, 1 << 32));
+        family.sort_by_cached_key(|it| {
+            Dice::new(seed, &format!("{} rank", it.name)).between(0, 1 << 32)
+        });
         family.truncate(if dice.one_in(odds) { dice.between(1, most) as usize } else { 0 });
         for parameter in family {
             let value = value(&mut Dice::new(seed, &parameter.name), parameter, &settings);

@@ -12,6 +12,7 @@ mod machines;
 mod parameters;
 mod row_by_row;
 mod scaling;
+mod settings;
 mod warm;
 
 use pgsim_models::{Failure, Outcome, Scenario, simulate};

@@ -16,7 +16,7 @@ mod warm;
 pub use bulk::BulkInsert;
 pub use claim::Attempt;
 pub use index::{IndexScan, Uniqueness};
-pub use modify::{NewVersion, Reach};
+pub use modify::Reach;
 use pgsim_core::Soon;
 pub use scan::{Fetcher, SeqScan};
 

@@ -51,19 +51,7 @@ impl SeqScan {
         }
     }
 
-    /// Copies the next visible row to the front of `row`.
-    #[inline]
-    pub async fn next(&mut self, me: &Backend<'_>, row: &mut [Value]) -> Option<Tid> {
-        let tid = self.next_with(me, &[], row).await?;
-        me.db().relation(self.table.id).heap().read(
-            tid.block,
-            &self.visible[self.returned - 1],
-            row,
-        );
-        Some(tid)
-    }
-
-    /// The same, but copies only these columns.
+    /// Copies these columns of the next visible row to the front of `row`.
     #[inline]
     pub async fn next_with(
         &mut self,

@@ -87,7 +87,8 @@ impl Backend<'_> {
             .zip(&self.throttle.uses)
             .map(|(price, count)| price * count.get() as f64)
             .sum();
-        let sharers = if tariff.is_shared { self.server.background.autovacuum.sharers() } else { 1 };
+        let sharers =
+            if tariff.is_shared { self.server.background.autovacuum.sharers() } else { 1 };
         let limit = (tariff.limit / sharers.max(1) as f64).max(1.0);
         if tariff.delay > Nanos::ZERO && balance >= limit {
             self.throttle.start(tariff);

@@ -114,8 +114,9 @@ fn checked(
             .ok_or_else(|| Refusal::unknown("storage option", name, known().map(|it| it.0)))?;
         let value = read(name, *takes, value)?;
         if !releases.contains(&release) {
-            me.db_mut()
-                .note(format!("{name} is skipped: PostgreSQL {release} has no such storage option"));
+            me.db_mut().note(format!(
+                "{name} is skipped: PostgreSQL {release} has no such storage option"
+            ));
             continue;
         } else if !is_read || bare == "enable_warm" && !me.features().warm {
             me.db_mut().note(format!("the storage option {name} has no effect"));

@@ -71,7 +71,12 @@ pub trait Env {
         no_backend()
     }
 
-    fn setval(&mut self, _sequence: RelationId, _value: i64, _is_called: bool) -> Result<(), SqlError> {
+    fn setval(
+        &mut self,
+        _sequence: RelationId,
+        _value: i64,
+        _is_called: bool,
+    ) -> Result<(), SqlError> {
         no_backend()
     }
 

@@ -27,7 +27,7 @@ use std::cell::{Cell, OnceCell};
 
 use pgsim_core::{Nanos, ProcessId, Soon};
 pub use stats::Stats;
-pub use tuning::{Tuning, Tunings};
+pub use tuning::Tunings;
 use waiting::WaitList;
 
 use crate::accounts::{Op, Tranche, add};

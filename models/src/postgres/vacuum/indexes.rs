@@ -20,7 +20,8 @@ impl<'a> Vacuuming<'a, '_> {
     }
 
     pub(super) fn is_worth_reading_indexes(&self, has_read_them: bool) -> bool {
-        let may_bypass = self.cleans_indexes.is_none() && !has_read_them && self.dead_bytes() < BYPASS_BYTES;
+        let may_bypass =
+            self.cleans_indexes.is_none() && !has_read_them && self.dead_bytes() < BYPASS_BYTES;
         let few = if may_bypass { (f64::from(self.pages) * BYPASS_SHARE) as u32 } else { 0 };
         self.pages_with_dead >= few.max(1) || !self.warm_chains.is_empty()
     }

@@ -95,7 +95,8 @@ fn history(release: &str, seed: u64, way: Way) -> String {
                 me.db_mut().checkpoint_at_once();
             }
             delete_some(me, &table, &mut random).await;
-            let vacuuming = Vacuuming::new(me, &table, &options(random.chance(0.3)), Caller::Command);
+            let vacuuming =
+                Vacuuming::new(me, &table, &options(random.chance(0.3)), Caller::Command);
             Vacuuming { takes_runs: way == Way::ClosedForm, ..vacuuming }.run().await.unwrap();
         }
     });

@@ -1,9 +1,7 @@
 //! The clocks and the random numbers of a formula, which say the same whenever a row is made again.
 
 use crate::postgres::Backend;
-use crate::postgres::datum::{SqlError, Value};
-use crate::postgres::expr::{Clock, Env, Expr, ServerFunction, Volatility};
-use crate::postgres::ids::RelationId;
+use crate::postgres::expr::{Clock, Env, Expr, Volatility};
 
 /// How far `clock_timestamp()` moves from one row to the next.
 pub const MICROS_PER_ROW: i64 = 1;
