@@ -117,7 +117,7 @@ fn demand_for_buffers_ends_the_background_writers_hibernation() {
 /// Each scan leaves its ring behind in shared buffers. The counts are the real servers'.
 #[test]
 fn each_scan_of_a_large_table_finds_one_more_ring_in_memory() {
-    for (release, reads) in [(17, 0), (18, 0)] {
+    for (release, reads) in [(17, 49_111), (18, 46_330)] {
         let flags = format!("--postgres {release} -t 10 --set cache.start=cold");
         let setup = "CREATE TABLE t AS SELECT n, repeat('x', 900) s FROM generate_series(1, 40000) n; VACUUM t;";
         let outcome = run_with(&flags, setup, "SELECT count(*) FROM t;");

@@ -11,6 +11,7 @@ const RUN_AS: &[(&str, &str)] = &[
     ("just test", "cargo test --workspace"),
     ("just ci", "just lint"),
     ("just swarm", "cargo test --workspace"),
+    ("just assumptions", "--test assumptions"),
     ("just fingerprints", "cargo test --workspace"),
     ("just bench-sweeps", "examples/sweep_speed"),
     ("just bench", "examples/speed"),
