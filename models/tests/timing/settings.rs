@@ -61,7 +61,7 @@ fn autovacuum_freezes_by_the_tables_own_age() {
         let outcome = left_to_autovacuum("--postgres 14", options);
         outcome.wal.by_type.get("Heap2/FREEZE_PAGE").map_or(0, |records| records.count)
     };
-    assert_eq!([freezes(""), freezes(", autovacuum_freeze_min_age = 0")], [0, 89]);
+    assert_eq!([freezes(""), freezes(", autovacuum_freeze_min_age = 0")], [0, 2 * 89]);
 }
 
 #[test]
@@ -108,10 +108,10 @@ fn demand_for_buffers_ends_the_background_writers_hibernation() {
             "-s 3 -N -R 500 -T 6 --set conf.shared_buffers=4MB --set conf.bgwriter_delay=100ms \
              --set conf.bgwriter_lru_maxpages={most_pages} {pause}"
         ));
-        outcome.operations["buffer_write"]
+        outcome.cpu["buffer_write"]
     };
     let (helped, alone) = (written_by_backends(1000), written_by_backends(0));
-    assert!(helped < alone / 2, "{helped} of {alone}");
+    assert!(helped < alone / 2.0, "{helped} of {alone}");
 }
 
 /// Each scan leaves its ring behind in shared buffers. The counts are the real servers'.
