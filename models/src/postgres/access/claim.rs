@@ -170,14 +170,10 @@ impl<'m> Backend<'m> {
             heap.with_page(pin.block, Page::used)
         });
         self.wrote(pin);
-        self.log(
-            Some(pin.relation),
-            &self.with_cleared_bits(
-                pin.relation,
-                Record::new(kind, XMAX_RECORD_BYTES).changing(pin.block, 0, image),
-            ),
-        )
-        .await;
+        // Its last byte says whether it cleared the page's all-frozen bit.
+        let bytes = XMAX_RECORD_BYTES - u32::from(!self.features().all_frozen_bit);
+        let record = Record::new(kind, bytes).changing(pin.block, 0, image);
+        self.log(Some(pin.relation), &self.with_cleared_bits(pin.relation, record)).await;
     }
 
     /// Follows `heapam_tuple_lock`. In READ COMMITTED it follows updates to the row's latest
