@@ -186,13 +186,14 @@ impl<'a, 'm> Thread<'a, 'm> {
         }
     }
 
-    /// Whether a transaction that was due at `scheduled` and ends now belongs to the measured part.
-    /// Under `-t` that is decided at its start, so that each client runs exactly its number.
-    fn counts(&self, scheduled: Nanos) -> bool {
-        if self.load.stop < Nanos::NEVER {
+    /// Whether the client's transaction, if it ends or is skipped now, belongs to the measured part.
+    /// Under `-t` that is decided when it begins, so that each client runs exactly its number.
+    fn counts(&self, seat: usize) -> bool {
+        let seat = &self.seats[seat];
+        if self.load.stop < Nanos::NEVER || seat.tries == 0 {
             self.me.is_measured()
         } else {
-            scheduled >= self.load.options.warmup.0
+            seat.began >= self.load.options.warmup.0
         }
     }
 
@@ -232,7 +233,7 @@ impl<'a, 'm> Thread<'a, 'm> {
 
     /// Begins a failed transaction again, if it may be.
     fn retries(&mut self, seat: usize) -> bool {
-        let counts = self.counts(self.seats[seat].scheduled);
+        let counts = self.counts(seat);
         let (options, seat, now) = (&self.load.options, &mut self.seats[seat], self.me.now());
         let is_in_time = options.latency_limit.0 == Nanos::ZERO
             || now - seat.scheduled <= options.latency_limit.0;
@@ -258,7 +259,7 @@ impl<'a, 'm> Thread<'a, 'm> {
     }
 
     fn record(&mut self, seat: usize, fate: Fate) {
-        let (now, counts) = (self.me.now(), self.counts(self.seats[seat].scheduled));
+        let (now, counts) = (self.me.now(), self.counts(seat));
         let (limit, seat) = (self.load.options.latency_limit.0, &mut self.seats[seat]);
         seat.counted += u64::from(counts);
         let latency = now - seat.scheduled;

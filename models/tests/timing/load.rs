@@ -161,3 +161,9 @@ fn a_group_or_an_event_that_cannot_run_is_refused() {
         assert!(failure.to_string().contains(words), "{failure}");
     }
 }
+
+#[test]
+fn a_backlog_from_the_warm_up_is_counted_like_any_other_transactions() {
+    let outcome = try_script("-t 10 -R 10000 --warmup 1", "\\sleep 10 ms").unwrap();
+    assert_close(outcome.tps, 100.0, 10.0);
+}
