@@ -167,3 +167,17 @@ fn a_backlog_from_the_warm_up_is_counted_like_any_other_transactions() {
     let outcome = try_script("-t 10 -R 10000 --warmup 1", "\\sleep 10 ms").unwrap();
     assert_close(outcome.tps, 100.0, 10.0);
 }
+
+/// The update keeps its page pinned while it waits for the row.
+#[test]
+fn a_freezing_vacuum_waits_out_a_pin_of_hours_in_few_steps() {
+    let update = "UPDATE pgbench_branches SET bbalance = 1";
+    let outcome = run(&format!(
+        "-S -R 0.01 -T 3h --set conf.autovacuum=off \
+         --set event.a.sql='BEGIN; {update}' --set event.a.until=2h \
+         --set event.b.sql='{update}' --set event.b.at=1 \
+         --set event.c.sql='VACUUM FREEZE pgbench_branches' --set event.c.at=2"
+    ));
+    assert_close(outcome.events[2].end.unwrap(), 7200.0, 4.0);
+    assert!(outcome.operations["lwlock"] < 100_000);
+}

@@ -21,6 +21,8 @@ const BYTES_PER_PAGE_OF_TIDS: u64 = 48;
 const BYTES_PER_WARM_CHAIN: u64 = 8;
 /// How often a vacuum that waits for other backends' pins to go looks again.
 const PIN_POLL: Nanos = Nanos::from_micros(50);
+/// While nobody reads the table, the gaps grow to this share of that time.
+const PIN_POLL_SHARE: f64 = 1.0 / 32.0;
 
 /// Takes the TIDs that are on `block` off the front.
 fn take_page<'t>(tids: &mut &'t [Tid], block: Block) -> &'t [Tid] {
@@ -118,12 +120,18 @@ impl<'m> Vacuuming<'_, 'm> {
     /// Only an aggressive vacuum waits for a page that somebody else has pinned.
     async fn lock_for_cleanup(&self, pin: Pin) -> Option<Held<'m>> {
         let me = self.me;
+        let hits = || me.db().relation(pin.relation).counters.blks_hit;
+        let (mut last_hits, mut quiet_since) = (hits(), me.now());
         loop {
             let held = me.try_lock_for_cleanup(pin).await;
             if held.is_some() || !self.is_aggressive || !me.clock_on() {
                 return held;
             }
-            me.block_until(WaitEvent::BufferPin, me.now() + PIN_POLL).await;
+            if hits() != last_hits {
+                (last_hits, quiet_since) = (hits(), me.now());
+            }
+            let gap = (me.now() - quiet_since).scaled(PIN_POLL_SHARE).max(PIN_POLL);
+            me.block_until(WaitEvent::BufferPin, me.now() + gap).await;
         }
     }
 
