@@ -69,6 +69,9 @@ fn every_drawn_case_ends_keeps_its_invariants_and_repeats_exactly() {
     let (mut endings, mut findings) = (BTreeMap::<_, usize>::new(), 0);
     for &seed in &seeds {
         let case = Case::draw(seed);
+        if seeds.len() == 1 {
+            println!("{}", case.save());
+        }
         match try_case(&case) {
             Ok(Ending::Ran(reached)) => {
                 for name in reached.into_iter().chain(["ran".into()]) {
