@@ -53,3 +53,18 @@ fn variants_of_one_seed_draw_the_same_keys() {
     };
     assert_eq!(updates(""), updates("--hardware xeon-e7-8-socket -M prepared"));
 }
+
+/// A list of keys is beyond the short cut, and a NULL in it matches nothing.
+#[test]
+fn a_lookup_by_key_takes_the_same_steps_as_the_whole_executor() {
+    let [short_cut, executor] = ["= :aid", "IN (:aid, NULL)"].map(|test| {
+        let script = format!(
+            "\\set aid random(1, 300)\nBEGIN;
+             UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid {test};
+             SELECT abalance FROM pgbench_accounts WHERE aid {test} AND bid > 0;\nEND;"
+        );
+        crate::try_script("-M extended -c 8 -t 100", &script).unwrap()
+    });
+    assert_eq!(short_cut.operations, executor.operations);
+    assert_eq!((short_cut.tps, short_cut.wait_events), (executor.tps, executor.wait_events));
+}

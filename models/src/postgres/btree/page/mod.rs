@@ -1,9 +1,14 @@
 //! A page whose entries are stored, and the geometry of every page.
 
+mod rewrite;
+mod search;
+
 use std::ops::Range;
 
+pub(super) use self::rewrite::Removal;
+pub(super) use self::search::partition_point;
 use super::Rules;
-use super::key::{Probe, Shape};
+use super::key::Shape;
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, Tid, max_align};
 
@@ -19,8 +24,6 @@ pub(super) const PIVOT_TID_BYTES: u32 = max_align(TID_BYTES);
 pub(super) const TUPLE_HEADER: u32 = 8;
 /// How full, in percent, a build or a rightmost split leaves an inner page.
 pub(super) const INNER_FILLFACTOR: u8 = 70;
-
-const FEW_ITEMS: usize = 16;
 
 /// The longest leaf tuple, `BTMaxItemSize`. Any three of them fit on a page.
 pub(super) fn max_tuple_bytes(rules: Rules) -> u32 {
@@ -84,16 +87,6 @@ impl Pivot {
     pub fn downlink(&self, child: Block) -> Item {
         Item { link: child, ..self.item }
     }
-}
-
-/// What one deletion took from a leaf.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Removal {
-    /// Tuples that went altogether.
-    pub tuples: u32,
-    /// Posting lists that got shorter, and the TIDs that they lost.
-    pub shortened: u32,
-    pub shortened_by: u32,
 }
 
 /// A leaf or an inner page. Positions count from 0 and leave out the high key.
@@ -200,41 +193,6 @@ impl Page {
         self.high_key_footprint() + self.data_bytes - line_pointers * LINE_POINTER
     }
 
-    /// Follows `_bt_binsrch`: how many items lie before the probe.
-    pub fn position(&self, shape: &Shape, probe: Probe<'_>) -> usize {
-        let descending = shape.order[0].descending;
-        let precedes = |at: usize| match (&self.keys[at * self.width], probe.key.first()) {
-            (Value::Int(a), Some(Value::Int(b))) if a != b => (a < b) != descending,
-            _ => shape.precedes(self.key(at), &self.items[at], probe),
-        };
-        let precedes = |at: u64| precedes(at as usize);
-        let first = usize::from(!self.is_leaf()); // Minus infinity precedes everything.
-        let mut range = first as u64..self.len() as u64;
-        if let Some(guess) = self.interpolate(first, probe.key) {
-            range = close_in(range, guess as u64, precedes);
-        }
-        partition_point(range, precedes) as usize
-    }
-
-    /// Where `key` would be if the keys from `first` on were evenly spread. Starting there reads
-    /// fewer lines of our own memory than halving does.
-    #[inline]
-    fn interpolate(&self, first: usize, key: &[Value]) -> Option<usize> {
-        let last = self.len().checked_sub(1).filter(|last| *last > first + FEW_ITEMS)?;
-        let number = |value: &Value| match value {
-            Value::Int(number) | Value::Timestamp(number) => Some(*number as f64),
-            _ => None,
-        };
-        for ((low, high), wanted) in self.key(first).iter().zip(self.key(last)).zip(key) {
-            let (low, high, wanted) = (number(low)?, number(high)?, number(wanted)?);
-            if low != high {
-                let share = ((wanted - low) / (high - low)).clamp(0.0, 1.0);
-                return Some(first + (share * (last - first) as f64) as usize);
-            }
-        }
-        None
-    }
-
     /// Adds a plain tuple or a downlink. It is for the caller to split a page that then overflows.
     pub fn insert(&mut self, at: usize, key: &[Value], item: Item) {
         if self.items.len() == self.items.capacity() {
@@ -283,79 +241,6 @@ impl Page {
         highest
     }
 
-    /// Takes out the TIDs that are `doomed`, which is also told the position of each one's tuple.
-    pub fn remove_tids(&mut self, doomed: impl Fn(usize, Tid) -> bool) -> Removal {
-        let (mut removal, mut lists) = (Removal::default(), self.begin_rewrite());
-        let mut kept = 0;
-        for at in 0..self.len() {
-            let item = self.items[at];
-            if item.link == 0 && !doomed(at, item.tid) {
-                self.rewrite(at, &mut kept, Vec::new());
-            } else if let Some(list) = item.link.checked_sub(1).map(|at| &mut lists[at as usize]) {
-                let before = list.len();
-                list.retain(|tid| !doomed(at, *tid));
-                if !list.is_empty() {
-                    removal.shortened += u32::from(list.len() < before);
-                    removal.shortened_by += (before - list.len()) as u32;
-                    self.rewrite(at, &mut kept, std::mem::take(list));
-                }
-            }
-        }
-        removal.tuples = (self.len() - kept) as u32;
-        self.end_rewrite(kept);
-        removal
-    }
-
-    /// Makes one posting list of each of these runs of tuples, which are in order.
-    pub fn merge(&mut self, runs: &[Range<usize>]) {
-        let (mut lists, mut runs) = (self.begin_rewrite(), runs.iter().peekable());
-        let (mut at, mut kept) = (0, 0);
-        while at < self.len() {
-            let end = runs.next_if(|run| run.start == at).map_or(at + 1, |run| run.end);
-            let mut tids = Vec::new();
-            for item in &self.items[at..end] {
-                match item.link.checked_sub(1).map(|list| &mut lists[list as usize]) {
-                    Some(list) if tids.is_empty() => tids = std::mem::take(list),
-                    Some(list) => tids.extend_from_slice(list),
-                    None => tids.extend((end > at + 1).then_some(item.tid)),
-                }
-            }
-            self.rewrite(at, &mut kept, tids);
-            at = end;
-        }
-        self.end_rewrite(kept);
-    }
-
-    /// A leaf is rewritten in place, from left to right. This hands over its posting lists.
-    fn begin_rewrite(&mut self) -> Vec<Vec<Tid>> {
-        self.data_bytes = 0;
-        let room = Vec::with_capacity(self.postings.len());
-        std::mem::replace(&mut self.postings, room)
-    }
-
-    /// Puts tuple `at` after those that have been `kept`, with these TIDs unless there are none.
-    #[inline]
-    fn rewrite(&mut self, at: usize, kept: &mut usize, tids: Vec<Tid>) {
-        let mut item = self.items[at];
-        self.data_bytes += posting_bytes(item.key_bytes(), tids.len()) + LINE_POINTER;
-        (item.tid, item.link) = (tids.first().copied().unwrap_or(item.tid), 0);
-        if tids.len() > 1 {
-            self.postings.push(tids);
-            item.link = self.postings.len() as u32;
-        }
-        self.items[*kept] = item;
-        if *kept != at {
-            let width = self.width;
-            (0..width).for_each(|it| self.keys.swap(*kept * width + it, at * width + it));
-        }
-        *kept += 1;
-    }
-
-    fn end_rewrite(&mut self, kept: usize) {
-        self.items.truncate(kept);
-        self.keys.truncate(kept * self.width);
-    }
-
     /// A page with the same place in the tree and room for `items` items, but none yet.
     pub fn blank(&self, items: usize) -> Self {
         Self {
@@ -399,30 +284,4 @@ impl Page {
         };
         Pivot { key: key.into(), item }
     }
-}
-
-/// Narrows the range for [`partition_point`], by steps from `guess` that double.
-#[inline]
-fn close_in(range: Range<u64>, guess: u64, precedes: impl Fn(u64) -> bool) -> Range<u64> {
-    let (Range { start: mut low, end: mut high }, mut at, mut step) = (range, guess, 1);
-    while (low..high).contains(&at) {
-        if precedes(at) {
-            (low, at) = (at + 1, at + step);
-        } else {
-            (high, at) = (at, at.wrapping_sub(step));
-        }
-        step *= 2;
-    }
-    low..high
-}
-
-/// The first number in the range for which `precedes` is false, or the range's end.
-#[inline]
-pub(super) fn partition_point(range: Range<u64>, precedes: impl Fn(u64) -> bool) -> u64 {
-    let Range { start: mut low, end: mut high } = range;
-    while low < high {
-        let middle = low + (high - low) / 2;
-        (low, high) = if precedes(middle) { (middle + 1, high) } else { (low, middle) };
-    }
-    low
 }
