@@ -103,6 +103,8 @@ smoke:
     cargo test --workspace --test program -- --ignored real::
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
+    target/debug/examples/accuracy --pgsim target/debug/pgsim --bindir "$PGSIM_POSTGRES_18" --out "$scratch/accuracy" --smoke
+    rm -r "$scratch/accuracy"
     cp -r validation/cases/tpcb-like-18 "$scratch"
     validation/measure "$scratch/tpcb-like-18" --bindir "$PGSIM_POSTGRES_18" --runs 1
     validation/score "$scratch" --pgsim target/debug/pgsim

@@ -50,7 +50,7 @@ fn main() -> Result<ExitCode> {
     );
 
     let large = format!(
-        "-c 8 -t 300 --sweep hardware.wal_disk.flush=1us..{side}us --sweep hardware.dram_latency=1ns..{side}ns"
+        "-c 8 -t 100 --sweep hardware.wal_disk.flush=1us..{side}us --sweep hardware.dram_latency=1ns..{side}ns"
     );
     let ((all, simulating), points) = (sweep(pgsim, &large, 1)?, f64::from(side * side));
     let percent = 100.0 * (1.0 - simulating / all);

@@ -38,6 +38,9 @@ struct Options {
     /// Measure nothing: fit and simulate again from the raw measurements there.
     #[arg(long)]
     again: bool,
+    /// Only show that this works: one run of one workload, on a profile that sets nothing.
+    #[arg(long, conflicts_with = "again")]
+    smoke: bool,
 }
 
 /// Each workload's real throughput in each round.
@@ -63,9 +66,9 @@ fn workload(line: &str, profile: &Path, installation: &Installation) -> Result<W
     Ok(Workload { label, bench, simulated })
 }
 
-fn measure(workloads: &[Workload], began: Instant, file: &Path) -> Result<Runs> {
+fn measure(workloads: &[Workload], rounds: usize, began: Instant, file: &Path) -> Result<Runs> {
     let mut runs = Runs::new();
-    for round in 1..=MOST_ROUNDS {
+    for round in 1..=rounds {
         eprintln!("Round {round} of real runs");
         let round_began = Instant::now();
         for Workload { label, bench, simulated } in workloads {
@@ -132,25 +135,28 @@ fn run(options: &Options) -> Result<bool> {
         true => calibrate.arg("--recorded").arg(&recording),
         false => calibrate.arg("--bindir").arg(&options.bindir).arg("--keep").arg(&recording),
     };
-    if !calibrate.status()?.success() {
+    if options.smoke {
+        fs::write(&profile, "format = 1\n")?;
+    } else if !calibrate.status()?.success() {
         return Err("the calibration failed".into());
     }
     let calibrated = began.elapsed().as_secs();
 
     let list = fs::read_to_string(Path::new(FOLDER).join("workloads.txt"))?;
-    let lines = list.lines().filter(|line| !line.starts_with('#'));
+    let (count, rounds) = if options.smoke { (1, 1) } else { (usize::MAX, MOST_ROUNDS) };
+    let lines = list.lines().filter(|line| !line.starts_with('#')).take(count);
     let workloads =
         lines.map(|line| workload(line, &profile, &installation)).collect::<Result<Vec<_>>>()?;
     let runs = match options.again {
         true => serde_json::from_str(&fs::read_to_string(&real)?)?,
-        false => measure(&workloads, began, &real)?,
+        false => measure(&workloads, rounds, began, &real)?,
     };
     let met = judge(&workloads, &runs)?;
     println!(
         "The calibration took {calibrated} s, and everything {} s.",
         began.elapsed().as_secs()
     );
-    Ok(met)
+    Ok(met || options.smoke)
 }
 
 pub fn main() -> ExitCode {

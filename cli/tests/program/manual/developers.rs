@@ -15,6 +15,7 @@ const RUN_AS: &[(&str, &str)] = &[
     ("just fingerprints", "cargo test --workspace"),
     ("just bench-sweeps", "examples/sweep_speed"),
     ("just bench", "examples/speed"),
+    ("just accuracy", "examples/accuracy"),
     ("just score", "validation/score \""),
     ("./score", "validation/score \""),
     ("./measure", "validation/measure \""),
@@ -26,7 +27,7 @@ const RUN_AS: &[(&str, &str)] = &[
 
 /// These time a real server on an idle machine, or take a long build of their own, and have no short
 /// form. CI only compiles them or checks their types.
-const NOT_RUN: &[&str] = &["just accuracy", "just fuzz", "python3 validation/costs/measure_"];
+const NOT_RUN: &[&str] = &["just fuzz", "python3 validation/costs/measure_"];
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(checkout(path)).unwrap().replace('\r', "")
