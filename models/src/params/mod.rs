@@ -10,6 +10,7 @@ mod load;
 mod locks;
 mod options;
 mod presets;
+mod profile_file;
 mod quantity;
 
 use std::sync::{Mutex, PoisonError};
