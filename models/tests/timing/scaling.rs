@@ -109,3 +109,20 @@ fn idle_connections_slow_every_snapshot_that_is_not_reused() {
     assert!(kept("--postgres 14 --set feature.snapshot_reuse=off") < 0.8);
     assert_close(kept("--postgres 14"), 1.0, 1.0);
 }
+
+#[test]
+fn adding_pages_for_the_waiters_shortens_the_queue_to_extend() {
+    let setup = "CREATE UNLOGGED TABLE t (a text);";
+    let script = "INSERT INTO t SELECT repeat('x', 1500) FROM generate_series(1, 20);";
+    let waited = |policy| {
+        let line = format!(
+            "--setup setup.sql -f script.sql -n -M prepared -c 48 -j 8 -t 20 \
+             --set feature.bulk_extension={policy}"
+        );
+        let outcome = try_run(&line, &[("setup.sql", setup), ("script.sql", script)]).unwrap();
+        assert_eq!(outcome.relations["t"].n_tup_ins, 48 * 20 * 20);
+        outcome.wait_events["Lock:extend"]
+    };
+    let [singly, in_bulk] = ["none", "one_per_waiter"].map(waited);
+    assert!(in_bulk < singly / 4.0, "{in_bulk} {singly}");
+}

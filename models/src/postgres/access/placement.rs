@@ -15,6 +15,9 @@ use crate::postgres::ids::{Block, RelationId, max_align};
 use crate::postgres::locks::{LockMode, Tag};
 use crate::postgres::lwlock::Held;
 
+/// `mdzeroextend` writes up to so many pages of zeros, and reserves more with one `fallocate`.
+const MOST_PAGES_WRITTEN: u32 = 8;
+
 /// A pinned page with room, locked exclusively, as is the page of the version being replaced.
 pub(super) struct Place<'m> {
     pub pin: Pin,
@@ -151,20 +154,18 @@ impl<'m> Backend<'m> {
         Place { pin, held, other: other_held }
     }
 
-    /// Follows `RelationAddBlocks`. Whoever had to queue adds pages for those behind it too.
+    /// Whoever had to queue adds pages for those behind it too.
     async fn extend(
         &self,
         table: &Table,
         wanted: u32,
         mut bulk: Option<&mut BulkInsert>,
     ) -> Result<Pin, SqlError> {
-        let (table, fillfactor) = (table.id, table.fillfactor);
-        let (tag, policy) = (Tag::Extend(table), self.features().bulk_extension);
-        let mut spare = if policy == BulkExtension::OnePerWaiter {
-            self.lock_waiters(tag).min(63) as u32
-        } else {
-            0
-        };
+        let policy = self.features().bulk_extension;
+        if policy == BulkExtension::OnePerWaiter {
+            return self.extend_at_once(table, bulk).await;
+        }
+        let (table, tag, mut spare) = (table.id, Tag::Extend(table.id), 0);
         if !self.lock(tag, LockMode::Exclusive, false).await? {
             self.lock(tag, LockMode::Exclusive, true).await?;
             if policy == BulkExtension::TwentyPerWaiter {
@@ -172,27 +173,60 @@ impl<'m> Backend<'m> {
                     self.release_lock(tag, LockMode::Exclusive).await;
                     return Ok(self.pin(table, block).await);
                 }
-                spare = (20 * self.lock_waiters(tag)).min(512) as u32;
+                spare = (20 * self.lock_waiters(tag)).min(512);
             }
         }
-        let add_page = || self.db_mut().relation_mut(table).heap_mut().extend();
-        let pin = self.pin_new(table, add_page(), ring_of(&mut bulk)).await;
-        // The pages that the rows in hand will fill are not offered to others.
-        let mut kept = 0;
-        if let Some(bulk) = bulk.as_mut().filter(|_| policy == BulkExtension::OnePerWaiter) {
-            (spare, kept) = bulk.plan_extension(pin.block, fillfactor);
+        let pin = self.pin_new(table, self.add_page(table), ring_of(&mut bulk)).await;
+        for _ in 0..spare {
+            let page = self.pin_new(table, self.add_page(table), ring_of(&mut bulk)).await;
+            self.unpin(page).await;
+            self.record_free_space(table, page.block, Page::default().free_space()).await;
         }
+        if spare > 0 {
+            self.db_mut().relation_mut(table).heap_mut().free_space.vacuum(pin.block);
+        }
+        self.release_lock(tag, LockMode::Exclusive).await;
+        Ok(pin)
+    }
+
+    /// Follows `RelationAddBlocks` and `ExtendBufferedRelShared`: only the file's growth is under
+    /// the lock. They find the buffers before they take it, and we after we release it.
+    async fn extend_at_once(
+        &self,
+        table: &Table,
+        mut bulk: Option<&mut BulkInsert>,
+    ) -> Result<Pin, SqlError> {
+        let (table, fillfactor, tag) = (table.id, table.fillfactor, Tag::Extend(table.id));
+        let waiters = self.lock_waiters(tag) as u32;
+        self.lock(tag, LockMode::Exclusive, true).await?;
+        let first = self.add_page(table);
+        // The pages that the rows in hand will fill are not offered to others.
+        let (spare, kept) = match &mut bulk {
+            Some(bulk) => bulk.plan_extension(first, fillfactor),
+            None if waiters == 0 => (0, 0),
+            None => (waiters.min(BulkInsert::most_pages(self) - 1), 0),
+        };
+        self.cover_block(table, (0..spare).fold(first, |_, _| self.add_page(table)));
+        let written = if spare < MOST_PAGES_WRITTEN { spare + 1 } else { 1 };
+        self.work_times(Op::RelationExtend, written.into());
+        self.release_lock(tag, LockMode::Exclusive).await;
+        // The kernel still has to find memory for the pages that it only reserved.
+        self.work_times(Op::RelationExtend, (spare + 1 - written).into());
+        let pin = self.pin_added(table, first, ring_of(&mut bulk)).await;
         for extra in 0..spare {
-            let page = self.pin_new(table, add_page(), ring_of(&mut bulk)).await;
+            let page = self.pin_added(table, first + 1 + extra, ring_of(&mut bulk)).await;
             self.unpin(page).await;
             if extra >= kept {
                 self.record_free_space(table, page.block, Page::default().free_space()).await;
             }
         }
         if spare > kept {
-            self.db_mut().relation_mut(table).heap_mut().free_space.vacuum(pin.block);
+            self.db_mut().relation_mut(table).heap_mut().free_space.vacuum(first);
         }
-        self.release_lock(tag, LockMode::Exclusive).await;
         Ok(pin)
+    }
+
+    fn add_page(&self, table: RelationId) -> Block {
+        self.db_mut().relation_mut(table).heap_mut().extend()
     }
 }

@@ -288,6 +288,16 @@ impl<'m> Backend<'m> {
     ) -> Pin {
         self.cover_block(relation, block);
         self.work(Op::RelationExtend);
+        self.pin_added(relation, block, ring).await
+    }
+
+    /// As [`pin_new`](Self::pin_new), once the file has been extended.
+    pub(super) async fn pin_added(
+        &self,
+        relation: RelationId,
+        block: Block,
+        ring: Option<&mut Ring>,
+    ) -> Pin {
         let pin = self.read_in(relation, block, ring, false).await;
         self.db_mut().buffers.mark_dirty(pin.buffer);
         pin
