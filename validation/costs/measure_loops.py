@@ -1,7 +1,8 @@
 """Time the work that a statement does row after row, and write models/data/loops.toml.
 
-Releases take turns, and each time is the least of several. Needs Linux, perf, a C compiler and
-the servers' headers. docs/costs.md has the method.
+Releases take turns, and each time is the least of several. A sort's prices are small differences,
+and take the median of those within the fastest rounds. Needs Linux, perf, a C compiler and the
+servers' headers. docs/costs.md has the method.
 """
 
 from __future__ import annotations
@@ -13,9 +14,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import median
 
 import price_file
 from cluster import Cluster, new_cluster
+from count_comparisons import COUNTING_ORDER, comparisons
 from session import SETTINGS, Session, connected
 
 HERE = Path(__file__).resolve().parent
@@ -23,6 +26,7 @@ HERE = Path(__file__).resolve().parent
 MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
 ROWS, BULK_ROUNDS, TREE_LEVELS = 100_000, 4, 2
 SORTED, SORT_ROUNDS, COLUMNS, TEXT_KB = 4_000, 50, 30, 1.5
+COMPARED = 20_000  # The CPU would learn the outcomes of a sort as short as the others.
 OCCUPANCY = 1 - math.exp(-200 / 1024)  # of the buckets in tight_loops.c
 
 TIGHT = {
@@ -64,8 +68,10 @@ SOURCES = (
         "tuple_column": "CPU time of sorting rows whose columns are rearranged, less whole rows",
         "tuple_kilobyte": "CPU time of sorting wide rows, less narrow ones",
         "sort_row": "CPU time of sorting rows that are in order, less the scan",
-        "sort_compare": "CPU time of sorting n random smallints, less in order, per n log2 n",
-        "sort_compare_inline": "the same with bigints",
+        "sort_compare": "CPU time of sorting random smallints, less in order, per comparison",
+        "sort_compare_inline": "CPU time of sorting random bigints, less in order, per comparison",
+        "sort_compare_foreseen": "the same with smallints in long runs of equal ones",
+        "sort_compare_inline_foreseen": "the same with bigints in long runs",
         "sort_tie": "CPU time of sorting by a constant and then a smallint, less by the smallint",
         "column_send": "CPU time of sending rows of many bigints, less rows of two",
         "send_kilobyte": "CPU time of sending rows of long text, less short text",
@@ -76,10 +82,15 @@ NAMES = [f"c{column}" for column in range(COLUMNS)]
 SKIP = "OFFSET 999999999"
 TABLES = f"""
 CREATE TABLE narrow AS SELECT n::int8 c0, n::int2 small, (random() * 30000)::int2 random_small,
-    (random() * 30000)::int8 random_big, 0::int2 same FROM generate_series(1, {SORTED}) n;
+    n::int8 padding, 0::int2 same FROM generate_series(1, {SORTED}) n;
+CREATE TABLE keys AS SELECT n::int8 big, random::int8 random_big, runs::int8 runs_big,
+    n::int2 small, random::int2 random_small, runs::int2 runs_small
+    FROM (SELECT n, random() * 30000 random, n / 200 * 37 % 101 runs
+    FROM generate_series(1, {COMPARED}) n) drawn;
 CREATE TABLE wide AS SELECT {", ".join(f"c0 {name}" for name in NAMES)} FROM narrow;
 CREATE TABLE texts AS SELECT 'x'::text short, repeat('x', {int(TEXT_KB * 1024)}) long FROM narrow;
 VACUUM FREEZE ANALYZE"""
+UNSORTED = ("random_small", "random_big", "runs_small", "runs_big")
 QUERIES = {
     "nothing": "SELECT * FROM narrow LIMIT 0",
     "scan": f"SELECT * FROM narrow {SKIP}",
@@ -91,9 +102,10 @@ QUERIES = {
     "send_all": "SELECT * FROM wide",
     "send_short": "SELECT short FROM texts",
     "send_long": "SELECT long FROM texts",
-} | {
-    key: f"SELECT * FROM narrow ORDER BY {key} {SKIP}"
-    for key in ("c0", "small", "random_small", "random_big")
+} | {key: f"SELECT * FROM narrow ORDER BY {key} {SKIP}" for key in ("c0", "small", "random_small")}
+COMPARING = {
+    f"keys.{key}": f"SELECT * FROM keys ORDER BY {key} {SKIP}"
+    for key in ("small", "big", *UNSORTED)
 }
 EXTRA_KB = (8 * COLUMNS - 26) / 1024  # what a row of `wide` has over one of `narrow`
 
@@ -104,6 +116,7 @@ class Release:
     def __init__(self, cluster: Cluster, session: Session) -> None:
         self.name, self.session = cluster.release, session
         self.least: dict[str, float] = defaultdict(lambda: math.inf)
+        self.rounds: dict[str, list[float]] = defaultdict(list)
         self.nanos: dict[str, float] = {}
         library = cluster.home / "tight_loops.so"
         headers = cluster.run("pg_config", "--includedir-server").strip()
@@ -111,12 +124,19 @@ class Release:
         flags = ["-O2", "-shared", "-fPIC", f"-I{headers}", f"-I{cluster.home}", f"-o{library}"]
         subprocess.check_call(["cc", *flags, str(HERE / "tight_loops.c")])
         session.sql(f"CREATE FUNCTION tight_loop(cstring) RETURNS float8 AS '{library}' LANGUAGE c")
-        session.sql(TABLES)
-        for name, query in QUERIES.items():
+        session.sql(f"{TABLES}; {COUNTING_ORDER}")
+        self.levels = {key: comparisons(session, key, "keys") / COMPARED for key in UNSORTED}
+        self.tied_levels = comparisons(session, "random_small", "narrow") / SORTED
+        for name, query in (QUERIES | COMPARING).items():
             session.sql(f'PREPARE "{name}" AS {query}')
 
     def note(self, name: str, nanos: float) -> None:
         self.least[name] = min(self.least[name], nanos)
+        self.rounds[name].append(nanos)
+
+    def more(self, name: str, than: str) -> float:
+        pairs = sorted(zip(self.rounds[name], self.rounds[than], strict=True), key=math.prod)
+        return median(a - b for a, b in pairs[: SORT_ROUNDS // 5])
 
     def time_short_things(self) -> None:
         for name in TIGHT:
@@ -125,6 +145,9 @@ class Release:
             execute = f'EXECUTE "{name}" \\g /dev/null\n'
             self.session.sql(execute)  # brings its table into the CPU's caches
             self.note(name, self.session.spent(execute).nanos / SORTED)
+        self.session.sql('EXECUTE "keys.small"')
+        for name in COMPARING:
+            self.note(name, self.session.spent(f'EXECUTE "{name}"').nanos / COMPARED)
 
     def bulk_statements(self) -> Iterator[str]:
         """Each in turn, on new tables."""
@@ -159,14 +182,21 @@ class Release:
         nanos["aset_free"] -= nanos["aset_allocate"]
         for name in ("delta_collision", "delta_collision_repeated"):
             nanos[name] = (least[name] - least["delta_lookup"]) / OCCUPANCY
-        levels, scan = math.log2(SORTED), least["scan"] - least["nothing"]
+        scan = least["scan"] - least["nothing"]
         nanos["scan_tuple_plain"] = scan
-        nanos["sort_compare"] = (least["random_small"] - least["small"]) / (levels - 1)
+
+        def comparison(key: str, in_order: str) -> float:
+            """Keys that are in order take one comparison each."""
+            return self.more(f"keys.{key}", f"keys.{in_order}") / (self.levels[key] - 1)
+
+        nanos["sort_compare"] = comparison("random_small", "small")
+        nanos["sort_compare_foreseen"] = check = comparison("runs_small", "small")
         if float(self.name) >= 15:
-            nanos["sort_compare_inline"] = (least["random_big"] - least["c0"]) / (levels - 1)
-        nanos["sort_tie"] = (least["tied"] - least["random_small"]) / levels
+            nanos["sort_compare_inline"] = comparison("random_big", "big")
+            nanos["sort_compare_inline_foreseen"] = comparison("runs_big", "big")
+        nanos["sort_tie"] = self.more("tied", "random_small") / self.tied_levels
         allocation = nanos.get("bump_allocate", nanos["aset_allocate"])
-        nanos["sort_row"] = least["small"] - least["scan"] - allocation - nanos["sort_compare"]
+        nanos["sort_row"] = self.more("small", "scan") - allocation - check
         wider = least["wide"] - least["scan_wide"] - (least["c0"] - least["scan"])
         nanos["tuple_kilobyte"] = wider / EXTRA_KB
         nanos["tuple_column"] = (least["rearranged"] - least["wide"]) / COLUMNS

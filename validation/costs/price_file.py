@@ -7,10 +7,19 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import tomllib
+
 DATA = Path(__file__).resolve().parents[2] / "models/data"
 
 # Nanoseconds, by release and then by operation. A release may lack an operation.
 Prices = Mapping[str, Mapping[str, float]]
+
+
+def cycles_of(counts: Mapping[str, float], release: str) -> float:
+    """Of so many of each operation, at the prices that are on file."""
+    text = (DATA / "costs.toml").read_text() + (DATA / "loops.toml").read_text()
+    prices = tomllib.loads(text)
+    return sum(count * float(prices[name]["cycles"][release]) for name, count in counts.items())
 
 
 def main(
@@ -18,10 +27,11 @@ def main(
     file: str,
     sources: Mapping[str, str],
     measure: Callable[[list[Path]], Prices],
+    covered: Mapping[str, Mapping[str, float]] | None = None,
 ) -> None:
     """Measures on the servers that the command line names, and writes `file` in cycles.
 
-    `sources` says how each operation is measured.
+    `sources` says how each operation is measured, and `covered` which others to take off its time.
     """
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--bindir", type=Path, action="append", required=True)
@@ -39,11 +49,15 @@ def main(
     header, *blocks = (DATA / file).read_text().strip().split("\n\n")
     tables = {block.partition("\n")[0].strip("[]"): block for block in blocks}
     for name in args.only or sources:
-        having = [(release, its[name]) for release, its in prices.items() if name in its]
-        if any(nanos < 0 for _, nanos in having):
+        having = [
+            (release, its[name] * args.ghz - cycles_of((covered or {}).get(name, {}), release))
+            for release, its in prices.items()
+            if name in its
+        ]
+        if any(price < 0 for _, price in having):
             print(f"{name} is lost in the noise, and keeps its price", file=sys.stderr)
             continue
-        cycles = ", ".join(f'"{release}" = {nanos * args.ghz:.1f}' for release, nanos in having)
+        cycles = ", ".join(f'"{release}" = {price:.1f}' for release, price in having)
         if cycles:
             source = f'source = "measured: {sources[name]}"'
             tables[name] = f"[{name}]\n{source}\ncycles = {{ {cycles} }}"

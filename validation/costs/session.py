@@ -33,6 +33,13 @@ class Spent(NamedTuple):
     faults: float
 
 
+def so_far(pid: int) -> Spent:
+    process = Path(f"/proc/{pid}")
+    while (status := (process / "stat").read_text().rpartition(")")[2].split())[0] == "R":
+        os.sched_yield()  # Its time is booked when it goes to sleep.
+    return Spent(int((process / "schedstat").read_text().split()[0]), int(status[7]))
+
+
 class Session:
     def __init__(self, psql: subprocess.Popen[str]) -> None:
         self.psql = psql
@@ -48,16 +55,10 @@ class Session:
             lines.append(line)
         return "".join(lines).strip()
 
-    def so_far(self) -> Spent:
-        process = Path(f"/proc/{self.pid}")
-        while (status := (process / "stat").read_text().rpartition(")")[2].split())[0] == "R":
-            os.sched_yield()  # Its time is booked when it goes to sleep.
-        return Spent(int((process / "schedstat").read_text().split()[0]), int(status[7]))
-
     def spent(self, statement: str) -> Spent:
-        before = self.so_far()
+        before = so_far(self.pid)
         self.sql(statement)
-        after = self.so_far()
+        after = so_far(self.pid)
         return Spent(after.nanos - before.nanos, after.faults - before.faults)
 
     def shares(self, statement: str) -> Counter[str]:

@@ -142,6 +142,7 @@ pub fn costs(release: Release) -> Vec<Figure> {
     static COSTS: LazyLock<BTreeMap<String, Cost>> = LazyLock::new(|| {
         let files = [
             include_str!("../../data/costs.toml"),
+            include_str!("../../data/joins.toml"),
             include_str!("../../data/loops.toml"),
             include_str!("../../data/operators.toml"),
             include_str!("../../data/slru.toml"),

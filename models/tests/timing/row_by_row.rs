@@ -129,10 +129,22 @@ fn each_sorted_tuple_is_a_whole_miss_and_the_array_is_prefetched() {
 #[test]
 fn comparisons_follow_the_keys() {
     let counts = |flags, keys| sort(flags, 2, 1000, keys).operations;
-    // 100 values, ten rows each.
-    let expected = 1000.0 * (100_f64.log2() + 0.9);
-    assert_close(counts("--postgres 14", "c0")["sort_compare"] as f64, expected, 0.1);
-    assert_close(counts("--postgres 15", "c0")["sort_compare_inline"] as f64, expected, 0.1);
+    // The real server's count for these keys, from `count_comparisons.py`.
+    let expected = 6659;
+    for (release, kind) in [("14", "sort_compare"), ("15", "sort_compare_inline")] {
+        let counts = sort(&format!("--postgres {release}"), 2, 1000, "c0").operations;
+        assert_eq!(counts[kind] + counts[&format!("{kind}_foreseen")], expected);
+    }
     assert_eq!(counts("", "c0")["sort_tie"], 0);
-    assert_close(counts("", "c0, c1")["sort_tie"] as f64, 900.0, 1.0);
+    // All but one of a value's ten rows meet an equal at least once.
+    assert!((900..1800).contains(&counts("", "c0, c1")["sort_tie"]));
+}
+
+#[test]
+fn a_join_pays_for_each_table_and_each_column_that_it_passes_on() {
+    let setup = "CREATE TABLE t AS SELECT n a, n b, n c FROM generate_series(1, 9) n;";
+    let script = "SELECT * FROM t x JOIN t y ON y.a = x.b JOIN t z ON z.a = y.b;";
+    let counts = once("", setup, script).operations;
+    let kinds = ["select", "join", "join_column", "result_column"];
+    assert_eq!(kinds.map(|kind| counts[&format!("executor_{kind}")]), [1, 2, 6 + 9, 8]);
 }

@@ -27,7 +27,7 @@ pub use plan::Knobs;
 pub use write::{Writer, check_may_write};
 
 use self::cache::Plans;
-use self::plan::{ActionPlan, Plan};
+use self::plan::Plan;
 use self::run::Run;
 use self::tree::Tree;
 use super::Backend;
@@ -168,13 +168,7 @@ impl Query {
         plan: &Plan,
         request: Request<'_>,
     ) -> Result<Reply, SqlError> {
-        let (node, scans_covered) = match plan.root.change.as_ref().map(|change| &change.action) {
-            None => (Op::ExecutorSelect, 1),
-            Some(ActionPlan::Insert(..)) => (Op::ExecutorInsert, 0),
-            Some(_) => (Op::ExecutorUpdate, 1),
-        };
-        me.work(node);
-        me.work_times(Op::ExecutorSelect, plan.sizes.len().saturating_sub(scans_covered) as u64);
+        plan.start_up.iter().for_each(|(op, count)| me.work_times(*op, *count));
         let mut run = Run::new(me, plan, self.tree.slots, request.parameters);
         run.is_explained = request.is_explained;
         let reply = run.all(request.keep).await?;

@@ -1,5 +1,5 @@
 //! An account of `tuplesort.c`: the memory, the temporary file and the comparisons of one sort.
-//! It sees only the tuples' lengths. Putting the rows in order is the executor's business.
+//! It sees only the tuples' lengths. The executor puts the rows in order, with [quicksort].
 //!
 //! ```text
 //! let mut sort = Sort::new(features, work_mem, types, bound);
@@ -13,8 +13,9 @@
 //!
 //! Left out: replacement selection before 11, and abbreviated keys.
 
-pub mod keys;
+mod keys;
 mod malloc;
+pub mod quicksort;
 mod tapes;
 #[cfg(test)]
 mod tests;
@@ -281,16 +282,16 @@ impl<'f> Sort<'f> {
         (self.count, self.tuple_bytes, self.tape_bytes) = (0, 0, 0);
     }
 
-    /// Follows `tuplesort_performsort` and `tuplesort_get_stats`. Quicksort needs no more than
-    /// [`levels`](Keys::levels) comparisons for a row.
-    pub fn finish(mut self, levels: f64) -> Summary {
-        let enough = self.usage.rows as f64 * levels;
+    /// Follows `tuplesort_performsort` and `tuplesort_get_stats`. `counted` is the comparisons of
+    /// one quicksort of all the rows, which those of the runs are taken not to exceed.
+    pub fn finish(mut self, counted: Option<u64>) -> Summary {
         if self.tapes.is_some() && self.count > 0 {
             self.write_run();
         }
         if let Some(tapes) = self.tapes.take() {
             let merged = tapes.merge();
-            let comparisons = merged.comparisons + self.comparisons.min(enough) as u64;
+            let comparisons =
+                merged.comparisons + counted.unwrap_or(u64::MAX).min(self.comparisons as u64);
             return Summary { comparisons, usage: self.usage(merged.runs.into()), ..merged };
         }
         let comparisons = match self.bound.filter(|_| self.is_top_n) {
@@ -299,7 +300,7 @@ impl<'f> Sort<'f> {
                 let levels = libm::log2(bound.max(1) as f64);
                 self.count as f64 + 2.0 * levels * (self.heap_changes + bound) as f64
             }
-            None => n_log_n(self.count as f64).min(enough),
+            None => counted.map_or_else(|| n_log_n(self.count as f64), |count| count as f64),
         };
         Summary {
             space_kb: (self.used().max(0) as u64).div_ceil(1024),

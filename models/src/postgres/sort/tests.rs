@@ -34,7 +34,7 @@ impl Case {
                 sort.put_beyond_bound(length, (best.pop() != Some(key)).then_some(length));
             }
         }
-        sort.finish(f64::from(u64::BITS))
+        sort.finish(None)
     }
 }
 
@@ -124,14 +124,30 @@ fn one_large_block_or_quadrupled_blocks_stay_with_the_process() {
     assert_eq!(faults(&fixed, 100_000), faults(&[], 100_000));
 }
 
+fn tally(mut keys: Vec<u64>) -> quicksort::Tally {
+    let tally = quicksort::sort(&mut keys, u64::cmp);
+    assert!(keys.is_sorted());
+    tally
+}
+
+/// `count_comparisons.py` wrote the file.
 #[test]
-fn equal_keys_spare_comparisons() {
-    let levels = |values: u32| {
-        let sorted: Vec<u32> = (0..1024).map(|row| row * values / 1024).collect();
-        keys::levels(&sorted, u32::cmp)
+fn quicksort_makes_as_many_comparisons_as_the_servers() {
+    for line in include_str!("comparisons.csv").lines().skip(1) {
+        let fields: Vec<u64> = line.split(',').map(|field| field.parse().unwrap()).collect();
+        let [rows, factor, modulus, divisor, comparisons] = fields[..] else { panic!("{line}") };
+        let keys = (1..=rows).map(|n| n * factor % modulus / divisor);
+        assert_eq!(tally(keys.collect()).comparisons, comparisons, "{line}");
+    }
+}
+
+#[test]
+fn random_keys_surprise_the_cpu_half_the_time_and_long_runs_seldom() {
+    let percent = |keys| {
+        let tally = tally(keys);
+        100 * tally.surprises / tally.comparisons
     };
-    assert_eq!(
-        [1024, 4, 1].map(levels),
-        [(10.0, 0.0), (2.0, 255.0 / 256.0), (0.0, 1023.0 / 1024.0)]
-    );
+    let mut random = pgsim_core::Seed(7).stream("keys", 0);
+    assert!((40..=50).contains(&percent((0..10_000).map(|_| random.below(1 << 30)).collect())));
+    assert!(percent((0..10_000).map(|n| n / 100 * 37 % 101).collect()) < 5);
 }

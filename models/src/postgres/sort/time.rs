@@ -5,7 +5,8 @@
 //!    fit in ever smaller caches, and prefetching hides what takes less time than the comparisons.
 //!    A tie on the first key has to visit both tuples.
 //! 3. The tuples are fetched in sorted order, which is no order of their addresses. Each takes a
-//!    call through the executor, so each miss is waited for in full.
+//!    call through the executor, so each miss is waited for in full. They are left only the part
+//!    of each cache that quicksort did not fill with the array.
 
 use super::{Keys, SLOT_BYTES, Sort, Summary};
 use crate::accounts::Op;
@@ -25,7 +26,7 @@ impl<'m> Backend<'m> {
     /// The first `skipped` rows of its output are fetched and not read. Its temporary file is taken
     /// to stay in the OS's cache.
     pub fn finish_sort(&self, sort: Sort<'_>, keys: Keys, skipped: u64) -> Summary {
-        let summary = sort.finish(keys.levels);
+        let summary = sort.finish(keys.tally.map(|tally| tally.comparisons));
         self.db_mut().last_sort =
             outcome::Sort { space_kb: summary.space_kb, on_disk: summary.on_disk.into() };
         if self.clock_on() {
@@ -61,19 +62,22 @@ impl<'m> Backend<'m> {
         let (usage, comparisons) = (&summary.usage, summary.comparisons);
         let began = self.now();
         let is_inline = keys.is_integer && self.features().sort_specialized_comparisons;
-        self.work_times(
-            if is_inline { Op::SortCompareInline } else { Op::SortCompare },
-            comparisons,
-        );
+        let (random, foreseen) = match is_inline {
+            true => (Op::SortCompareInline, Op::SortCompareInlineForeseen),
+            false => (Op::SortCompare, Op::SortCompareForeseen),
+        };
+        let as_random = keys.as_random(comparisons);
+        self.work_times(random, as_random);
+        self.work_times(foreseen, comparisons - as_random);
         if keys.is_collated {
             self.work_times(Op::CollatedCompare, comparisons);
         }
-        let ties = ((usage.rows as f64 * keys.tied_levels) as u64).min(comparisons);
+        let ties = keys.ties.min(comparisons);
         self.work_times(Op::SortTie, ties);
         // The pivot's tuple stays in the cache, and so do a partition's once it is small enough.
         let halves = |bytes: u64| (0..u64::BITS).map(move |level| bytes >> level);
         let (levels, rows) = (comparisons.div_ceil(usage.rows.max(1)), usage.rows as f64);
-        let first_tied = levels.saturating_sub(keys.tied_levels as u64);
+        let first_tied = levels.saturating_sub(ties / usage.rows.max(1));
         let lines = rows * SLOT_BYTES as f64 / LINE_BYTES;
         let per_line = self.now().since(began).scaled(1.0 / (levels as f64 * lines).max(1.0));
         let sizes = halves(usage.slots_held * SLOT_BYTES as u64).zip(halves(usage.held));
@@ -88,9 +92,10 @@ impl<'m> Backend<'m> {
     fn fetch_out(&self, summary: &Summary, skipped: u64) {
         let usage = &summary.usage;
         let fetched = usage.chunks - if summary.is_top_n { usage.chunks_freed } else { 0 };
-        self.pass_over(usage.held, fetched as f64, Pattern::OneByOne);
+        let array = usage.slots_held * SLOT_BYTES as u64;
+        self.pass_behind(array, usage.held, fetched as f64, Pattern::OneByOne);
         let further_lines = usage.copied as f64 / usage.chunks.max(1) as f64 / LINE_BYTES;
         let read = fetched.saturating_sub(skipped) as f64;
-        self.pass_over(usage.held, read * further_lines, Pattern::Sequential);
+        self.pass_behind(array, usage.held, read * further_lines, Pattern::Sequential);
     }
 }

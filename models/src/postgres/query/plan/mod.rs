@@ -12,6 +12,7 @@ mod index;
 mod join;
 mod knobs;
 mod select;
+mod start_up;
 mod table;
 
 use std::collections::BTreeMap;
@@ -24,6 +25,7 @@ pub use knobs::{CacheMode, Knobs};
 
 use super::Context;
 use super::tree::{Placed, RowLock, Slot, Statement, Step, Tree, Yield};
+use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::btree::{Direction, Order};
 use crate::postgres::catalog::Table;
@@ -48,6 +50,8 @@ pub struct Plan {
     pub locks: Vec<(RelationId, LockMode)>,
     /// The indexes that only the planner opens.
     pub planning_locks: Vec<(RelationId, LockMode)>,
+    /// The work of starting and ending the executor.
+    pub start_up: Vec<(Op, u64)>,
 }
 
 pub struct StatementPlan {
@@ -227,11 +231,21 @@ impl Plan {
             planner.cte(position);
         }
         let Planner { steps, ctes, hangs_on_values, .. } = planner;
-        let (sizes, locks, planning_locks) = Default::default();
-        let mut plan =
-            Self { root, steps, ctes, cost: 0.0, hangs_on_values, sizes, locks, planning_locks };
+        let (sizes, locks, planning_locks, start_up) = Default::default();
+        let mut plan = Self {
+            root,
+            steps,
+            ctes,
+            cost: 0.0,
+            hangs_on_values,
+            sizes,
+            locks,
+            planning_locks,
+            start_up,
+        };
         plan.cost = plan.selects().map(|select| select.estimate.total).sum();
         plan.list_relations(me, tree);
+        plan.start_up = plan.list_start_up();
         plan
     }
 

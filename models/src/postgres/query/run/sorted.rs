@@ -4,9 +4,10 @@ use std::cmp::Ordering;
 
 use crate::accounts::Op;
 use crate::postgres::Backend;
+use crate::postgres::btree::Order;
 use crate::postgres::datum::{Type, Value};
 use crate::postgres::query::plan::SortPlan;
-use crate::postgres::sort::{Keys, Sort, keys};
+use crate::postgres::sort::{Keys, Sort, quicksort};
 
 pub struct Sorted<'a> {
     plan: &'a SortPlan,
@@ -31,13 +32,12 @@ impl<'a> Sorted<'a> {
     }
 
     fn compare(&self, a: usize, b: usize) -> Ordering {
-        self.compare_by(self.plan.keys.len(), a, b)
+        self.compare_by(&self.plan.keys, a, b)
     }
 
-    /// Compares by the first so many keys.
     #[inline]
-    fn compare_by(&self, keys: usize, a: usize, b: usize) -> Ordering {
-        let mut orders = self.plan.keys[..keys]
+    fn compare_by(&self, keys: &[(usize, Order)], a: usize, b: usize) -> Ordering {
+        let mut orders = keys
             .iter()
             .map(|(at, order)| order.compare(&self.values[a + at], &self.values[b + at]));
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
@@ -81,22 +81,23 @@ impl<'a> Sorted<'a> {
 
     /// Ends the input, and passes over the first `skipped` rows.
     pub fn finish(&mut self, me: &Backend<'_>, account: Sort<'_>, skipped: u64) {
-        // Rows that reached the bound no longer show the order that they came in.
-        let is_whole = !self.is_full();
-        let was_in_order = self.rows.is_sorted_by(|a, b| self.compare(a.0, b.0).is_le());
-        if !was_in_order {
-            self.sort();
-        }
-        let plan = self.plan;
-        let levels = |keys| match is_whole {
-            true if was_in_order => (1.0, 0.0),
-            true => keys::levels(&self.rows, |a, b| self.compare_by(keys, a.0, b.0)),
-            false => (f64::from(u64::BITS), 0.0),
-        };
-        let (unequal, equal) = levels(plan.keys.len());
+        let (plan, mut ties) = (self.plan, 0);
+        let (first, further) = plan.keys.split_at(plan.keys.len().min(1));
+        // Rows that reached the bound are in order already.
+        let tally = (!self.is_full()).then(|| {
+            let mut rows = std::mem::take(&mut self.rows);
+            let tally = quicksort::sort(&mut rows, |a, b| {
+                self.compare_by(first, a.0, b.0).then_with(|| {
+                    ties += u64::from(!further.is_empty());
+                    self.compare_by(further, a.0, b.0)
+                })
+            });
+            self.rows = rows;
+            tally
+        });
         let keys = Keys {
-            levels: unequal + equal,
-            tied_levels: if plan.keys.len() > 1 { unequal + equal - levels(1).0 } else { 0.0 },
+            tally,
+            ties,
             is_integer: plan.keys.first().is_some_and(|(at, _)| is_integer(&plan.types[*at])),
             is_collated: plan.is_collated,
         };
