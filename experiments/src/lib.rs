@@ -12,6 +12,7 @@ pub mod bundled;
 mod csv_file;
 mod execute;
 mod file;
+mod json_file;
 pub mod label;
 mod markdown;
 mod metric;
