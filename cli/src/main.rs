@@ -3,6 +3,7 @@
 mod arguments;
 mod columns;
 mod command;
+mod huge_pages;
 mod lab;
 mod log_files;
 mod memory;
@@ -16,10 +17,6 @@ use std::process::ExitCode;
 
 use arguments::Command;
 use pgsim_models::Failure;
-
-/// It asks for huge pages, which spare a large simulation most of its misses of the TLB.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     match run() {
@@ -37,6 +34,14 @@ fn main() -> ExitCode {
 
 fn run() -> Result<(), Failure> {
     let command = arguments::read(std::env::args_os().collect())?;
+    if let Command::Bench { .. }
+    | Command::Run(_)
+    | Command::Sweep(..)
+    | Command::Whatif(..)
+    | Command::Validate(_) = command
+    {
+        huge_pages::restart_with_them();
+    }
     if !matches!(command, Command::Measure(..) | Command::Calibrate(_) | Command::Lab(_)) {
         memory::guard();
     }
