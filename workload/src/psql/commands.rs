@@ -150,6 +150,8 @@ impl Session {
         }
         // psql drops a semicolon that a habit of SQL leaves after the name.
         match self.open(path.trim_end_matches(';'), pass)? {
+            // Working out a refusal that the survey would overlook is most of its time in a cycle.
+            Some(_) if matches!(pass, Pass::Survey(_)) && self.input.is_full() => Ok(()),
             Some(file) => self.input.push_file(&file, self.conditionals.len()),
             None => Ok(()),
         }

@@ -69,12 +69,16 @@ impl Input {
         position: Position,
         origin: Origin,
     ) -> Result<(), Refusal> {
-        if self.frames.len() >= MAX_DEPTH {
+        if self.is_full() {
             return Err(self.too_deep());
         }
         self.spend(text.len().max(PUSH_BYTES))?;
         self.frames.push(Frame { text, offset: 0, position, origin });
         Ok(())
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.frames.len() >= MAX_DEPTH
     }
 
     /// Counts text that is to be read or kept against the budget.
