@@ -18,6 +18,8 @@ use case::Case;
 use judge::{Ending, judge};
 
 const QUICK_SEEDS: Range<u64> = 100..200;
+/// These join them: autovacuum is at a TOAST table when CLUSTER replaces it.
+const RARE_SEEDS: [u64; 2] = [2813, 6779];
 /// Thousands of times what a seed takes. It only turns a run that never ends into a message.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -64,7 +66,7 @@ fn shrink(mut case: Case, finding: &str) -> Case {
 fn every_drawn_case_ends_keeps_its_invariants_and_repeats_exactly() {
     let seeds: Vec<u64> = match chosen_seeds() {
         Some(seeds) => seeds.collect(),
-        None => QUICK_SEEDS.collect(),
+        None => QUICK_SEEDS.chain(RARE_SEEDS).collect(),
     };
     let (mut endings, mut findings) = (BTreeMap::<_, usize>::new(), 0);
     for &seed in &seeds {

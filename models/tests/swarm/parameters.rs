@@ -73,10 +73,12 @@ pub fn draw(seed: u64, release: Release) -> Vec<String> {
     chosen.iter().map(|(name, value)| format!("--set '{name}={value}'")).collect()
 }
 
-/// `None` for free text, and for a setting that the release lacks.
+/// `None` for free text, for a setting that the release lacks, and for the one that turns off the
+/// foreign keys that the judge relies on.
 fn value(dice: &mut Dice, parameter: &Parameter, settings: &Settings) -> Option<String> {
     if let Some(name) = parameter.name.strip_prefix("conf.") {
         return Some(match &settings.definition(name)?.kind {
+            _ if name == "session_replication_role" => return None,
             Kind::Bool => dice.pick(&["on", "off"]).into(),
             Kind::Integer { min, max } => dice.within(*min as f64, *max as f64).round().to_string(),
             Kind::Real { min, max } => format!("{:e}", dice.within(*min, *max)),

@@ -124,7 +124,7 @@ impl Backend<'_> {
             autovacuum.busy.borrow_mut().push((id, tariff));
             self.throttle.start(tariff);
             self.begin_statement();
-            let result = self.maintain(&table, vacuums, analyzes).await;
+            let result = self.maintain(owner, id, vacuums, analyzes).await;
             // A worker that fails, in a deadlock say, leaves the table to the next.
             let _ = self.end_statement(result).await;
             self.end_message().await;
@@ -132,10 +132,14 @@ impl Backend<'_> {
         }
     }
 
-    fn due(&self, owner: RelationId, for_toast: bool) -> Option<(Arc<Table>, (bool, bool))> {
+    fn table_or_toast(&self, owner: RelationId, for_toast: bool) -> Option<Arc<Table>> {
         let db = self.db();
         let owner = db.catalog.tables.get(&owner)?;
-        let table = if for_toast { Arc::new(db.toast_table(owner)?) } else { owner.clone() };
+        if for_toast { db.toast_table(owner).map(Arc::new) } else { Some(owner.clone()) }
+    }
+
+    fn due(&self, owner: RelationId, for_toast: bool) -> Option<(Arc<Table>, (bool, bool))> {
+        let (db, table) = (self.db(), self.table_or_toast(owner, for_toast)?);
         let (id, relation) = (table.id, db.relation(table.id));
         let is_taken = self.server.background.autovacuum.busy.borrow().iter().any(|it| it.0 == id);
         let is_eligible = matches!(relation.contents, Contents::Heap(_))
@@ -147,10 +151,21 @@ impl Backend<'_> {
         (work.0 || work.1).then_some((table, work))
     }
 
-    async fn maintain(&self, table: &Table, vacuums: bool, analyzes: bool) -> Result<(), SqlError> {
-        if !self.lock(Tag::Relation(table.id), LockMode::ShareUpdateExclusive, false).await? {
-            return Ok(());
-        }
+    /// `id` is `owner` or its TOAST table. A real command that replaces a table's file locks both.
+    /// Ours lock only the table, so a worker on the TOAST table shares that lock.
+    async fn maintain(
+        &self,
+        owner: RelationId,
+        id: RelationId,
+        vacuums: bool,
+        analyzes: bool,
+    ) -> Result<(), SqlError> {
+        let is_locked = (id == owner
+            || self.lock(Tag::Relation(owner), LockMode::AccessShare, false).await?)
+            && self.lock(Tag::Relation(id), LockMode::ShareUpdateExclusive, false).await?;
+        // It may have been changed or dropped while the locks were being taken.
+        let table = self.table_or_toast(owner, id != owner).filter(|it| is_locked && it.id == id);
+        let Some(table) = table.as_deref() else { return Ok(()) };
         if vacuums {
             let work = vacuum::autovacuum(self, table);
             self.server
