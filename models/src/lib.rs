@@ -7,6 +7,7 @@ pub mod accounts;
 mod hardware;
 pub mod outcome;
 mod params;
+mod per_page;
 mod pgbench;
 pub mod postgres;
 mod report;

@@ -62,7 +62,7 @@ impl PageCache {
         for (file, &length) in self.files.iter_mut().zip(lengths).rev() {
             let kept = (length as usize).min(self.capacity - self.cached);
             self.cached += kept;
-            let stamps = vec![AS_AT_START; length as usize];
+            let stamps = crate::per_page::vector(AS_AT_START, length);
             *file = File { stamps, warm: length - kept as u32..length };
         }
     }

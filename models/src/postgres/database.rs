@@ -175,7 +175,7 @@ impl Database {
         self.discard_toast(id);
         self.truncate_pages(id, 0);
         let relation = self.relation_mut(id);
-        relation.pages = vec![PageSlot::default(); contents.pages() as usize];
+        relation.pages = crate::per_page::vector(PageSlot::default(), contents.pages());
         relation.activity = Activity::default();
         (relation.contents, relation.known_size) = (contents, None);
     }

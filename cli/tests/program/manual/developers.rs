@@ -27,7 +27,8 @@ const RUN_AS: &[(&str, &str)] = &[
 
 /// These time a real server on an idle machine, or take a long build of their own, and have no short
 /// form. CI only compiles them or checks their types.
-const NOT_RUN: &[&str] = &["just fuzz", "python3 validation/costs/measure_"];
+const NOT_RUN: &[&str] =
+    &["just fuzz", "python3 validation/costs/measure_", "validation/costs/fit_machine.py"];
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(checkout(path)).unwrap().replace('\r', "")

@@ -139,7 +139,8 @@ impl Heap {
         assert_eq!(self.pages(), 0, "a recipe starts at the first page");
         let (recipe_pages, created_by, frozen_before) =
             (recipe.pages(), self.created_by, self.frozen_before);
-        let (directory, empty) = (vec![0; recipe_pages as usize], Self::new(self.width()));
+        let (directory, empty) =
+            (crate::per_page::vector(0, recipe_pages), Self::new(self.width()));
         *self = Self {
             recipe: Some(recipe),
             recipe_pages,

@@ -184,7 +184,7 @@ fn fill_heap(
         if way.marks_all_visible(me) {
             heap.mark_all_visible(0..pages, true);
         }
-        relation.pages.resize((pages + spare) as usize, Default::default());
+        relation.pages = crate::per_page::vector(Default::default(), pages + spare);
         relation.count_inserts(recipe.rows);
         let written = &mut db.relations[table.id.index()].pages[..pages as usize];
         written.iter_mut().for_each(|page| db.wal.mark_logged(page));
