@@ -18,6 +18,8 @@ const MOST_OTHERS: f64 = 0.25;
 const TELLING_SHARE: f64 = 0.02;
 /// A figure is narrowed down until its limits are in this ratio.
 const CLOSE_ENOUGH: f64 = 1.06;
+/// A figure that moves its probes by less than this, over half of its range, cannot be fitted.
+const NO_EFFECT: f64 = 0.01;
 
 /// A time that is fitted to the probes of one way, within a range of nanoseconds.
 struct Knob {
@@ -255,6 +257,16 @@ impl Fit<'_> {
         Ok(has_enough.then(|| (unit * median(times.iter().copied()), times)))
     }
 
+    /// Sets figure `at`, and sums the logarithms of the trials' simulated times over their aims.
+    fn excess(&mut self, at: usize, value: f64, aims: &[(usize, f64)]) -> Result<f64, Failure> {
+        self.figures[at].value = value;
+        let excess = |(number, aim): &(usize, f64)| {
+            let trial = &self.trials[*number];
+            Ok((self.simulate(trial)?.time(trial.probe.way) / aim).ln())
+        };
+        aims.iter().map(excess).sum()
+    }
+
     fn turn(&mut self, knob: &Knob) -> Result<(), Failure> {
         let (mut aims, mut spreads) = (Vec::new(), Vec::new());
         for (number, trial) in
@@ -280,15 +292,18 @@ impl Fit<'_> {
         {
             figure.source += &format!("; its small benchmark gives {}", benchmark.text());
         }
-        self.figures.splice(at..self.figures.len().min(at + 1), [figure]);
+        let before: Vec<_> =
+            self.figures.splice(at..self.figures.len().min(at + 1), [figure]).collect();
         let [mut low, mut high] = knob.range;
+        // A simulated client that shares its backend's core never wakes an idle one, for example.
+        if self.excess(at, (low * high).sqrt(), &aims)? - self.excess(at, low, &aims)? < NO_EFFECT {
+            self.figures.splice(at..=at, before);
+            self.notes.push(format!("{} is not fitted, since no probe depends on it", knob.name));
+            return Ok(());
+        }
         while high / low > CLOSE_ENOUGH {
             let middle = (low * high).sqrt();
-            self.figures[at].value = middle;
-            let excess = |(number, aim): &(usize, f64)| {
-                Ok((self.simulate(&self.trials[*number])?.time(knob.way) / aim).ln())
-            };
-            match aims.iter().map(excess).sum::<Result<f64, Failure>>()? > 0.0 {
+            match self.excess(at, middle, &aims)? > 0.0 {
                 true => high = middle,
                 false => low = middle,
             }
