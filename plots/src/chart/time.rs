@@ -24,7 +24,7 @@ impl Clock {
         let runs = selection.points.iter().flat_map(|point| point.runs);
         let end = runs.filter_map(|run| run.timeline().last()).map(|it| it.end).fold(0.0, f64::max);
         let unit = match end {
-            0.0 => return Err("no run is as long as one interval of -P".to_owned()),
+            0.0 => return Err("no run is as long as one interval of pgbench.progress".to_owned()),
             ..=180.0 => (1.0, "s"),
             ..=10_800.0 => (60.0, "min"),
             _ => (3600.0, "h"),

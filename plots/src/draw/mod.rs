@@ -3,6 +3,7 @@
 
 mod canvas;
 mod marks;
+mod overlap;
 mod panel;
 
 use plotters::style::text_anchor::HPos;
@@ -91,7 +92,7 @@ impl Legend {
                 Look::Bound => canvas.dashes((left, y), (right, y), INK),
                 Look::Reference(..) | Look::Dots(..) | Look::Heading => {}
             }
-            panel::mark(canvas, *look, (left + KEY_WIDTH / 2.0, y));
+            panel::mark(canvas, *look, (left + KEY_WIDTH / 2.0, y), 1.0);
             let indent = if *look == Look::Heading { 6.0 } else { KEY_INDENT };
             canvas.text(lines, (left + indent, top), HPos::Left, Font::BODY, INK);
             top += Self::entry_height(lines);

@@ -5,6 +5,7 @@ use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{Canvas, Spot};
+use super::overlap::Overlaps;
 use super::{height_of, marks};
 use crate::chart::{Chart, Look, Panel, Series};
 use crate::font::Font;
@@ -95,7 +96,7 @@ impl<'a> PanelLayout<'a> {
                 let (bars, points) = panel.series.split_at(panel.series.partition_point(is_bar));
                 frame.draw_side_by_side(canvas, bars, points)
             }
-            _ => panel.series.iter().for_each(|series| frame.draw_series(canvas, series)),
+            _ => frame.draw_lines(canvas, &panel.series),
         }
         marks::draw(canvas, &frame, self.chart, &panel.marks);
     }
@@ -119,10 +120,10 @@ fn thin_out(
 }
 
 /// The marker of a curve or of reference points.
-pub fn mark(canvas: &mut Canvas, look: Look, at: Spot) {
+pub fn mark(canvas: &mut Canvas, look: Look, at: Spot, growth: f64) {
     match look {
-        Look::Curve(colour, shape) => canvas.marker(at, shape, 3.4, colour, None),
-        Look::Dots(colour, shape) => canvas.marker(at, shape, 4.6, colour, None),
+        Look::Curve(colour, shape) => canvas.marker(at, shape, 3.4 * growth, colour, None),
+        Look::Dots(colour, shape) => canvas.marker(at, shape, 4.6 * growth, colour, None),
         Look::Reference(colour, shape) => canvas.marker(at, shape, 5.2, colour, Some(1.4)),
         Look::Bar(_)
         | Look::Layer(_)
@@ -175,19 +176,47 @@ impl Frame<'_> {
         canvas.line(&[(left, top), (left, bottom), (right, bottom)], FAINT_INK, 1.0);
     }
 
-    fn draw_series(&self, canvas: &mut Canvas, series: &Series) {
-        let spots: Vec<Spot> =
-            series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.mean))).collect();
+    fn spots(&self, series: &Series) -> Vec<Spot> {
+        series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.mean))).collect()
+    }
+
+    /// No line goes over a marker.
+    fn draw_lines(&self, canvas: &mut Canvas, all: &[Series]) {
+        let solid = |series: &Series| match series.look {
+            Look::Curve(..) | Look::Dots(..) | Look::Trace(_) => self.spots(series),
+            _ => Vec::new(),
+        };
+        let overlaps = Overlaps(all.iter().map(solid).collect());
+        for (index, series) in all.iter().enumerate() {
+            self.draw_spread(canvas, series);
+            match series.look {
+                Look::Curve(colour, _) | Look::Trace(colour) => {
+                    for stroke in overlaps.strokes(index) {
+                        canvas.line(&stroke, colour, LINE_WIDTH);
+                    }
+                }
+                Look::Faint(colour) => canvas.line(&self.spots(series), style::faint(colour), 1.0),
+                _ => {}
+            }
+        }
+        for (index, series) in all.iter().enumerate() {
+            let is_marked = match series.look {
+                Look::Curve(..) => series.values.len() <= MOST_MARKERS,
+                look => matches!(look, Look::Dots(..) | Look::Reference(..)),
+            };
+            for spot in self.spots(series).into_iter().filter(|_| is_marked) {
+                mark(canvas, series.look, spot, overlaps.growth(index, spot));
+            }
+        }
+    }
+
+    fn draw_spread(&self, canvas: &mut Canvas, series: &Series) {
         match series.look {
-            Look::Curve(colour, _) if spots.len() > 1 => {
+            Look::Curve(colour, _) if series.values.len() > 1 => {
                 let upper = series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.max)));
                 let lower = series.values.iter().map(|(x, y)| (self.x(*x), self.y(y.min)));
                 if series.values.iter().any(|(_, y)| y.min < y.max) {
                     canvas.wash(upper.chain(lower.rev()), colour);
-                }
-                canvas.line(&spots, colour, LINE_WIDTH);
-                if spots.len() > MOST_MARKERS {
-                    return;
                 }
             }
             Look::Curve(colour, _) | Look::Dots(colour, _) => {
@@ -195,11 +224,8 @@ impl Frame<'_> {
                     self.draw_whisker(canvas, self.x(*x), spread, colour, 5.0);
                 }
             }
-            Look::Trace(colour) => canvas.line(&spots, colour, LINE_WIDTH),
-            Look::Faint(colour) => canvas.line(&spots, style::faint(colour), 1.0),
-            Look::Reference(..) | Look::Bar(_) | Look::Layer(_) | Look::Bound | Look::Heading => {}
+            _ => {}
         }
-        spots.into_iter().for_each(|spot| mark(canvas, series.look, spot));
     }
 
     /// Half the width of what stands at one name on the x axis.
@@ -228,7 +254,7 @@ impl Frame<'_> {
             for (x, y) in &series.values {
                 let at = (self.x(*x) + offset, self.y(y.mean));
                 canvas.marker(at, shape, 6.6, PAPER, None);
-                mark(canvas, series.look, at);
+                mark(canvas, series.look, at, 1.0);
             }
         }
     }
