@@ -11,7 +11,8 @@ const FEWEST_TRANSACTIONS: f64 = 200.0;
 const LEAST_DRIFT: f64 = 0.05;
 const LEAST_CERTAINTY: f64 = 4.0;
 
-/// Each warning that any of `runs` deserves, with how many do.
+/// Each warning that any of `runs` deserves, with how many do. They advise `--set`, which every
+/// command takes.
 pub(crate) fn about(runs: &[Run]) -> Vec<String> {
     let long = || runs.iter().filter(|run| run.number("transactions") >= FEWEST_TRANSACTIONS);
     let some = |count: usize| match runs.len() {
@@ -23,7 +24,7 @@ pub(crate) fn about(runs: &[Run]) -> Vec<String> {
     let drifts: Vec<f64> = long().filter_map(drift).collect();
     if let Some(worst) = drifts.iter().max_by(|a, b| a.abs().total_cmp(&b.abs())) {
         warnings.push(format!(
-            "{} had not reached a steady state: throughput moved by up to {}% from the first half to the second. Lengthen --warmup or --age, or look at it with -P.",
+            "{} had not reached a steady state: throughput moved by up to {}% from the first half to the second. Give it longer with --set warmup=SECONDS or --set age=TRANSACTIONS, or look at it with --set pgbench.progress=SECONDS.",
             some(drifts.len()),
             signed(100.0 * worst)
         ));
@@ -31,8 +32,10 @@ pub(crate) fn about(runs: &[Run]) -> Vec<String> {
     let writing = || long().filter(|run| run.number("wal.by_type.Transaction/COMMIT.count") > 0.0);
     let early = writing().filter(|run| run.number("checkpoints") == 0.0).count();
     if early > 0 {
+        let is_timed = writing().any(|run| run.number("run.duration") > 0.0);
+        let length = if is_timed { "pgbench.time" } else { "pgbench.transactions" };
         warnings.push(format!(
-            "{} did not outlive a checkpoint, whose writes and full-page images come and go. Lengthen -T, or lower conf.checkpoint_timeout.",
+            "{} did not outlive a checkpoint, whose writes and full-page images come and go. Use --set to raise {length} or to lower conf.checkpoint_timeout.",
             some(early)
         ));
     }
@@ -41,7 +44,7 @@ pub(crate) fn about(runs: &[Run]) -> Vec<String> {
     };
     if let Some(room) = Spread::of(writing().filter_map(room)) {
         warnings.push(format!(
-            "{} did not outlive the CLOG buffers, so no lookup of a commit status missed them. That takes up to {} more transactions: raise --age.",
+            "{} did not outlive the CLOG buffers, so no lookup of a commit status missed them. That takes up to {} more transactions: raise age with --set.",
             some(room.count),
             grouped(room.max, 0)
         ));
