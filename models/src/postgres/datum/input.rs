@@ -32,7 +32,14 @@ impl Type {
             Self::Text | Self::Varchar(_) | Self::Char(_) => Some(text.into()),
             Self::Unknown | Self::Variable => Some(text.into()),
             Self::Bool => parse_bool(trimmed).map(Value::Bool),
-            Self::Float4 | Self::Float8 => trimmed.parse().ok().map(Value::Float),
+            Self::Float4 | Self::Float8 => match trimmed.parse::<f64>() {
+                Ok(float)
+                    if float.is_infinite() && trimmed.contains(|c: char| c.is_ascii_digit()) =>
+                {
+                    return Err(SqlError::out_of_range(self));
+                }
+                float => float.ok().map(Value::Float),
+            },
             Self::Numeric(_) => Numeric::parse(trimmed).map(Value::Numeric),
             Self::Number => {
                 let int = trimmed.parse().ok().map(Value::Int);
