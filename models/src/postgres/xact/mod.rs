@@ -338,6 +338,12 @@ impl Backend<'_> {
     pub async fn control(&self, command: &Transaction) -> Result<(), SqlError> {
         let phase = self.phase();
         match command {
+            Transaction::Commit { chain: true } | Transaction::Rollback { chain: true }
+                if phase == Phase::Implicit =>
+            {
+                let message = "AND CHAIN needs a transaction block";
+                return Err(SqlError::new(ErrorKind::InvalidTransactionState, message));
+            }
             Transaction::Commit { chain } | Transaction::Rollback { chain } => {
                 let mode = (self.xact.borrow().isolation, self.is_read_only());
                 let commits =
@@ -360,6 +366,10 @@ impl Backend<'_> {
                 self.xact.borrow_mut().phase = Phase::Block;
                 self.set_mode(mode);
             }
+            Transaction::SetMode(mode) if self.comes_too_late(mode) => {
+                let message = "SET TRANSACTION ISOLATION LEVEL must come before any query";
+                return Err(SqlError::new(ErrorKind::InvalidTransactionState, message));
+            }
             Transaction::SetMode(mode) => self.set_mode(mode),
             Transaction::SetSessionMode(mode) => self.set_session_mode(mode),
             Transaction::Savepoint(_) if phase != Phase::Block => {
@@ -380,6 +390,13 @@ impl Backend<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Only a snapshot gives the transaction a horizon.
+    fn comes_too_late(&self, mode: &TransactionMode) -> bool {
+        let xact = self.xact.borrow();
+        let level = xact.isolation.unwrap_or(self.config().isolation);
+        xact.horizon.is_valid() && mode.isolation.is_some_and(|wanted| wanted != level)
     }
 
     fn set_mode(&self, mode: &TransactionMode) {
