@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use pgsim_core::{Executor, Nanos};
+use pgsim_workload::Refusal;
 
 use super::connections::Connections;
 use super::log::Log;
@@ -14,10 +15,15 @@ use crate::accounts::{Ledger, Reading, add};
 use crate::hardware::Task;
 use crate::outcome::{self, Outcome};
 use crate::params::{Load, Role};
-use crate::postgres::{Backend, Server};
+use crate::postgres::{Backend, Horizon, Server};
 use crate::{Failure, Progress};
 
 const TRANSACTIONS_BETWEEN_REPORTS: u64 = 256;
+
+pub(super) fn horizon(load: &Load) -> Horizon {
+    let at = load.options.warmup.0 + load.options.time.0 + Horizon::MARGIN;
+    Horizon { at, is_awaited: load.role == Role::Main }
+}
 
 /// The processes of one [`Load`].
 pub struct Crew<'m> {
@@ -37,7 +43,9 @@ impl<'m> Crew<'m> {
         let backend = |number: u32| {
             let kind = if load.is_pooled() { "pooled connection" } else { "client" };
             let random = pgsim_core::Seed(load.options.seed).stream("SQL", number.into());
-            Backend::new(server, task(ledger, kind, number), random)
+            let backend = Backend::new(server, task(ledger, kind, number), random);
+            backend.horizon.set(horizon(load));
+            backend
         };
         let leavers = if load.reconnects() { load.connections() } else { 0 };
         Self {
@@ -73,6 +81,11 @@ impl<'a, 'm> Benchmark<'a, 'm> {
         report: &'a dyn Fn(&'static str, f64),
     ) -> Result<Self, Failure> {
         let mut program = Program::compile(&crew.backends[0], &load.scripts, &load.variables)?;
+        let declared = program.least_declared_cpu().0.saturating_mul(load.options.transactions);
+        if load.stop == Nanos::NEVER && Nanos(declared) >= Horizon::MARGIN {
+            let message = "the CPU time in the pgsim comments would take 365 days or more";
+            return Err(Refusal::new(message, "shorten it, or lower -t").into());
+        }
         program.may_stay_open = load.role == Role::Event;
         Ok(Self {
             load,

@@ -8,6 +8,7 @@ use super::program::{Address, Program, Step};
 use crate::Failure;
 use crate::accounts::Op;
 use crate::hardware::Task;
+use crate::postgres::Horizon;
 use crate::postgres::datum::ErrorKind;
 use crate::postgres::session::Fault;
 
@@ -193,6 +194,5 @@ impl Client {
     }
 }
 
-pub(super) const YEAR: Nanos = Nanos(365 * 86_400 * 1_000_000_000);
 /// Beyond the end of any run, and far from overflowing the clock.
-const LONGEST_SLEEP: Nanos = Nanos(4 * YEAR.0);
+const LONGEST_SLEEP: Nanos = Nanos(4 * Horizon::MARGIN.0);

@@ -1,10 +1,11 @@
 //! One round trip: what a client sends, and what its backend makes of it.
 
 use pgsim_workload::script::Capture;
-use pgsim_workload::sql::Transaction;
+use pgsim_workload::sql::{Literal, Transaction};
 
 use super::meta::Variable;
 use super::program::{Address, Program, Step};
+use super::sending;
 use crate::accounts::{Op, Overhead};
 use crate::postgres::Backend;
 use crate::postgres::datum::{ErrorKind, SqlError, Value};
@@ -17,11 +18,14 @@ use crate::postgres::xact::Phase;
 pub struct Variables {
     own: Vec<Variable>,
     sql: Vec<Value>,
+    /// Under the simple protocol, quotes around a value are SQL's.
+    is_pasted: bool,
 }
 
 impl Variables {
-    pub fn new(own: Vec<Variable>) -> Self {
-        Self { sql: own.iter().map(as_value).collect(), own }
+    pub fn new(own: Vec<Variable>, protocol: Protocol) -> Self {
+        let is_pasted = protocol == Protocol::Simple;
+        Self { sql: own.iter().map(|it| as_value(it, is_pasted)).collect(), own, is_pasted }
     }
 
     #[inline]
@@ -31,18 +35,25 @@ impl Variables {
 
     #[inline]
     pub fn set(&mut self, slot: usize, variable: Variable) {
-        (self.sql[slot], self.own[slot]) = (as_value(&variable), variable);
+        (self.sql[slot], self.own[slot]) = (as_value(&variable, self.is_pasted), variable);
     }
 }
 
 #[inline]
-fn as_value(variable: &Variable) -> Value {
+fn as_value(variable: &Variable, is_pasted: bool) -> Value {
     match variable {
         Variable::Unset | Variable::Null => Value::Null,
         Variable::Bool(truth) => Value::Bool(*truth),
         Variable::Int(int) => Value::Int(*int),
         Variable::Double(float) => Value::Float(*float),
-        Variable::Text(text) => Value::text(&**text),
+        Variable::Text(text) => text_value(text, is_pasted),
+    }
+}
+
+fn text_value(text: &str, is_pasted: bool) -> Value {
+    match (is_pasted && text.ends_with('\'')).then(|| sending::pasted_literal(text)) {
+        Some(Some(Literal::String(inside))) => Value::text(inside),
+        _ => Value::text(text),
     }
 }
 
@@ -127,6 +138,9 @@ async fn run(
                 format!("the variable :{name} has no value yet"),
             )
             .into());
+        }
+        if let Some(query) = statement.newly_bound() {
+            sending::check(&query, program, &variables.own, protocol)?;
         }
         let capture =
             capture.filter(|capture| capture.every_statement || number == statements.len());

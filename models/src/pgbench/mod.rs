@@ -12,6 +12,7 @@ pub mod meta;
 mod pace;
 mod prepare;
 mod program;
+mod sending;
 mod tally;
 mod thread;
 

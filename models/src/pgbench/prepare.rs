@@ -44,9 +44,8 @@ impl Prepared {
     ) -> Variables {
         let (scale, seed) = (self.scale_for(load), load.options.seed);
         let aged = self.aged_variables.get(client as usize).filter(|_| load.role == Role::Main);
-        aged.cloned().unwrap_or_else(|| {
-            Variables::new(program.initial_variables(client, scale, seed, &load.variables))
-        })
+        let initial = || program.initial_variables(client, scale, seed, &load.variables);
+        Variables::new(aged.map_or_else(initial, |it| it.all().to_vec()), load.options.protocol)
     }
 }
 

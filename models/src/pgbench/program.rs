@@ -7,7 +7,7 @@ use pgsim_workload::sql::StatementKind;
 
 use super::meta::{Expression, Variable};
 use crate::postgres::Backend;
-use crate::postgres::session::Prepared;
+use crate::postgres::session::{Fault, Prepared};
 
 const AUTOMATIC_VARIABLES: [&str; 4] = ["scale", "client_id", "random_seed", "default_seed"];
 
@@ -128,6 +128,16 @@ impl<'s> Program<'s> {
         &commands[at.command.min(commands.len() - 1)]
     }
 
+    /// The CPU time that any transaction's stand-ins are sure to take.
+    pub fn least_declared_cpu(&self) -> Nanos {
+        let of_script = |steps: &Vec<Step<'_>>| {
+            let certain = steps.iter().take_while(|step| !matches!(step, Step::Branch { .. }));
+            let cpu = certain.map(|step| if let Step::StandIn(cpu) = step { cpu.0 } else { 0 });
+            cpu.fold(0, u64::saturating_add)
+        };
+        Nanos(self.steps.iter().map(of_script).min().unwrap_or(0))
+    }
+
     pub fn choose_script(&self, random: &mut Stream) -> usize {
         if self.scripts.len() == 1 {
             return 0;
@@ -194,7 +204,7 @@ impl<'s> Compiler<'_, 's, '_> {
     ) -> Result<(), Refusal> {
         use StatementKind::{Dml, Explain, Lock, Transaction};
         match prepared.query(self.me) {
-            Err(refusal) if !self.schema_may_change => return Err(refusal),
+            Err(Fault::Refused(refusal)) if !self.schema_may_change => return Err(*refusal),
             Err(_) => self.known.extend(capture.iter().flat_map(|_| &program.names)),
             Ok(_) => {}
         }

@@ -9,7 +9,7 @@ use pgsim_core::{Nanos, Seed, Stream};
 use pgsim_workload::Refusal;
 
 use super::Benchmark;
-use super::client::YEAR;
+use super::benchmark::horizon;
 use super::client::{Client, Need};
 use super::tally::{Ended, Fate};
 use crate::Failure;
@@ -122,9 +122,8 @@ impl<'a, 'm> Thread<'a, 'm> {
 
     /// Ends a run that pauses would carry on for ever, since the server's processes tick all the while.
     fn check_horizon(&self, next_timer: Nanos) -> Result<(), Refusal> {
-        let options = &self.load.options;
-        let horizon = options.warmup.0 + options.time.0 + YEAR;
-        if self.timers.is_empty() || next_timer < horizon || self.load.role != Role::Main {
+        let horizon = horizon(self.load);
+        if self.timers.is_empty() || next_timer < horizon.at || !horizon.is_awaited {
             return Ok(());
         }
         let message = "the clients' pauses would add 365 days or more to the run";

@@ -52,6 +52,19 @@ pub struct Debts {
     pub last_looked_up: Xid,
 }
 
+/// The moment that no sleep may carry a run to.
+#[derive(Clone, Copy, Debug)]
+pub struct Horizon {
+    pub at: Nanos,
+    /// Whether the run is sure to wait for this backend. It may end while any other sleeps.
+    pub is_awaited: bool,
+}
+
+impl Horizon {
+    /// How far it lies beyond the run's planned end.
+    pub const MARGIN: Nanos = Nanos(365 * 86_400 * 1_000_000_000);
+}
+
 pub struct Backend<'m> {
     task: Task<'m>,
     pub server: &'m Server<'m>,
@@ -61,6 +74,7 @@ pub struct Backend<'m> {
     pub settings_version: Cell<u64>,
     /// For SQL's `random()` and its kin.
     pub random: RefCell<Stream>,
+    pub horizon: Cell<Horizon>,
     pub(super) xact: RefCell<Xact>,
     pub(super) debts: RefCell<Debts>,
     /// A buffer is here once for each time it has been pinned.
@@ -102,6 +116,7 @@ impl<'m> Backend<'m> {
             config: Cell::new(server.config),
             settings_version: Cell::new(0),
             random: RefCell::new(random),
+            horizon: Cell::new(Horizon { at: Horizon::MARGIN, is_awaited: true }),
             xact: RefCell::default(),
             debts: RefCell::default(),
             pins: RefCell::default(),

@@ -35,6 +35,10 @@ pub struct Catalog {
     pub schemas: BTreeSet<String>,
     /// Views and foreign tables, of which only the names are kept.
     pub views: BTreeMap<Key, ()>,
+    /// Functions, procedures and aggregates, likewise.
+    pub functions: BTreeSet<String>,
+    /// A statement that went unread may have made or renamed anything, as an extension does.
+    pub is_incomplete: bool,
 }
 
 impl Default for Catalog {
@@ -46,6 +50,8 @@ impl Default for Catalog {
             types: BTreeMap::new(),
             domains: BTreeMap::new(),
             views: BTreeMap::new(),
+            functions: BTreeSet::new(),
+            is_incomplete: false,
             schemas: ["public", TEMPORARY_SCHEMA].map(String::from).into(),
         }
     }

@@ -36,7 +36,7 @@ pub(crate) mod vacuum;
 pub(crate) mod wal;
 pub(crate) mod xact;
 
-pub(crate) use backend::Backend;
+pub(crate) use backend::{Backend, Horizon};
 pub(crate) use config::Config;
 pub use database::Database;
 pub(crate) use features::Features;

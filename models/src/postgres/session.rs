@@ -1,14 +1,14 @@
 //! A statement's way through a backend, after `postgres.c`: the protocol's costs, the transaction
 //! around it, and which part of the server runs it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use pgsim_workload::Refusal;
 use pgsim_workload::init::Load;
 use pgsim_workload::sql::{Dml, Statement, StatementKind};
 
-use super::datum::{SqlError, Type, Value};
+use super::datum::{ErrorKind, SqlError, Type, Value};
 use super::query::{self, Keep, Query, Reply, Request};
 use super::xact::{Phase, in_failed_transaction};
 use super::{Backend, commands};
@@ -42,7 +42,10 @@ impl From<Refusal> for Fault {
 
 impl From<SqlError> for Fault {
     fn from(error: SqlError) -> Self {
-        Self::Error(error)
+        match error.kind() {
+            ErrorKind::PastHorizon => Refusal::new(error.message(), "shorten the sleep").into(),
+            _ => Self::Error(error),
+        }
     }
 }
 
@@ -56,8 +59,9 @@ pub struct Prepared<'s> {
 
 struct Bound {
     query: Rc<Query>,
-    /// Which of [`Prepared::variables`] it does read.
-    reads: Vec<usize>,
+    /// Which of [`Prepared::variables`] it does read, each with its slot.
+    reads: Vec<(usize, usize)>,
+    is_new: Cell<bool>,
 }
 
 impl<'s> Prepared<'s> {
@@ -74,7 +78,7 @@ impl<'s> Prepared<'s> {
 
     /// The query, if the statement is one.
     #[inline]
-    pub fn query(&self, me: &Backend<'_>) -> Result<Option<Rc<Query>>, Refusal> {
+    pub fn query(&self, me: &Backend<'_>) -> Result<Option<Rc<Query>>, Fault> {
         let Some(dml) = self.dml() else { return Ok(None) };
         if let Some(bound) = self.bound.borrow().as_ref().filter(|bound| !bound.query.is_stale(me))
         {
@@ -84,18 +88,22 @@ impl<'s> Prepared<'s> {
     }
 
     #[cold]
-    fn bind(&self, me: &Backend<'_>, dml: &Dml) -> Result<Rc<Query>, Refusal> {
+    fn bind(&self, me: &Backend<'_>, dml: &Dml) -> Result<Rc<Query>, Fault> {
+        commands::check_premises(me, self.statement)?;
         let mut reads = Vec::new();
         let mut slot_of = |name: &str| {
             let position = self.variables.iter().position(|(known, _)| *known == name)?;
-            reads.push(position);
+            reads.push((position, self.variables[position].1));
             Some(self.variables[position].1)
         };
         let query = Rc::new(
             Query::bind(me, dml, &mut slot_of)
                 .map_err(|refusal| refusal.at(&self.statement.position))?,
         );
-        self.bound.replace(Some(Bound { query: query.clone(), reads }));
+        if let Some(error) = query.constant_error() {
+            return Err(error.into());
+        }
+        self.bound.replace(Some(Bound { query: query.clone(), reads, is_new: Cell::new(true) }));
         Ok(query)
     }
 
@@ -103,9 +111,15 @@ impl<'s> Prepared<'s> {
     #[inline]
     pub fn unset_variable(&self, is_unset: impl Fn(usize) -> bool) -> Option<&'s str> {
         let bound = self.bound.borrow();
-        let mut read =
-            bound.iter().flat_map(|bound| &bound.reads).map(|position| self.variables[*position]);
-        read.find(|(_, slot)| is_unset(*slot)).map(|(name, _)| name)
+        let (position, _) = bound.as_ref()?.reads.iter().find(|(_, slot)| is_unset(*slot))?;
+        Some(self.variables[*position].0)
+    }
+
+    /// The query, the first time that this is called after it was bound.
+    #[inline]
+    pub fn newly_bound(&self) -> Option<Rc<Query>> {
+        let bound = self.bound.borrow();
+        bound.as_ref().filter(|bound| bound.is_new.take()).map(|bound| bound.query.clone())
     }
 
     /// The result's columns, once it has been bound.
@@ -178,7 +192,10 @@ impl Backend<'_> {
                 self.control(command).await?;
                 commands::check_rollback(self)?;
             }
-            _ => Box::pin(commands::execute(self, kind, None)).await?,
+            _ => {
+                commands::check_premises(self, prepared.statement)?;
+                Box::pin(commands::execute(self, kind, None)).await?
+            }
         }
         Ok(Reply::default())
     }
@@ -194,6 +211,9 @@ impl Backend<'_> {
         self.begin_statement();
         let is_done = match &prepared.statement.kind {
             _ if self.phase() == Phase::Failed => Ok(false),
+            _ if let Err(refusal) = commands::check_premises(self, prepared.statement) => {
+                Err(refusal.into())
+            }
             StatementKind::Dml(dml) => match commands::load(self, dml, load).await {
                 Ok(false) => commands::forecast(self, dml).map(|()| false).map_err(Fault::from),
                 done => done,

@@ -116,8 +116,9 @@ impl Env for Backend {
         Ok(())
     }
 
-    fn sleep(&mut self, micros: i64) {
+    fn sleep(&mut self, micros: i64) -> Result<(), SqlError> {
         self.slept += micros;
+        Ok(())
     }
 
     fn server(&mut self, function: ServerFunction, args: &[Value]) -> Result<Value, SqlError> {

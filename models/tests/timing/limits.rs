@@ -56,12 +56,36 @@ fn a_time_of_zero_or_next_to_it_does_not_silently_mean_no_limit() {
 
 #[test]
 fn pauses_of_a_year_are_refused_before_they_are_simulated() {
-    for (flags, script) in [("-t 2 -R 1e-300", "SELECT 1;"), ("-T 1", "\\sleep 2000000000 s")] {
+    for (flags, script) in [
+        ("-t 2 -R 1e-300", "SELECT 1;"),
+        ("-T 1", "\\sleep 2000000000 s"),
+        ("-T 1", "SELECT pg_sleep(1e18);"),
+        ("-t 1", "SELECT pg_sleep('infinity');"),
+        ("-t 1", "SELECT pg_sleep_for('1000 years');"),
+        ("-t 1000", "-- pgsim: cpu=86400s\nSELECT 1;"),
+    ] {
         let failure = try_script(flags, script).unwrap_err();
         assert!(
             matches!(&failure, Failure::Refused(it) if it.message.contains("365 days")),
             "{failure}"
         );
+    }
+}
+
+#[test]
+fn an_endless_sleep_is_allowed_where_something_else_ends_it() {
+    assert!(
+        try_script("-T 0.01 --set event.idle.sql='SELECT pg_sleep(1e18)'", "SELECT 1;").is_ok()
+    );
+    let failure = try_script("-t 1 --set conf.statement_timeout=1s", "SELECT pg_sleep(1e18);");
+    assert!(failure.unwrap_err().to_string().contains("statement timeout"));
+}
+
+#[test]
+fn a_series_that_would_never_end_is_refused() {
+    for stop in ["1e18", "1000000000000000000"] {
+        let script = format!("SELECT count(*) FROM generate_series(1, {stop});");
+        assert!(try_script("-t 1", &script).unwrap_err().to_string().contains("generate_series"));
     }
 }
 

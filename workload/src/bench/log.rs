@@ -33,9 +33,18 @@ impl LogOptions {
         let share = |flag: &Given| {
             flag.number(|it| *it > 0.0 && *it <= 1.0, "give a share above 0 and up to 1")
         };
+        let aggregate_seconds: Option<u32> = interval.map(seconds).transpose()?;
+        if let Some((flag, interval)) = interval.zip(aggregate_seconds)
+            && let Some(time) = last("time").and_then(|it| it.value.trim().parse::<u32>().ok())
+            && !time.is_multiple_of(interval)
+        {
+            let message =
+                format!("the duration ({time}) is no multiple of the interval ({interval})");
+            return Err(flag.refuse(message, "give an interval that divides -T"));
+        }
         Ok(Some(Self {
             prefix: prefix.map_or("pgbench_log", |flag| &flag.value).to_owned(),
-            aggregate_seconds: interval.map(seconds).transpose()?,
+            aggregate_seconds,
             sampling_rate: rate.map(share).transpose()?,
         }))
     }

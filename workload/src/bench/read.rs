@@ -60,6 +60,11 @@ impl Workload {
         for assignment in workload.assignments.clone() {
             workload.load(&assignment, files)?;
         }
+        if let Some(flag) = named("progress-timestamp").next()
+            && workload.value_of("pgbench.progress").is_none()
+        {
+            return Err(flag.refuse("there are no progress lines to apply this to", "add -P"));
+        }
         workload.report.log = LogOptions::read(&given)?;
         workload.report.trace = TraceOptions::read(&given)?;
         if !setups.is_empty() {

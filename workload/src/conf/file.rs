@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
 
+use super::{Release, catalogue};
 use crate::files::{beside, normalise};
 use crate::source::unreadable;
 use crate::text::{excerpt, is_name_char, unquote};
@@ -25,6 +26,11 @@ pub(crate) fn read_files(
     entries.reverse();
     entries.retain(|entry| seen.insert(entry.name.clone()));
     entries.reverse();
+    for Assignment { name, value, position } in &entries {
+        let name = name.strip_prefix("conf.").unwrap_or(name);
+        let definition = Release::ALL.iter().rev().find_map(|it| catalogue::find(*it, name));
+        definition.map_or(Ok(()), |it| it.check_case(value)).map_err(|it| it.at(position))?;
+    }
     Ok(entries)
 }
 

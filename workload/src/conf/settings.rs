@@ -54,6 +54,11 @@ impl Settings {
         Ok(())
     }
 
+    /// Refuses a unit in the wrong case, as the server does and [`Self::set`] does not.
+    pub fn check_case(&self, name: &str, value: &str) -> Result<(), Refusal> {
+        self.definition(name).map_or(Ok(()), |definition| definition.check_case(value))
+    }
+
     /// Changes a setting as `SET` would, refusing those that a session cannot change.
     pub fn set_in_session(&mut self, name: &str, value: &str) -> Result<(), Refusal> {
         match self.definition(name) {
@@ -65,7 +70,7 @@ impl Settings {
                 format!("SET cannot change {name}"),
                 format!("put it in the --conf file, or use --set conf.{name}=VALUE"),
             )),
-            _ => self.set(name, value),
+            _ => self.check_case(name, value).and_then(|()| self.set(name, value)),
         }
     }
 

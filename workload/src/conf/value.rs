@@ -70,6 +70,16 @@ impl Definition {
         }
     }
 
+    /// The server minds the case of a unit, which pgsim's own `conf.NAME` does not.
+    pub(super) fn check_case(&self, text: &str) -> Result<(), Refusal> {
+        let Some((units, _)) = self.units() else { return Ok(()) };
+        let written = split_number(text, true).map_or("", |(_, unit)| unit);
+        match units.iter().find(|(unit, _)| unit.eq_ignore_ascii_case(written)) {
+            Some((unit, _)) if *unit != written => Err(self.invalid(text, format!("write {unit}"))),
+            _ => Ok(()),
+        }
+    }
+
     /// Prints as `SHOW` does: in the largest unit that leaves a whole number.
     pub(super) fn show(&self, value: &Value) -> String {
         match (value, self.units()) {

@@ -35,7 +35,11 @@ pub(super) enum Meta {
 pub(super) fn parse(line: &str) -> Result<Meta, Refusal> {
     // `5 --3` is 8, so `--` starts a comment only where it cannot be arithmetic.
     let comment = [line.find("--"), line.find("/*")].into_iter().flatten().min();
-    parse_bare(line).or_else(|refusal| parse_bare(&line[..comment.ok_or(refusal)?]))
+    parse_bare(line).or_else(|refusal| match parse_bare(&line[..comment.ok_or(refusal)?])? {
+        // 9.5 ignores what follows the unit.
+        sleep @ Meta::Action(Action::Sleep { .. }) => Ok(sleep),
+        _ => Err(Refusal::new("a meta-command takes no comment", "move it to a line of its own")),
+    })
 }
 
 fn parse_bare(line: &str) -> Result<Meta, Refusal> {

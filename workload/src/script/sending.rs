@@ -6,7 +6,7 @@
 use super::{Action, Query, Script};
 use crate::Refusal;
 use crate::sql::lexer::{LexemeKind, lexemes, variable_name_length};
-use crate::sql::{Dml, QueryBody, SelectItem, StatementKind};
+use crate::sql::{Dml, QueryBody, SelectItem, Statement, StatementKind};
 
 impl Script {
     /// `is_simple` says whether the protocol is the simple one.
@@ -14,12 +14,23 @@ impl Script {
         // `None` where it depends on a branch.
         let mut in_pipeline = Some(false);
         let mut branch_end = 0;
+        // Whether a query of the pipeline is sure to have left a transaction open.
+        let mut is_unsynced = false;
         for (at, command) in self.commands.iter().enumerate() {
             let is_certain = at >= branch_end;
             if is_certain {
-                let checked = check(&command.action, is_simple, in_pipeline);
+                let checked = check(&command.action, is_simple, in_pipeline)
+                    .and_then(|()| check_alone(&command.action, is_unsynced));
                 checked.map_err(|refusal| refusal.at(&command.position))?;
             }
+            is_unsynced = match &command.action {
+                Action::Sql(query) => {
+                    let is_query = |it: &Statement| matches!(it.kind, StatementKind::Dml(_));
+                    is_certain && in_pipeline == Some(true) && query.statements.iter().any(is_query)
+                }
+                Action::SyncPipeline | Action::EndPipeline | Action::StandIn { .. } => false,
+                _ => is_unsynced,
+            };
             match command.action {
                 Action::Branch { otherwise: target, .. } | Action::Jump { target } => {
                     branch_end = branch_end.max(target);
@@ -57,6 +68,18 @@ fn check(action: &Action, is_simple: bool, in_pipeline: Option<bool>) -> Result<
         ),
         (Action::Sql(query), _) if is_simple => check_captured_names(query),
         (Action::Sql(query), _) => check_parameters(query).and(check_captured_names(query)),
+        _ => Ok(()),
+    }
+}
+
+/// The statements of one message share a transaction, and so do those between a pipeline's syncs.
+fn check_alone(action: &Action, is_unsynced: bool) -> Result<(), Refusal> {
+    let Action::Sql(Query { statements, .. }) = action else { return Ok(()) };
+    match statements.iter().find_map(Statement::needs_own_transaction) {
+        Some(command) if is_unsynced || statements.len() > 1 => Err(Refusal::new(
+            format!("{command} cannot run inside a transaction block"),
+            "send it alone: without \\; and, in a pipeline, after \\syncpipeline",
+        )),
         _ => Ok(()),
     }
 }

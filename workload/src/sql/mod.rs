@@ -22,6 +22,7 @@ pub(crate) mod lexer;
 mod limits;
 mod lower;
 mod reader;
+mod spelling;
 mod tokens;
 mod utility;
 

@@ -5,8 +5,9 @@ use sqlparser::parser::{Parser, ParserError, ParserOptions};
 
 use super::lexer::{Lexeme, LexemeKind};
 use super::lower::{self, Lower};
-use super::{Expr, Name, Parsed, Placeholders, Statement, Type, advance, limits, tokens};
-use crate::{Position, Refusal};
+use super::{Expr, Name, Parsed, Placeholders, Premise, Statement, Type};
+use super::{advance, limits, spelling, tokens};
+use crate::{Position, Refusal, Release};
 
 pub(super) struct Reader<'a> {
     text: &'a str,
@@ -17,6 +18,7 @@ pub(super) struct Reader<'a> {
     position: &'a Position,
     placeholders: Placeholders,
     notes: Vec<String>,
+    premises: Vec<Premise>,
 }
 
 impl<'a> Reader<'a> {
@@ -26,7 +28,15 @@ impl<'a> Reader<'a> {
         position: &'a Position,
         placeholders: Placeholders,
     ) -> Self {
-        Self { text, lexemes, at: 0, position, placeholders, notes: Vec::new() }
+        Self {
+            text,
+            lexemes,
+            at: 0,
+            position,
+            placeholders,
+            notes: Vec::new(),
+            premises: Vec::new(),
+        }
     }
 
     pub fn whole_statement(mut self) -> Parsed<Statement> {
@@ -44,11 +54,26 @@ impl<'a> Reader<'a> {
                 return Err(refusal.at(&self.position_of(word)));
             }
         }
+        if let Some((string, refusal)) = spelling::adjacent_string(self.text, self.lexemes) {
+            return Err(refusal.at(&self.position_of(string)));
+        }
+        if let Some((number, refusal)) = spelling::junk_after_number(self.lexemes) {
+            self.presume(Premise::Until(Release::V14, refusal.at(&self.position_of(number))));
+        }
         let kind = self.statement()?;
         if !self.at_end() {
             return Err(self.expected("the end of the statement"));
         }
-        Ok(Statement { kind, position: self.position.clone(), notes: self.notes })
+        let Self { notes, premises, .. } = self;
+        Ok(Statement { kind, position: self.position.clone(), notes, premises })
+    }
+
+    pub fn presume(&mut self, premise: Premise) {
+        self.premises.push(premise);
+    }
+
+    pub fn retract(&mut self, is_void: impl Fn(&Premise) -> bool) {
+        self.premises.retain(|premise| !is_void(premise));
     }
 
     /// Says what a clause that the syntax tree leaves out would have done.
@@ -289,7 +314,7 @@ impl<'a> Reader<'a> {
         refusal.at(&self.position_of(&self.lexemes[self.at.min(self.lexemes.len() - 1)]))
     }
 
-    fn position_of(&self, lexeme: &Lexeme<'_>) -> Position {
+    pub fn position_of(&self, lexeme: &Lexeme<'_>) -> Position {
         advance(self.position, &self.text[self.lexemes[0].offset..lexeme.offset])
     }
 }

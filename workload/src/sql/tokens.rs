@@ -40,6 +40,10 @@ pub(super) const LOCK_STRENGTHS: [(&str, LockStrength); 4] = [
 /// The longest identifier, in bytes (`NAMEDATALEN - 1`).
 const NAME_BYTES: usize = 63;
 
+pub(super) fn may_be_keyword(word: &str) -> bool {
+    KEYWORDS.binary_search(&word).is_ok()
+}
+
 /// The identifier that a word or a quoted name stands for.
 pub(super) fn identifier(lexeme: &Lexeme<'_>) -> Option<String> {
     let mut name = match lexeme.kind {
@@ -180,7 +184,7 @@ impl<'a> Writer<'a> {
                 next.is_some_and(|it| it.kind == LexemeKind::String)
                     || precedes(&["year", "month", "day", "hour", "minute", "second"])
             }
-            _ => KEYWORDS.binary_search(&word).is_ok(),
+            _ => may_be_keyword(word),
         }
     }
 

@@ -83,8 +83,8 @@ fn a_line_is_a_command_only_where_nothing_else_makes_sense() {
 }
 
 #[test]
-fn setrandom_and_comments_are_other_spellings_of_set() {
-    assert_eq!(value("\\setrandom a -5 :n"), value("\\set a random(-5, :n) -- any of them"));
+fn setrandom_is_another_spelling_of_set() {
+    assert_eq!(value("\\setrandom a -5 :n"), value("\\set a random(-5, :n)"));
     assert_eq!(value("\\setrandom a 1 9 GAUSSIAN 2.5"), value("\\set a random_gaussian(1,9,2.5)"));
 }
 

@@ -103,3 +103,10 @@ fn faulty_lines_are_refused_with_their_place() {
         assert_refused(read("--conf c", &[("c", text)]), words);
     }
 }
+
+#[test]
+fn a_file_must_spell_a_unit_as_the_server_does() {
+    let conf = |text| read("--conf c", &[("c", text)]);
+    assert_refused(conf("jit = off\nwork_mem = 8mb"), "c:2: \"8mb\" is not a valid value");
+    assert!(conf("work_mem = 8mb\nwork_mem = 8MB\napplication_name = 8mb").is_ok());
+}

@@ -9,7 +9,8 @@ use crate::postgres::catalog::{Check, Column, Table};
 use crate::postgres::compression::Method;
 use crate::postgres::datum::{Coercion, Storage, Type};
 use crate::postgres::expr::{
-    Expr, SequenceOp, Volatility, bind_as, bind_condition, coerce, resolve_type, unknown_function,
+    Expr, SequenceOp, Volatility, bind_as, bind_condition, check_collatable, coerce, resolve_type,
+    unknown_function,
 };
 use crate::postgres::ids::RelationId;
 use crate::postgres::query::TableScope;
@@ -32,6 +33,7 @@ pub fn push(table: &mut Table, column: Column, ty: Type) -> Result<usize, Refusa
 /// Adds a column with all but its own default, which may read the columns after it.
 pub fn add(me: &Backend<'_>, table: &mut Table, written: &sql::Column) -> Result<usize, Refusal> {
     let ty = resolve_type(&written.data_type, &mut TableScope::empty(me))?;
+    written.collation.iter().try_for_each(|_| check_collatable(&ty))?;
     let collated = is_collated(me, &ty, written.collation.as_deref());
     let column = Column {
         name: written.name.clone(),

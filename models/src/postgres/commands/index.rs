@@ -17,6 +17,8 @@ use crate::postgres::query::TableScope;
 use crate::postgres::session::Fault;
 
 const MAX_COLUMNS: usize = 32;
+/// Any other comes with an extension.
+const METHODS: [&str; 6] = ["btree", "hash", "gist", "spgist", "gin", "brin"];
 
 pub async fn create(me: &Backend<'_>, create: &CreateIndex) -> Result<(), Fault> {
     if create.concurrently {
@@ -38,6 +40,7 @@ pub fn bind(
     definition: &IndexDefinition,
     name: Option<String>,
 ) -> Result<Index, Refusal> {
+    check_method(me, definition)?;
     let definition = &modelled(me, definition);
     let scope = &mut TableScope::new(me, table);
     let (mut values, mut types) = (Vec::new(), Vec::new());
@@ -74,6 +77,20 @@ pub fn bind(
         is_constraint: false,
         parent: None,
     })
+}
+
+fn check_method(me: &Backend<'_>, definition: &IndexDefinition) -> Result<(), Refusal> {
+    let method = definition.method.as_str();
+    let lacking = match method {
+        "hash" | "spgist" if definition.keys.len() > 1 => "several columns",
+        "hash" | "gin" | "brin" if !definition.include.is_empty() => "INCLUDE",
+        // `rtree` is an old name of `gist`.
+        _ if METHODS.contains(&method) || method == "rtree" || me.db().catalog.is_incomplete => {
+            return Ok(());
+        }
+        _ => return Err(Refusal::unknown("access method", method, METHODS)),
+    };
+    Err(Refusal::new(format!("a {method} index cannot have {lacking}"), "use a B-tree"))
 }
 
 /// An index that pgsim cannot fill is taken as one of another kind on the columns that it reads.

@@ -18,6 +18,7 @@ mod maintenance;
 mod names;
 mod options;
 mod partition;
+mod premises;
 mod rewrite;
 mod sequence;
 mod settings;
@@ -27,8 +28,10 @@ mod verify;
 
 pub use copy::CopyData;
 pub use load::{forecast, load};
+pub use names::unknown_table;
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{StatementKind, Target, Unmodelled};
+pub use premises::check as check_premises;
 pub use settings::{reload, set};
 
 use super::Backend;
@@ -54,9 +57,15 @@ pub async fn execute(
         StatementKind::Vacuum(options) => Box::pin(maintenance::vacuum(me, options)).await?,
         StatementKind::Analyze { tables } => Box::pin(maintenance::analyze(me, tables)).await?,
         StatementKind::Checkpoint => Box::pin(me.server.background.checkpoint_now(me)).await,
-        StatementKind::NoEffect { what } => note_no_effect(me, what),
+        StatementKind::NoEffect { what } => {
+            premises::skipped(me, what);
+            note_no_effect(me, what);
+        }
         StatementKind::Unmodelled(definition) => skip(me, definition)?,
-        _ if is_about_view(me, statement) => note_no_effect(me, "altering or indexing a view"),
+        _ if is_about_view(me, statement) => {
+            premises::skipped(me, "ALTER VIEW");
+            note_no_effect(me, "altering or indexing a view");
+        }
         _ => {
             if me.is_read_only() {
                 let message = "cannot change a definition in a read-only transaction";
@@ -149,6 +158,7 @@ fn note_no_effect(me: &Backend<'_>, what: &str) {
 fn skip(me: &Backend<'_>, definition: &Unmodelled) -> Result<(), Refusal> {
     let note = match definition {
         Unmodelled::Function(name) => {
+            me.db_mut().catalog.functions.insert(name.name.clone());
             format!("the function {name} is skipped, and cannot be called")
         }
         Unmodelled::View(name) => {

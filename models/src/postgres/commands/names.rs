@@ -26,7 +26,17 @@ pub fn unknown(me: &Backend<'_>, kind: &str, name: &Name) -> Refusal {
         true => bare.clone(),
         false => format!("{schema}.{bare}"),
     };
-    Refusal::unknown(kind, &name.to_string(), me.db().catalog.relations.keys().map(spell))
+    let known: Vec<String> = me.db().catalog.relations.keys().map(spell).collect();
+    match kind {
+        "table" => unknown_table(name, &known),
+        _ => Refusal::unknown(kind, &name.to_string(), known),
+    }
+}
+
+pub fn unknown_table(name: &Name, known: &[String]) -> Refusal {
+    let mut refusal = Refusal::unknown("table", &name.to_string(), known);
+    refusal.remedy += "; --setup FILE makes your own tables, and --init='-s 1' pgbench's";
+    refusal
 }
 
 pub fn wrong_kind(name: &Name, kind: &str) -> Refusal {

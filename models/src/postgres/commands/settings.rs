@@ -42,7 +42,9 @@ pub fn set(
     }
     let mut after = before.clone();
     match (value, scope) {
-        (Some(value), SetScope::System) => after.set(name, value)?,
+        (Some(value), SetScope::System) => {
+            after.check_case(name, value).and_then(|()| after.set(name, value))?
+        }
         (Some(value), _) => after.set_in_session(name, value)?,
         (None, _) => after.reset(name, &defaults(me, scope))?,
     }

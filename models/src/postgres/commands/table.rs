@@ -191,6 +191,10 @@ fn begin(
     persistence: Persistence,
     has_storage: bool,
 ) -> Result<Table, Refusal> {
+    // A table's rows have a type of its name.
+    if me.db().catalog.types.contains_key(&key) {
+        return Err(names::exists("type", &key.1));
+    }
     let contents = if has_storage { Contents::Heap(Heap::new(0)) } else { Contents::Nothing };
     let name = key.1.clone();
     let id = names::create(me, key, persistence == Persistence::Logged, contents)?;

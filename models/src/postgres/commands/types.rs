@@ -21,11 +21,12 @@ pub fn create_schema(me: &Backend<'_>, name: &str, if_not_exists: bool) -> Resul
 
 fn create(me: &Backend<'_>, name: &Name, ty: Type) -> Result<Key, Refusal> {
     let key = names::place(me, name)?;
-    let types = &mut me.db_mut().catalog.types;
-    if types.contains_key(&key) {
+    let catalog = &mut me.db_mut().catalog;
+    let is_table = catalog.relations.get(&key).is_some_and(|id| catalog.tables.contains_key(id));
+    if is_table || catalog.types.contains_key(&key) {
         return Err(names::exists("type", &name.name));
     }
-    types.insert(key.clone(), ty);
+    catalog.types.insert(key.clone(), ty);
     Ok(key)
 }
 

@@ -26,6 +26,8 @@ pub enum ErrorKind {
     DatatypeMismatch,
     UndefinedObject,
     LimitExceeded,
+    /// pgsim's own limit on simulated time.
+    PastHorizon,
     NotInPrerequisiteState,
     LockNotAvailable,
     QueryCanceled,
@@ -54,7 +56,7 @@ impl ErrorKind {
             Self::Deadlock => "40P01",
             Self::DatatypeMismatch => "42804",
             Self::UndefinedObject => "42704",
-            Self::LimitExceeded => "54000",
+            Self::LimitExceeded | Self::PastHorizon => "54000",
             Self::NotInPrerequisiteState => "55000",
             Self::LockNotAvailable => "55P03",
             Self::QueryCanceled => "57014",

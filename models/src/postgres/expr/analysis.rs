@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use super::{ArithmeticOp, CostClass, Expr, Volatility};
+use super::{ArithmeticOp, CostClass, Detached, Expr, SqlError, Volatility};
 use crate::postgres::datum::Type;
 
 /// How many operators of each class one evaluation runs, at most.
@@ -66,6 +66,21 @@ impl Expr {
             Self::Call { function, .. } => function.volatility(),
             Self::Sequence { .. } | Self::Server { .. } => Volatility::Volatile,
             _ => Volatility::Immutable,
+        }
+    }
+
+    /// The error that the server's planner meets when it folds the constants. It may skip a part of a
+    /// `CASE` or its kin, so those are left to fail if they are reached.
+    pub fn constant_error(&self) -> Option<SqlError> {
+        let children = self.children();
+        if matches!(self, Self::Case { .. } | Self::Coalesce(_) | Self::And(_) | Self::Or(_)) {
+            None
+        } else if matches!(self, Self::Arithmetic { .. })
+            && children.iter().all(|child| child.as_constant().is_some())
+        {
+            self.eval(&[], &mut Detached).err()
+        } else {
+            children.into_iter().find_map(Self::constant_error)
         }
     }
 

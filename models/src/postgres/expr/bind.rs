@@ -3,7 +3,7 @@
 use pgsim_workload::{Refusal, sql};
 
 use super::coerce::{coerce, unify};
-use super::{Bound, Expr, Scope, call, operator};
+use super::{Bound, Expr, Scope, Usage, call, operator};
 use crate::postgres::datum::{Coercion, Numeric, Precision, Type, Value};
 
 /// Binds an expression. A bare string or NULL has [`Type::Unknown`], and a bare variable
@@ -15,7 +15,11 @@ pub fn bind(expr: &sql::Expr, scope: &mut dyn Scope) -> Result<Bound, Refusal> {
     let condition = |expr: Expr| Ok((expr, Type::Bool));
     match expr {
         sql::Expr::Literal(literal) => bind_literal(literal),
-        sql::Expr::Variable(name) => Ok((Expr::Parameter(scope.variable(name)?), Type::Variable)),
+        sql::Expr::Variable(name) => {
+            let slot = scope.variable(name)?;
+            scope.uses(expr, Usage::Value);
+            Ok((Expr::Parameter(slot), Type::Variable))
+        }
         sql::Expr::Template(pieces) => bind_template(pieces, scope),
         sql::Expr::Column { table, name } => scope.column(table.as_deref(), name),
         sql::Expr::Negate(value) => operator::negate(bind(value, scope)?),
@@ -39,6 +43,10 @@ pub fn bind(expr: &sql::Expr, scope: &mut dyn Scope) -> Result<Bound, Refusal> {
         }
         sql::Expr::Collate { value, collation } => bind_collate(value, collation, scope),
         sql::Expr::Call(call) => call::bind_call(call, scope),
+        sql::Expr::Array(elements) if elements.is_empty() => Err(Refusal::new(
+            "the type of an empty array cannot be determined",
+            "cast it, as in ARRAY[]::integer[]",
+        )),
         sql::Expr::Array(elements) => call::builtin("array[]", bind_all(elements, scope)?),
         sql::Expr::Subquery(_)
         | sql::Expr::ArrayQuery(_)
@@ -57,6 +65,7 @@ pub fn bind(expr: &sql::Expr, scope: &mut dyn Scope) -> Result<Bound, Refusal> {
 
 /// Binds an expression whose value is to be stored in a column of type `ty`.
 pub fn bind_as(expr: &sql::Expr, ty: &Type, scope: &mut dyn Scope) -> Result<Expr, Refusal> {
+    scope.uses(expr, Usage::As(ty.clone()));
     bind_to(expr, ty, Coercion::Assignment, scope)
 }
 
@@ -136,7 +145,14 @@ fn bind_collate(
     if !["c", "posix", "default"].contains(&collation.to_ascii_lowercase().as_str()) {
         scope.note(format!("COLLATE \"{collation}\": text is ordered by its bytes"));
     }
-    bind(value, scope)
+    bind(value, scope).and_then(|bound| check_collatable(&bound.1).map(|()| bound))
+}
+
+pub fn check_collatable(ty: &Type) -> Result<(), Refusal> {
+    if ty.element().unwrap_or(ty).is_string() || ty.is_untyped() {
+        return Ok(());
+    }
+    Err(Refusal::new(format!("type {ty} has no collations"), "leave COLLATE out"))
 }
 
 fn bind_case(

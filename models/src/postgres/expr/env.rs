@@ -81,7 +81,9 @@ pub trait Env {
     }
 
     /// Evaluation does not wait; the backend owes this long a sleep.
-    fn sleep(&mut self, _micros: i64) {}
+    fn sleep(&mut self, _micros: i64) -> Result<(), SqlError> {
+        Ok(())
+    }
 
     fn server(&mut self, _function: ServerFunction, _args: &[Value]) -> Result<Value, SqlError> {
         no_backend()

@@ -6,7 +6,7 @@ use pgsim_workload::sql::{self, BinaryOp};
 
 use super::bind::{bind, bind_all};
 use super::coerce::{coerce, common_type};
-use super::{ArithmeticOp, Bound, CompareOp, Expr, Scope, call};
+use super::{ArithmeticOp, Bound, CompareOp, Expr, Scope, Usage, call};
 use crate::postgres::datum::{Coercion, Type, Value};
 
 pub(super) fn bind_binary(
@@ -15,7 +15,30 @@ pub(super) fn bind_binary(
     right: &sql::Expr,
     scope: &mut dyn Scope,
 ) -> Result<Bound, Refusal> {
-    apply_to_fields(op, bind_fields(left, scope)?, bind_fields(right, scope)?)
+    let fields = [bind_fields(left, scope)?, bind_fields(right, scope)?];
+    for (side, other) in [(left, &fields[1]), (right, &fields[0])] {
+        if let [other] = &other[..]
+            && let Some(usage) = usage(op, other)
+        {
+            scope.uses(side, usage);
+        }
+    }
+    let [left, right] = fields;
+    apply_to_fields(op, left, right)
+}
+
+/// How an operator uses one operand, if that follows from the `other`.
+fn usage(op: &BinaryOp, other: &Bound) -> Option<Usage> {
+    use BinaryOp::*;
+    match (op, other) {
+        (Concat | Other(_), _) => None,
+        (Add | Subtract | Multiply | Divide | Modulo, (Expr::Parameter(_), Type::Variable)) => {
+            Some(Usage::WithVariable)
+        }
+        (_, (_, ty)) if ty.is_untyped() => None,
+        (Add | Subtract | Multiply | Divide | Modulo, (_, ty)) => Some(Usage::As(ty.clone())),
+        (_, (_, ty)) => Some(Usage::ComparedWith(ty.clone())),
+    }
 }
 
 /// A row's fields, or any other expression alone.
@@ -160,6 +183,10 @@ fn concatenate(left: Bound, right: Bound) -> Result<Bound, Refusal> {
     if name != "||" {
         return call::builtin(name, vec![left, right]);
     }
+    if both(|ty| !ty.is_string() && !ty.is_untyped()) {
+        let message = format!("the operator || does not take ({}, {})", left.1, right.1);
+        return Err(Refusal::new(message, "cast one side to text"));
+    }
     let mut parts = Vec::new();
     for bound in [left, right] {
         match bound {
@@ -213,7 +240,14 @@ pub(super) fn bind_in_list(
     if list.len() == 1 || matches!(value, sql::Expr::Row(_)) {
         return bind_each(&BinaryOp::Eq, value, list, scope).map(Expr::or);
     }
-    let (value, list) = comparable(bind(value, scope)?, bind_all(list, scope)?)?;
+    let value = bind(value, scope)?;
+    // A literal among them could widen the type that the others get.
+    if list.iter().all(|item| matches!(item, sql::Expr::Variable(_)))
+        && let Some(usage) = usage(&BinaryOp::Eq, &value)
+    {
+        list.iter().for_each(|item| scope.uses(item, usage.clone()));
+    }
+    let (value, list) = comparable(value, bind_all(list, scope)?)?;
     Ok(Expr::InList { value: Box::new(value), list }.folded())
 }
 

@@ -8,6 +8,17 @@ use crate::postgres::ids::RelationId;
 
 const NOTHING: [&str; 0] = [];
 
+/// How an expression is used, which limits what a pgbench variable in its place may hold.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Usage {
+    Value,
+    /// It is assigned to, or reckoned with, a value of this type.
+    As(Type),
+    ComparedWith(Type),
+    /// In arithmetic with another variable.
+    WithVariable,
+}
+
 /// The statement around an expression. By default nothing is in scope.
 pub trait Scope {
     /// Usually an [`Expr::Column`](super::Expr::Column); an outer query's may be a parameter.
@@ -19,6 +30,8 @@ pub trait Scope {
     fn variable(&mut self, name: &str) -> Result<usize, Refusal> {
         Err(Refusal::unknown("variable", name, NOTHING))
     }
+
+    fn uses(&mut self, _expr: &sql::Expr, _usage: Usage) {}
 
     /// An enum or a domain. If this fails, the rarer built-in types are tried.
     fn named_type(&mut self, name: &sql::Name) -> Result<Type, Refusal> {

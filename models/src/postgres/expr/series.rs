@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pgsim_workload::{Refusal, sql};
 
 use super::bind::bind_all;
-use super::{Bound, Env, Expr, Scope, coerce, common_type};
+use super::{Bound, Detached, Env, Expr, Scope, coerce, common_type};
 use crate::postgres::datum::{Coercion, Interval, Numeric, SqlError, Type, Value};
 
 const NAMES: [&str; 2] = ["generate_series", "unnest"];
@@ -64,6 +64,17 @@ impl SetFunction {
             .zip([&ty, &ty, &step])
             .map(|(arg, to)| coerce(arg, to, Coercion::Implicit));
         Ok(Self { args: args.collect::<Result<_, _>>()?, ty })
+    }
+
+    /// How many rows it gives, if its arguments are constants.
+    pub fn constant_rows(&self) -> Option<u64> {
+        let values = self.args.iter().map(Expr::as_constant).collect::<Option<Vec<_>>>()?;
+        let uneven = || {
+            let [start, stop, step] =
+                [0, 1, 2].map(|at| Some(values.get(at)?.as_numeric()?.to_f64()));
+            Some(((stop? - start?) / step? + 1.0) as u64)
+        };
+        self.open(&[], &mut Detached).ok()?.remaining().or_else(uneven)
     }
 
     /// Evaluates the arguments.

@@ -6,9 +6,10 @@ use super::server_functions;
 use super::write::check_may_write;
 use crate::postgres::Backend;
 use crate::postgres::backend::Debt;
-use crate::postgres::datum::{SqlError, Value};
+use crate::postgres::datum::{ErrorKind, SqlError, Value};
 use crate::postgres::expr::{Clock, Env, ServerFunction};
 use crate::postgres::ids::RelationId;
+use crate::postgres::locks::statement_timeout;
 
 /// Evaluation borrows the database, so the caller must not. After a volatile expression the caller
 /// [settles](Backend::settle).
@@ -61,8 +62,22 @@ impl Env for Context<'_, '_> {
         self.me.setval(sequence, value, is_called)
     }
 
-    fn sleep(&mut self, micros: i64) {
-        self.me.owe(Debt::Sleep(Nanos::from_micros(micros.clamp(0, 1 << 50) as u64)));
+    /// The server's processes tick all through a sleep, so an endless one is an endless simulation.
+    fn sleep(&mut self, micros: i64) -> Result<(), SqlError> {
+        let (me, length) = (self.me, Nanos::from_micros(micros.clamp(0, 1 << 50) as u64));
+        let (end, deadline, horizon) =
+            (me.now() + length, me.statement_deadline(), me.horizon.get());
+        if end.min(deadline) >= horizon.at {
+            if !horizon.is_awaited {
+                me.owe(Debt::Sleep(horizon.at.since(me.now())));
+            }
+            let message = "pg_sleep would add 365 days or more to the run";
+            return Err(SqlError::new(ErrorKind::PastHorizon, message));
+        } else if end >= deadline && !me.clock_on() {
+            return Err(statement_timeout());
+        }
+        me.owe(Debt::Sleep(length));
+        Ok(())
     }
 
     fn server(&mut self, function: ServerFunction, args: &[Value]) -> Result<Value, SqlError> {

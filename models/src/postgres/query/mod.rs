@@ -29,9 +29,10 @@ pub use write::{Writer, check_may_write};
 use self::cache::Plans;
 use self::plan::Plan;
 use self::run::Run;
-use self::tree::Tree;
+use self::tree::{Action, Statement, Tree};
 use super::Backend;
 use super::datum::{SqlError, Type, Value};
+use super::expr::{Expr, Usage};
 use crate::accounts::Op;
 
 /// Which of a statement's result rows its caller wants back.
@@ -91,6 +92,27 @@ impl Query {
     /// The names and types of the result's columns.
     pub fn columns(&self) -> Vec<(String, Type)> {
         self.tree.root.outputs().columns()
+    }
+
+    /// What is done with pgbench's variables, by name.
+    pub fn usages(&self) -> &[(String, Usage)] {
+        &self.tree.usages
+    }
+
+    /// An error among the constants of the outermost level, which needs no row to happen.
+    pub fn constant_error(&self) -> Option<SqlError> {
+        let Statement { select, change } = &self.tree.root;
+        let stored = match change.as_ref().map(|change| &change.action) {
+            Some(Action::Insert(row, _)) => row.iter().collect(),
+            Some(Action::Update(_, assignments)) => assignments.iter().map(|it| &it.1).collect(),
+            _ => Vec::new(),
+        };
+        select
+            .outputs
+            .exprs()
+            .chain(&select.conditions)
+            .chain(stored)
+            .find_map(Expr::constant_error)
     }
 
     /// The latest plan, in one line of EXPLAIN's words; `None` if it reads no table.

@@ -14,7 +14,9 @@ use super::terms::implies;
 use crate::postgres::btree::Order;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::{Type, Value};
-use crate::postgres::expr::{Aggregate, Bound, Expr, ServerFunction, SetFunction, Volatility};
+use crate::postgres::expr::{
+    Aggregate, Bound, Expr, ServerFunction, SetFunction, Usage, Volatility,
+};
 use crate::postgres::ids::{RelationId, Tid};
 use crate::postgres::locks::LockMode;
 
@@ -30,6 +32,8 @@ pub struct Tree {
     /// Every mention of a table, and the lock that it takes.
     pub tables: Vec<(Placed, LockMode)>,
     pub has_parameters: bool,
+    /// What is done with pgbench's variables, by name.
+    pub usages: Vec<(String, Usage)>,
 }
 
 #[derive(Clone, Default)]

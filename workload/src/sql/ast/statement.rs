@@ -4,7 +4,7 @@ use super::{
     AlterTable, Constraint, CreateIndex, CreateTable, CreateTableAs, Dml, Expr, Name,
     SequenceOptions, Type,
 };
-use crate::Position;
+use crate::{Position, Refusal, Release};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement {
@@ -13,6 +13,37 @@ pub struct Statement {
     pub position: Position,
     /// About its clauses that have no effect.
     pub notes: Vec<String>,
+    pub premises: Vec<Premise>,
+}
+
+/// What must hold for the server to take a statement, though `kind` leaves out the words that say so.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Premise {
+    /// A table, sequence or view of this name exists.
+    Relation(Name),
+    /// If this is a table, it has that column.
+    Column(Name, String),
+    View(Name),
+    /// A function, procedure or aggregate of this name has been defined.
+    Function(String),
+    /// One of these is a schema. In `a.b.c` that may be either of the first two.
+    Schema(Vec<String>),
+    Setting(String),
+    /// No transaction block is open around this command.
+    OutsideBlock(String),
+    /// The releases after this one refuse it.
+    Until(Release, Refusal),
+}
+
+impl Statement {
+    /// Its name, if it is a command that needs a transaction of its own.
+    pub fn needs_own_transaction(&self) -> Option<&str> {
+        let named = self.premises.iter().find_map(|premise| match premise {
+            Premise::OutsideBlock(command) => Some(command.as_str()),
+            _ => None,
+        });
+        named.or(matches!(self.kind, StatementKind::Vacuum(_)).then_some("VACUUM"))
+    }
 }
 
 /// A table that a command names.

@@ -43,6 +43,12 @@ impl Lower {
         if name == "count" && list.args.is_empty() {
             return Err(Refusal::new("count() has nothing to count", "write count(*)"));
         }
+        if name != "count"
+            && matches!(list.args[..], [sp::FunctionArg::Unnamed(sp::FunctionArgExpr::Wildcard)])
+        {
+            let message = format!("{name}(*) is not valid: only count takes a star");
+            return Err(Refusal::new(message, "name a column, or leave the star out"));
+        }
         let mut order_by = Vec::new();
         for clause in &list.clauses {
             let sp::FunctionArgumentClause::OrderBy(keys) = clause else {

@@ -48,6 +48,10 @@ impl Lower {
         if insert.overriding == Some(sp::InsertOverriding::User) {
             return Err(unsupported("OVERRIDING USER VALUE"));
         }
+        if let Some(bare) = insert.table_alias.as_ref().filter(|it| !it.explicit) {
+            let message = format!("syntax error at \"{}\"", bare.alias.value);
+            return Err(Refusal::new(message, "an INSERT's table takes an alias only after AS"));
+        }
         let table = name(table)?;
         Ok(Dml::Insert(Box::new(Insert {
             with,

@@ -55,11 +55,17 @@ impl Reader<'_> {
                 })
             }
             _ => {
-                let actions = self.list(Self::alter_action)?;
+                let actions = self.list(|reader| reader.alter_action(&name))?;
+                if actions.iter().any(|it| matches!(it, AlterAction::AddColumn { .. })) {
+                    self.retract(|premise| matches!(premise, Premise::Column(..)));
+                }
                 Ok(match &actions[0] {
                     AlterAction::NoEffect(what)
                         if actions.iter().all(|it| matches!(it, AlterAction::NoEffect(_))) =>
                     {
+                        if !if_exists && matches!(object, "table" | "sequence") {
+                            self.presume(Premise::Relation(name));
+                        }
                         self.no_effect(&format!("alter {object} {what}"))
                     }
                     _ => StatementKind::AlterTable(AlterTable { name, if_exists, only, actions }),
@@ -90,7 +96,7 @@ impl Reader<'_> {
         AlterAction::NoEffect(words.to_uppercase())
     }
 
-    fn alter_action(&mut self) -> Parsed<AlterAction> {
+    fn alter_action(&mut self, table: &Name) -> Parsed<AlterAction> {
         if let Some(words) = self.eat_any(INERT_ACTIONS) {
             return Ok(self.inert_action(words));
         }
@@ -108,7 +114,7 @@ impl Reader<'_> {
         Ok(match verb {
             "add" => self.add()?,
             "drop" => self.drop_part()?,
-            "alter" => self.alter_column()?,
+            "alter" => self.alter_column(table)?,
             "rename" => self.rename()?,
             "set logged" => AlterAction::SetPersistence(Persistence::Logged),
             "set unlogged" => AlterAction::SetPersistence(Persistence::Unlogged),
@@ -163,11 +169,12 @@ impl Reader<'_> {
         })
     }
 
-    fn alter_column(&mut self) -> Parsed<AlterAction> {
+    fn alter_column(&mut self, table: &Name) -> Parsed<AlterAction> {
         self.eat("column");
         // An index's columns go by number.
         let name = self.value()?;
         if self.sees_any(&["set statistics", "set (", "reset ("]) {
+            self.presume(Premise::Column(table.clone(), name));
             return Ok(self.inert_action("alter column set statistics"));
         }
         #[rustfmt::skip]

@@ -1,5 +1,6 @@
 //! `TRUNCATE`, `VACUUM`, `ANALYZE`, `CLUSTER` and `REINDEX`.
 
+use crate::Release;
 use crate::sql::*;
 
 #[rustfmt::skip]
@@ -21,8 +22,20 @@ impl Reader<'_> {
 
     pub(super) fn vacuum(&mut self) -> Parsed<StatementKind> {
         let mut options = self.options_of("VACUUM", VACUUM_OPTIONS, INERT_VACUUM_OPTIONS)?;
-        while let Some(word) = self.eat_any(&["full", "freeze", "verbose", "analyze", "analyse"]) {
-            options.0.push((word.to_owned(), "true".to_owned()));
+        // Without parentheses they have this order.
+        for word in ["full", "freeze", "verbose", "analyze", "analyse"] {
+            if self.eat(word) {
+                options.0.push((word.to_owned(), "true".to_owned()));
+            }
+        }
+        if self.sees_any(&["full", "freeze", "verbose", "analyze", "analyse"]) {
+            let message = "syntax error: the options of VACUUM are out of order";
+            let refusal =
+                self.here(Refusal::new(message, "write VACUUM FULL FREEZE VERBOSE ANALYZE"));
+            if !self.eat("verbose") {
+                return Err(refusal);
+            }
+            self.presume(Premise::Until(Release::V10, refusal));
         }
         if options.is_on("only_database_stats")? || options.switch("process_main")? == Some(false) {
             return Ok(self.no_effect("vacuum without the tables themselves"));
@@ -55,8 +68,12 @@ impl Reader<'_> {
         }
         self.list(|reader| {
             let table = reader.target()?;
-            if takes_columns && !reader.optional_columns()?.is_empty() {
+            let columns = if takes_columns { reader.optional_columns()? } else { Vec::new() };
+            if !columns.is_empty() {
                 reader.note("ANALYZE takes all of a table's columns, whichever are named");
+            }
+            for column in columns {
+                reader.presume(Premise::Column(table.name.clone(), column));
             }
             Ok(table)
         })

@@ -6,6 +6,7 @@ mod copy;
 mod index;
 mod maintenance;
 mod options;
+mod premises;
 mod reserved;
 mod sequence;
 mod session;
@@ -76,6 +77,7 @@ impl<'a> Reader<'a> {
             return self.dml_statement();
         }
         if let Some(words) = self.eat_any(WITHOUT_EFFECT) {
+            self.presume_subject(words);
             return Ok(self.no_effect(words));
         }
         if let Some(transaction) = self.transaction()? {
@@ -86,7 +88,10 @@ impl<'a> Reader<'a> {
             ("copy", Self::copy),
             ("set", Self::set),
             ("reset", |reader| reader.reset(SetScope::Session)),
-            ("discard all", |_| Ok(StatementKind::ResetAll { scope: SetScope::Session })),
+            ("discard all", |reader| {
+                reader.presume(Premise::OutsideBlock("DISCARD ALL".into()));
+                Ok(StatementKind::ResetAll { scope: SetScope::Session })
+            }),
             ("lock", Self::lock),
             ("create", Self::create),
             ("alter", Self::alter),
@@ -141,6 +146,11 @@ impl<'a> Reader<'a> {
     }
 
     fn query_tree(&mut self, length: usize) -> Parsed<Box<sp::Query>> {
+        let lexemes = &self.rest()[..length];
+        if let Some((label, refusal)) = spelling::bare_label(lexemes) {
+            return Err(refusal.at(&self.position_of(label)));
+        }
+        spelling::schemas(lexemes).into_iter().for_each(|premise| self.presume(premise));
         self.delegate(length, |parser| parser.parse_query())
     }
 
@@ -201,6 +211,7 @@ impl<'a> Reader<'a> {
             return Err(self.expected("TABLE, SEQUENCE or VIEW"));
         }
         if let Some(object) = self.eat_any(INERT_OBJECTS) {
+            self.presume_outside_block("create", object);
             return Ok(self.no_effect(&format!("create {object}")));
         }
         let grammars: &[(&str, Grammar<'a>)] = &[
@@ -239,6 +250,7 @@ impl<'a> Reader<'a> {
         self.skip(self.rest().iter().take_while(|lexeme| !lexeme.is_word("on")).count());
         self.expect("on")?;
         let table = self.name()?;
+        self.presume(Premise::Relation(table.clone()));
         self.skip_rest();
         Ok(StatementKind::Unmodelled(Unmodelled::Trigger { name, table }))
     }
@@ -252,6 +264,8 @@ impl<'a> Reader<'a> {
 
     fn drop(&mut self) -> Parsed<StatementKind> {
         if let Some(object) = self.unkept_object() {
+            self.presume_outside_block("drop", object);
+            self.presume_dropped(object);
             return Ok(self.no_effect(&format!("drop {object}")));
         }
         let kind = self.choose(&[
@@ -288,6 +302,7 @@ impl<'a> Reader<'a> {
         let is_written = self.eat("concurrently");
         if is_written {
             self.note(CONCURRENTLY_NOTE);
+            self.presume(Premise::OutsideBlock("a command with CONCURRENTLY".into()));
         }
         is_written
     }

@@ -85,6 +85,7 @@ impl Reader<'_> {
         inert: &[&str],
     ) -> Parsed<UtilityOptions> {
         let options = self.utility_options()?.only(statement, &[read, inert].concat())?;
+        options.switch("verbose").and(options.switch("skip_locked"))?;
         for name in inert.iter().filter(|name| options.get(name).is_some()) {
             self.note(format!("{statement} ({}) has no effect", name.to_uppercase()));
         }

@@ -49,6 +49,10 @@ impl Reader<'_> {
             "restart", "owned by none", "owned by",
         ];
         let Some(words) = self.eat_any(&words) else { return Ok(false) };
+        if is_given(options, words) {
+            let message = format!("the option {} is given twice", words.to_uppercase());
+            return Err(self.here(Refusal::new(message, "keep one")));
+        }
         let has_figure = self.sees("-") || self.next_kind() == Some(lexer::LexemeKind::Number);
         match words {
             "as" => options.data_type = Some(self.data_type()?),
@@ -75,5 +79,21 @@ impl Reader<'_> {
             return Err(self.here(Refusal::new("the sequence could never advance", remedy)));
         }
         Ok(true)
+    }
+}
+
+/// Whether `options` has the one that `words` begin.
+fn is_given(options: &SequenceOptions, words: &str) -> bool {
+    match words.trim_start_matches("no ").split(' ').next() {
+        Some("as") => options.data_type.is_some(),
+        Some("sequence") => options.name.is_some(),
+        Some("start") => options.start.is_some(),
+        Some("increment") => options.increment.is_some(),
+        Some("minvalue") => options.min.is_some(),
+        Some("maxvalue") => options.max.is_some(),
+        Some("cache") => options.cache.is_some(),
+        Some("cycle") => options.cycle.is_some(),
+        Some("restart") => options.restart.is_some(),
+        _ => options.owned_by.is_some(),
     }
 }

@@ -156,8 +156,14 @@ impl Reader<'_> {
             storage: None,
             compression: None,
         };
+        let mut is_nullable = false;
         loop {
+            if is_nullable && column.not_null {
+                let message = format!("the column \"{}\" is both NULL and NOT NULL", column.name);
+                return Err(self.here(Refusal::new(message, "keep only one")));
+            }
             let name = self.after("constraint", Self::identifier)?;
+            is_nullable |= self.sees("null");
             match self.constraint(name, Some(&column.name))? {
                 Some(constraint) => constraints.push(constraint),
                 None if self.column_clause(&mut column)? => {}

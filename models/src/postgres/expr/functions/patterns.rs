@@ -13,10 +13,8 @@ use crate::postgres::datum::{SqlError, Value};
 type Answer = Result<Value, SqlError>;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    define("~~", &[Text, Text], Bool, |a| Ok(like(a.text(0), a.text(1), char::eq).into())),
-    define("~~*", &[Text, Text], Bool, |a| {
-        Ok(like(a.text(0), a.text(1), char::eq_ignore_ascii_case).into())
-    }),
+    define("~~", &[Text, Text], Bool, |a| like(a.text(0), a.text(1), char::eq)),
+    define("~~*", &[Text, Text], Bool, |a| like(a.text(0), a.text(1), char::eq_ignore_ascii_case)),
     define("~,regexp_like", &[Text, Text, Text], Bool, |a| is_match(a, a.text(2)))
         .optional(1)
         .costs(Heavy),
@@ -38,26 +36,30 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 /// On a mismatch only the latest `%` need take one more character, so there is no recursion.
-fn like(text: &str, pattern: &str, is_same: impl Fn(&char, &char) -> bool) -> bool {
+fn like(text: &str, pattern: &str, is_same: impl Fn(&char, &char) -> bool) -> Answer {
     let (mut text, mut pattern) = (text.chars(), pattern.chars());
     let mut retry = None;
     loop {
         let matches = match pattern.next() {
-            Some('%') if pattern.as_str().is_empty() => return true,
+            Some('%') if pattern.as_str().is_empty() => return Ok(true.into()),
             Some('%') => {
                 retry = Some((text.clone(), pattern.clone()));
                 true
             }
             Some('_') => text.next().is_some(),
+            Some('\\') if pattern.as_str().is_empty() && !text.as_str().is_empty() => {
+                let message = "a LIKE pattern must not end with the escape character";
+                return Err(SqlError::invalid_parameter(message));
+            }
             Some('\\') => pattern.next().zip(text.next()).is_some_and(|(a, b)| is_same(&a, &b)),
             Some(wanted) => text.next().is_some_and(|found| is_same(&wanted, &found)),
-            None if text.as_str().is_empty() => return true,
+            None if text.as_str().is_empty() => return Ok(true.into()),
             None => false,
         };
         if !matches {
-            let Some((from, rest)) = &mut retry else { return false };
+            let Some((from, rest)) = &mut retry else { return Ok(false.into()) };
             if from.next().is_none() {
-                return false;
+                return Ok(false.into());
             }
             (text, pattern) = (from.clone(), rest.clone());
         }

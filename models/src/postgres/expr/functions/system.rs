@@ -63,7 +63,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     define("pg_is_in_recovery", &[], Bool, |_| Ok(false.into())),
     define("setseed", &[Float], Text, nothing),
     define("pg_sleep", &[Float], Text, |a| sleep(a, (a.float(0) * 1e6) as i64)).volatile(),
-    define("pg_sleep_for", &[Span], Text, |a| sleep(a, a.span(0).span() as i64)).volatile(),
+    define("pg_sleep_for", &[Span], Text, |a| {
+        sleep(a, a.span(0).span().clamp(0, i64::MAX.into()) as i64)
+    })
+    .volatile(),
     define("hashtext", &[Text], Int4, |a| Ok(Value::Int(hash(a) >> 32))),
     define("hashtextextended", &[Text, Int8], Int8, |a| Ok(Value::Int(hash(a)))),
     define("gen_random_uuid,uuidv4,uuid_generate_v4", &[], Uuid, |a| Ok(uuid(a, 4, None)))
@@ -124,7 +127,7 @@ fn known<'a>(args: &Args<'a>) -> impl Iterator<Item = &'a Value> + use<'a> {
 }
 
 fn sleep(args: &mut Args, micros: i64) -> Result<Value, SqlError> {
-    args.env.sleep(micros.max(0));
+    args.env.sleep(micros.max(0))?;
     nothing(args)
 }
 

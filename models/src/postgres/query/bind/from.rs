@@ -5,7 +5,7 @@ use pgsim_workload::sql::{self, JoinKind, JoinOn};
 
 use super::{Binder, Named, Reach};
 use crate::postgres::datum::Type;
-use crate::postgres::expr::{self, CompareOp, Expr, SetFunction};
+use crate::postgres::expr::{self, CompareOp, Expr};
 use crate::postgres::locks::LockMode;
 use crate::postgres::query::tree::{Placed, Select, Slot, Source, SourceKind};
 
@@ -120,7 +120,7 @@ impl Binder<'_, '_> {
                 (Source::new(SourceKind::Queries(vec![select]), slots), columns)
             }
             sql::Source::Function { name, args, with_ordinality } => {
-                let function = SetFunction::bind(name, args, self)?;
+                let function = self.set_function(name, args)?;
                 let mut columns = vec![(item.alias.name.clone(), function.ty.clone())];
                 columns.extend(with_ordinality.then(|| ("ordinality".into(), Type::Int8)));
                 let slots = self.tree.allocate(columns.len());

@@ -12,11 +12,14 @@ use pgsim_workload::{Refusal, sql};
 pub use table_scope::TableScope;
 
 use super::tree::{Cte, Select, Slot, Statement, Step, Tree, Yield};
-use crate::postgres::Backend;
 use crate::postgres::catalog::Table;
 use crate::postgres::datum::{Coercion, Type};
-use crate::postgres::expr::{self, Aggregate, Bound, CompareOp, Expr, Scope, SetFunction};
+use crate::postgres::expr::{self, Aggregate, Bound, CompareOp, Expr, Scope, SetFunction, Usage};
 use crate::postgres::ids::RelationId;
+use crate::postgres::{Backend, commands};
+
+/// Hours of a server's time. Far fewer already take the simulator too long, unless a set-up loads them.
+const MAX_SERIES: u64 = 1_000_000_000_000;
 
 pub fn bind(
     me: &Backend<'_>,
@@ -24,9 +27,14 @@ pub fn bind(
     slot_of: &mut dyn FnMut(&str) -> Option<usize>,
 ) -> Result<Tree, Refusal> {
     let names = TableScope::empty(me);
+    let (tree, levels, ctes) = Default::default();
     let mut binder =
-        Binder { me, names, slot_of, tree: Tree::default(), levels: Vec::new(), ctes: Vec::new() };
+        Binder { me, names, slot_of, tree, levels, ctes, longest_series: 0, may_stop_early: false };
     let root = binder.statement(dml)?;
+    if binder.longest_series > MAX_SERIES && !binder.may_stop_early {
+        let message = format!("generate_series would make {} rows", binder.longest_series);
+        return Err(Refusal::new(message, format!("ask for at most {MAX_SERIES}, or add a LIMIT")));
+    }
     Ok(Tree { root, ..binder.tree })
 }
 
@@ -39,6 +47,10 @@ struct Binder<'a, 'm> {
     levels: Vec<Level>,
     /// The `WITH` queries that can be named here, with their places in the tree.
     ctes: Vec<(sql::Alias, usize)>,
+    /// The most rows of any series with constant bounds.
+    longest_series: u64,
+    /// There is a `LIMIT` or an `EXISTS` somewhere.
+    may_stop_early: bool,
 }
 
 #[derive(Default)]
@@ -114,9 +126,15 @@ impl Binder<'_, '_> {
                 let message = format!("the system view or catalog {name} is not modelled");
                 return Refusal::new(message, "remove the statement");
             }
-            let known = catalog.tables.values().map(|table| &table.name);
-            Refusal::unknown("table", &name.to_string(), known)
+            let known: Vec<_> = catalog.tables.values().map(|table| table.name.clone()).collect();
+            commands::unknown_table(name, &known)
         })
+    }
+
+    fn set_function(&mut self, name: &str, args: &[sql::Expr]) -> Result<SetFunction, Refusal> {
+        let function = SetFunction::bind(name, args, self)?;
+        self.longest_series = self.longest_series.max(function.constant_rows().unwrap_or(0));
+        Ok(function)
     }
 
     fn add_step(&mut self, step: Step) -> Slot {
@@ -237,6 +255,12 @@ impl Scope for Binder<'_, '_> {
         })
     }
 
+    fn uses(&mut self, expr: &sql::Expr, usage: Usage) {
+        if let sql::Expr::Variable(name) = expr {
+            self.tree.usages.push((name.clone(), usage));
+        }
+    }
+
     fn named_type(&mut self, name: &sql::Name) -> Result<Type, Refusal> {
         self.names.named_type(name)
     }
@@ -255,7 +279,7 @@ impl Scope for Binder<'_, '_> {
             return Ok(None);
         }
         let Some(mut sets) = self.level().sets.take() else { return Ok(None) };
-        let function = SetFunction::bind(&call.name, &call.args, self)?;
+        let function = self.set_function(&call.name, &call.args)?;
         let ty = function.ty.clone();
         let slot = self.slot_among(&mut sets, function);
         self.level().sets = Some(sets);
@@ -279,6 +303,7 @@ impl Scope for Binder<'_, '_> {
         let (step, ty) = match expr {
             sql::Expr::InQuery { value, query } => (self.membership(value, query)?, Type::Bool),
             sql::Expr::Exists(query) => {
+                self.may_stop_early = true;
                 (Step::Subquery(Yield::Exists, self.subselect(query)?), Type::Bool)
             }
             sql::Expr::Subquery(query) | sql::Expr::ArrayQuery(query) => {

@@ -20,6 +20,7 @@ impl Binder<'_, '_> {
     /// Bare literals in the select list are left without a type.
     pub(super) fn query(&mut self, query: &sql::Query) -> Result<Select, Refusal> {
         let mut select = Select { first_slot: self.tree.slots, ..Select::default() };
+        self.may_stop_early |= query.limit.is_some();
         self.nested(&query.with, |binder| {
             select.limit = binder.count(query.limit.as_ref())?;
             select.offset = binder.count(query.offset.as_ref())?;
@@ -177,7 +178,7 @@ impl Binder<'_, '_> {
         for key in keys {
             let is_input = matches!(key, sql::Expr::Column { table: None, name }
                 if self.level().find(None, name)?.is_some());
-            let key = match named_target(key, outputs)?.filter(|_| !is_input) {
+            let key = match if is_input { None } else { named_target(key, outputs)? } {
                 Some(position) => outputs.targets[position].0.clone(),
                 None => self.value(key)?.0,
             };
@@ -297,7 +298,18 @@ fn check_order(query: &sql::Query, body: &sql::Select, select: &Select) -> Resul
 /// The target that a position or a bare name stands for.
 fn named_target(key: &sql::Expr, outputs: &Outputs) -> Result<Option<usize>, Refusal> {
     match key {
-        sql::Expr::Column { table: None, name } => Ok(outputs.names.iter().position(|n| n == name)),
+        sql::Expr::Column { table: None, name } => {
+            let mut named = (0..outputs.names.len()).filter(|at| outputs.names[*at] == *name);
+            let Some(first) = named.next() else { return Ok(None) };
+            if named.any(|other| outputs.targets[other].0 != outputs.targets[first].0) {
+                let message = format!("\"{name}\" is ambiguous: the select list has it twice");
+                return Err(Refusal::new(
+                    message,
+                    "put its table's name before it, or use a position",
+                ));
+            }
+            Ok(Some(first))
+        }
         sql::Expr::Literal(sql::Literal::Integer(position)) => {
             let count = outputs.names.len();
             if !(1..=count as i64).contains(position) {
