@@ -20,7 +20,7 @@ test *args:
 swarm seeds="0..1000":
     PGSIM_SEEDS="$1" cargo test --workspace --test swarm -- --nocapture
 
-# Fuzz each reader for ten minutes of CPU time, or as in `just fuzz sql psql --seconds 60` (needs a C++ compiler)
+# Fuzz each reader for ten minutes of CPU time, or as in `just fuzz sql psql --seconds 60` (needs a C++ compiler, but for `--replay`)
 fuzz *args:
     python3 fuzz/fuzz.py "$@"
 
@@ -108,10 +108,17 @@ smoke:
     cp -r validation/cases/tpcb-like-18 "$scratch"
     validation/measure "$scratch/tpcb-like-18" --bindir "$PGSIM_POSTGRES_18" --runs 1
     validation/score "$scratch" --pgsim target/debug/pgsim
+    costs=(--ghz 3 --bindir "$PGSIM_POSTGRES_18" --smoke)
+    python3 validation/costs/measure_joins.py "${costs[@]}"
+    python3 validation/costs/measure_operators.py "${costs[@]}"
+    printf '%s\n' 'title = "A fit"' 'source = "None"' 'bench = "-S -t 20"' '[[claim]]' 'claim = "Slow"' \
+        'metric = "tps"' 'measured = 5000' 'within = 10' 'fitted = true' >"$scratch/fit.toml"
+    python3 validation/costs/fit_machine.py "$scratch/fit.toml" hardware.ghz=2 --pgsim target/debug/pgsim --rounds 1
     if [[ $EUID == 0 && -d /sys/bus/event_source/devices/uprobe ]]; then
         python3 validation/costs/measure_costs.py --bindir "$PGSIM_POSTGRES_18" --smoke
+        python3 validation/costs/measure_loops.py "${costs[@]}"
     else
-        echo "Skipping the cost measurement, which needs root and Linux uprobes."
+        echo "Skipping the cost measurements that need root, perf and Linux uprobes."
     fi
 
 # Hold the settings, storage options, wait events and pgbench's flags to every release's own programs
@@ -143,7 +150,7 @@ lessons: browser-tools
     cd cli/browser && node screenshot.js ../../docs/lab.png
 
 # Everything that CI runs
-ci: lint test smoke slurm browser examples install-check
+ci: lint test (fuzz "--replay") smoke slurm browser examples install-check
 
 [private]
 browser-tools:

@@ -39,13 +39,26 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def fuzz(program: Path, seconds: int) -> bool:
-    """Prints what came of it, and says whether nothing was found."""
-    target, folder = TARGETS[program.name], WORK / program.name
-    corpus = folder / "corpus"
+def seeded_corpus(name: str) -> Path:
+    """Adds the target's seeds to what earlier runs have kept, and returns their folder."""
+    target, corpus = TARGETS[name], WORK / name / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
     for seed in (text.encode()[: target.longest_input] for text in target.seeds()):
         (corpus / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+    return corpus
+
+
+def replay(names: list[str]) -> bool:
+    """Says whether every input of the corpus passes."""
+    subprocess.run(["cargo", "build", "--workspace", "--bins", "--examples"], cwd=ROOT, check=True)
+    program = ROOT / "target/debug/examples/replay"
+    return not sum(abs(subprocess.call([program, name, seeded_corpus(name)])) for name in names)
+
+
+def fuzz(program: Path, seconds: int) -> bool:
+    """Prints what came of it, and says whether nothing was found."""
+    target, corpus = TARGETS[program.name], seeded_corpus(program.name)
+    folder = corpus.parent
     (folder / "dictionary").write_text(target.dictionary())
     command = [str(program), "corpus", "-dict=dictionary", "-print_final_stats=1", *LIMITS]
     command += [f"-max_len={target.longest_input}", "-len_control=0", "-report_slow_units=20"]
@@ -82,11 +95,17 @@ def main() -> int:
     parser.add_argument("targets", nargs="*", help=f"of {', '.join(TARGETS)} (default: all)")
     parser.add_argument("--seconds", type=int, default=600, help="of CPU time for each target")
     parser.add_argument("--programs", type=Path, help="a folder of targets that are built already")
+    parser.add_argument(
+        "--replay", action="store_true", help="only run the corpus once, without libFuzzer"
+    )
     arguments = parser.parse_args()
     for unknown in set(arguments.targets) - set(TARGETS):
         parser.error(f"there is no target {unknown}")
+    names = arguments.targets or list(TARGETS)
+    if arguments.replay:
+        return 0 if replay(names) else 1
     programs = (arguments.programs or build()).resolve()
-    clean = [fuzz(programs / name, arguments.seconds) for name in arguments.targets or TARGETS]
+    clean = [fuzz(programs / name, arguments.seconds) for name in names]
     return 0 if all(clean) else 1
 
 

@@ -1,20 +1,3 @@
-//! `postgresql.conf`: syntax, includes, and each value under one release's rules.
 #![no_main]
 
-use pgsim_fuzz::{Parts, ROOT, placed};
-use pgsim_workload::{Release, Settings};
-
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let Some(workload) = placed(Parts::new(input).workload(&format!("-S --conf {ROOT}"))) else {
-        return;
-    };
-    let mut settings = Settings::defaults(Release::ALL[input.len() % Release::ALL.len()]);
-    for assignment in &workload.assignments {
-        let name = assignment.name.strip_prefix("conf.").unwrap();
-        if settings.set(name, &assignment.value).is_ok() {
-            assert!(settings.show(name).is_some());
-            let _ = (settings.bytes(name), settings.duration(name), settings.integer(name));
-        }
-    }
-    let _ = settings.check_start();
-});
+libfuzzer_sys::fuzz_target!(|input: &[u8]| pgsim_fuzz::conf::run(input));

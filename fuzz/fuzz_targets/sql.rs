@@ -1,14 +1,3 @@
-//! The SQL splitter, utility statements and queries.
 #![no_main]
 
-use pgsim_fuzz::{ROOT, placed};
-use pgsim_workload::Position;
-use pgsim_workload::sql::{Placeholders, parse};
-
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let text = String::from_utf8_lossy(input);
-    let placeholders = [Placeholders::Pgbench, Placeholders::None][input.len() % 2];
-    if let Some(statements) = placed(parse(&text, &Position::new(ROOT, 1), placeholders)) {
-        assert_eq!(statements.clone(), statements);
-    }
-});
+libfuzzer_sys::fuzz_target!(|input: &[u8]| pgsim_fuzz::sql::run(input));

@@ -1,4 +1,14 @@
-//! What the fuzz targets share. No target simulates anything, or reads a file that it did not write.
+//! The fuzz targets, and what they share. None simulates anything, or reads a file that it did not
+//! write.
+
+pub mod bench;
+pub mod conf;
+pub mod copy;
+pub mod experiment;
+pub mod profile;
+pub mod psql;
+pub mod results;
+pub mod sql;
 
 use std::io;
 

@@ -35,7 +35,7 @@ COVERED = {
         "heap_fetch": 1,
     },
 }
-ROWS, ROUNDS, EXECUTIONS = 300, 120, 40
+ROWS, ROUNDS, EXECUTIONS = (300, 2, 2) if price_file.SMOKE else (300, 120, 40)
 FEW, MANY, NARROW, WIDE = 3, 7, 2, 16
 SHAPES = [(tables, columns) for tables in (1, FEW, MANY) for columns in (NARROW, WIDE)]
 ONLY_NESTED_LOOPS = {

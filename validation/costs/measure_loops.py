@@ -27,6 +27,8 @@ MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(
 ROWS, BULK_ROUNDS, TREE_LEVELS = 100_000, 4, 2
 SORTED, SORT_ROUNDS, COLUMNS, TEXT_KB = 4_000, 50, 30, 1.5
 COMPARED = 20_000  # The CPU would learn the outcomes of a sort as short as the others.
+if price_file.SMOKE:
+    ROWS, BULK_ROUNDS, SORTED, SORT_ROUNDS, COMPARED = 10_000, 1, 200, 5, 1000
 OCCUPANCY = 1 - math.exp(-200 / 1024)  # of the buckets in tight_loops.c
 
 TIGHT = {

@@ -16,7 +16,7 @@ NAMES = [f"operator_{kind}" for kind in ("numeric", "text", "conversion", "heavy
 SOURCES = dict.fromkeys(
     [*NAMES, "collated_compare"], "CPU time of a query with it, less one without"
 )
-ROWS, REPEATS = 100_000, 5
+ROWS, REPEATS = (1000, 1) if price_file.SMOKE else (100_000, 5)
 TABLE = f"""CREATE TABLE sample AS SELECT n, (n / 7.0)::numeric(12, 2) d, md5(n::text) t
 FROM generate_series(1, {ROWS}) n"""
 LOCALE = "SELECT collname FROM pg_collation WHERE collname ILIKE 'en_US.utf%8' LIMIT 1"
@@ -45,6 +45,7 @@ def measure(bindir: Path) -> tuple[str, dict[str, float]]:
         with cluster.serving({"work_mem": "64MB", "max_parallel_workers_per_gather": "0"}):
             cluster.sql(TABLE)
             cluster.sql("VACUUM sample")
+            collation = "POSIX" if price_file.SMOKE else cluster.sql(LOCALE)
 
             def extra(query: str, base: str, count: float) -> float:
                 return (nanoseconds(cluster, query) - nanoseconds(cluster, base)) / count
@@ -54,9 +55,7 @@ def measure(bindir: Path) -> tuple[str, dict[str, float]]:
                 "operator_text": extra(scan("lpad(substr(t || t, 9), 40)"), scan("t"), 3 * ROWS),
                 "operator_conversion": extra(scan("n::text::int::text"), scan("n"), 3 * ROWS),
                 "operator_heavy": extra(scan("md5(md5(t))"), scan("t"), 2 * ROWS),
-                "collated_compare": extra(
-                    sort(cluster.sql(LOCALE)), sort("C"), ROWS * math.log2(ROWS)
-                ),
+                "collated_compare": extra(sort(collation), sort("C"), ROWS * math.log2(ROWS)),
             }
         return cluster.release, prices
 

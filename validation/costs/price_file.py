@@ -10,6 +10,8 @@ from pathlib import Path
 import tomllib
 
 DATA = Path(__file__).resolve().parents[2] / "models/data"
+# Known before the arguments are parsed, since the scripts' sizes are constants.
+SMOKE = "--smoke" in sys.argv
 
 # Nanoseconds, by release and then by operation. A release may lack an operation.
 Prices = Mapping[str, Mapping[str, float]]
@@ -33,8 +35,9 @@ def main(
 
     `sources` says how each operation is measured, and `covered` which others to take off its time.
     """
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--bindir", type=Path, action="append", required=True)
+    parser = argparse.ArgumentParser(description=description, allow_abbrev=False)
+    parser.add_argument("--bindir", type=Path, action="extend", nargs="+", required=True)
+    parser.add_argument("--smoke", action="store_true", help="measure little, and write nothing")
     parser.add_argument("--ghz", type=float, required=True, help="this machine's clock rate")
     parser.add_argument(
         "--only",
@@ -62,4 +65,8 @@ def main(
             source = f'source = "measured: {sources[name]}"'
             tables[name] = f"[{name}]\n{source}\ncycles = {{ {cycles} }}"
     kept = (tables[name] for name in sources if name in tables)
-    (DATA / file).write_text("\n\n".join([header, *kept]) + "\n")
+    text = "\n\n".join([header, *kept]) + "\n"
+    if args.smoke:
+        print(f"{file} would have {len(tomllib.loads(text))} prices")
+    else:
+        (DATA / file).write_text(text)

@@ -21,14 +21,14 @@ const RUN_AS: &[(&str, &str)] = &[
     ("./measure", "validation/measure \""),
     ("just validation", "manual::validate"),
     ("just lessons", "node --test lab.test.js"),
+    ("just fuzz", "just fuzz --replay"),
     ("just costs", "measure_costs.py --bindir"),
     ("validation/costs/measure_costs.py", "measure_costs.py --bindir"),
+    ("python3 validation/costs/measure_joins.py", "measure_joins.py \""),
+    ("python3 validation/costs/measure_loops.py", "measure_loops.py \""),
+    ("python3 validation/costs/measure_operators.py", "measure_operators.py \""),
+    ("validation/costs/fit_machine.py", "fit_machine.py \""),
 ];
-
-/// These time a real server on an idle machine, or take a long build of their own, and have no short
-/// form. CI only compiles them or checks their types.
-const NOT_RUN: &[&str] =
-    &["just fuzz", "python3 validation/costs/measure_", "validation/costs/fit_machine.py"];
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(checkout(path)).unwrap().replace('\r', "")
@@ -62,7 +62,6 @@ pub fn check(command: &str) -> Result<(), String> {
     match RUN_AS.iter().find(|(start, _)| command.starts_with(start)) {
         Some((_, words)) if all.contains(words) => Ok(()),
         Some((_, words)) => Err(format!("CI no longer has `{words}`")),
-        None if NOT_RUN.iter().any(|start| command.starts_with(start)) => Ok(()),
         None => Err(format!("nothing runs it: add it to CI, and to a list in {}", file!())),
     }
 }
