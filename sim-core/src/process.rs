@@ -132,7 +132,7 @@ impl Sim {
         Some(process)
     }
 
-    pub(crate) fn name(&self, process: ProcessId) -> String {
+    pub fn name(&self, process: ProcessId) -> String {
         self.names.borrow()[process.index()].clone()
     }
 
