@@ -7,7 +7,8 @@ use pgsim_models::{Failure, Outcome, Scenario, Start, simulate};
 
 use crate::case::Case;
 
-/// What a real server would stop these cases for too. Any other failure is a finding.
+/// What a real server would stop these cases for too, and last the two deadlocks that it would leave
+/// standing for hours. Any other failure is a finding.
 const FAIR_STOPS: &[&str] = &[
     "would not start",
     "too many clients",
@@ -18,6 +19,8 @@ const FAIR_STOPS: &[&str] = &[
     "no unpinned buffers",
     "due to lock timeout",
     "due to statement timeout",
+    "does not see a wait for a buffer pin",
+    "lower deadlock_timeout",
 ];
 
 pub enum Ending {

@@ -13,6 +13,7 @@ mod parameters;
 mod row_by_row;
 mod scaling;
 mod settings;
+mod upkeep;
 mod warm;
 
 use pgsim_models::{Failure, Outcome, Scenario, simulate};

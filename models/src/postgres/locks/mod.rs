@@ -3,9 +3,11 @@
 //! Unlike an LWLock, such a lock is handed to its waiters in order. A weak lock on a relation is
 //! only noted in one of the backend's own [fast-path slots](held), unless those are full or
 //! somebody wants a strong one. Every other lock goes through one of the shared table's partitions.
-//! A waiter looks for a deadlock once, after `deadlock_timeout`.
+//! A waiter looks for a deadlock once, after `deadlock_timeout`. One that
+//! [stands for too long](standstill) ends the run.
 
 mod held;
+mod standstill;
 mod table;
 mod traced;
 
@@ -17,6 +19,8 @@ use pgsim_core::{Nanos, ProcessId, Woken};
 use pgsim_workload::Settings;
 pub use pgsim_workload::sql::TableLockMode as LockMode;
 use smallvec::SmallVec;
+pub use standstill::LONGEST_DEADLOCK;
+use standstill::LongWaits;
 pub use table::Tag;
 use table::{LockTable, Verdict};
 
@@ -44,6 +48,7 @@ pub struct LockManager {
     table: RefCell<LockTable>,
     /// By backend.
     held: RefCell<Vec<HeldLocks>>,
+    long_waits: LongWaits,
 }
 
 impl LockManager {
@@ -56,6 +61,7 @@ impl LockManager {
             fast_path: FastPath::new(features, settings),
             table: RefCell::default(),
             held: RefCell::default(),
+            long_waits: LongWaits::default(),
         }
     }
 
@@ -203,7 +209,8 @@ impl Backend<'_> {
         let (lock_deadline, statement_deadline) =
             (self.now() + config.lock_timeout, self.statement_deadline());
         let give_up_at = lock_deadline.min(statement_deadline);
-        let mut check_at = self.now() + config.deadlock_timeout;
+        let (since, mut long_wait) = (self.now(), None);
+        let mut check_at = since + config.deadlock_timeout.min(LONGEST_DEADLOCK);
         let error = loop {
             if self.sleep_until(tag.event(), holder, check_at.min(give_up_at)).await
                 == Woken::ByAnother
@@ -220,6 +227,12 @@ impl Backend<'_> {
                     ErrorKind::LockNotAvailable,
                     "canceling statement due to lock timeout",
                 );
+            }
+            let wait = long_wait.get_or_insert_with(|| self.long_wait(tag.event(), since, None));
+            check_at = since + config.deadlock_timeout;
+            if self.now() < check_at {
+                wait.enforce_limit();
+                continue;
             }
             check_at = Nanos::NEVER;
             let Verdict::Reordered(granted) = table.borrow_mut().check_deadlock(request) else {

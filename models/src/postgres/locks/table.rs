@@ -1,6 +1,6 @@
 //! The shared lock table: who holds what, who queues, and who waits for whom.
 
-use petgraph::algo::has_path_connecting;
+use petgraph::algo::{astar, has_path_connecting};
 use petgraph::graphmap::DiGraphMap;
 use pgsim_core::ProcessId;
 use pgsim_workload::sql::TableLockMode as Mode;
@@ -193,21 +193,42 @@ impl LockTable {
         Verdict::Reordered(granted)
     }
 
-    /// The answer does not depend on the order that the table is read in.
-    fn is_in_cycle(&self, process: ProcessId, through_queues: bool) -> bool {
-        let mut waits_for = DiGraphMap::<u32, ()>::new();
+    /// Each waiter with each holder in its way, and `through_queues` each waiter too, in no order.
+    pub fn waits_for(&self, through_queues: bool) -> Vec<(ProcessId, ProcessId)> {
+        let mut edges = Vec::new();
         for lock in self.locks.values() {
             for (position, &waiter) in lock.queue.iter().enumerate() {
                 let ahead = &lock.queue[..if through_queues { position } else { 0 }];
-                for blocker in blockers(&lock.holders, waiter).chain(blockers(ahead, waiter)) {
-                    waits_for.add_edge(waiter.0.0, blocker.0, ());
-                }
+                let all = blockers(&lock.holders, waiter).chain(blockers(ahead, waiter));
+                edges.extend(all.map(|blocker| (waiter.0, blocker)));
             }
         }
-        waits_for
-            .neighbors(process.0)
-            .any(|next| has_path_connecting(&waits_for, next, process.0, None))
+        edges
     }
+
+    fn is_in_cycle(&self, process: ProcessId, through_queues: bool) -> bool {
+        let edges = self.waits_for(through_queues).into_iter();
+        let graph: DiGraphMap<u32, ()> = edges.map(|(from, to)| (from.0, to.0)).collect();
+        graph.neighbors(process.0).any(|next| has_path_connecting(&graph, next, process.0, None))
+    }
+}
+
+/// The shortest way from `start` back to itself. `ends` gives an edge's waiter and its blocker.
+pub fn cycle_through<E: Copy>(
+    start: ProcessId,
+    mut edges: Vec<E>,
+    ends: impl Fn(&E) -> (ProcessId, ProcessId),
+) -> Option<Vec<E>> {
+    // The order that the table is read in must not choose between cycles.
+    edges.sort_by_key(&ends);
+    // `start` stands twice in the graph: as the way's start, and as its end.
+    let link = |edge: &E| {
+        let (waiter, blocker) = ends(edge);
+        (Some(waiter.0), (blocker != start).then_some(blocker.0), *edge)
+    };
+    let graph: DiGraphMap<_, E> = edges.iter().map(link).collect();
+    let (_, way) = astar(&graph, Some(start.0), |it| it.is_none(), |_| 1, |_| 0)?;
+    Some(way.windows(2).map(|pair| graph[(pair[0], pair[1])]).collect())
 }
 
 #[cfg(test)]

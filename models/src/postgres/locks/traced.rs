@@ -1,11 +1,9 @@
 //! What a recorder is told of the lock table.
 
-use petgraph::algo::astar;
-use petgraph::graphmap::DiGraphMap;
-
 use super::Tag;
+use super::table::cycle_through;
 use crate::postgres::Backend;
-use crate::trace::{Blocked, Event};
+use crate::trace::Event;
 
 impl Backend<'_> {
     /// Call it when the holders or the queue of `tag` have changed.
@@ -27,15 +25,8 @@ impl Backend<'_> {
         if !self.is_traced() {
             return;
         }
-        // The order that the table is read in must not choose between cycles.
-        let mut edges = self.server.locks.table.borrow().all_blocked();
-        edges.sort_by_key(|edge| (edge.waiter, edge.blocker));
-        // We stand twice in the graph: as the way's start, and as its end.
-        let node = |process| Some(process).filter(|it| *it != self.id().0);
-        let graph: DiGraphMap<_, Blocked> =
-            edges.iter().map(|edge| (Some(edge.waiter.0), node(edge.blocker.0), *edge)).collect();
-        if let Some((_, way)) = astar(&graph, Some(self.id().0), |it| it.is_none(), |_| 1, |_| 0) {
-            let cycle: Vec<_> = way.windows(2).map(|pair| graph[(pair[0], pair[1])]).collect();
+        let edges = self.server.locks.table.borrow().all_blocked();
+        if let Some(cycle) = cycle_through(self.id(), edges, |edge| (edge.waiter, edge.blocker)) {
             self.trace(Event::Deadlocks(&cycle));
         }
     }

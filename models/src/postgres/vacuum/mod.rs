@@ -166,7 +166,7 @@ impl<'a, 'm> Vacuuming<'a, 'm> {
 
     /// Follows `heap_vacuum_rel`.
     async fn run(mut self) -> Result<(), SqlError> {
-        let mut has_read_indexes = self.scan_heap().await;
+        let mut has_read_indexes = self.scan_heap().await?;
         let tuples = self.estimate_tuples();
         if self.is_worth_reading_indexes(has_read_indexes) {
             self.remove_dead().await;

@@ -5,9 +5,11 @@ use std::ops::Range;
 use super::{Vacuuming, records};
 use crate::accounts::{Op, WaitEvent};
 use crate::postgres::buffer::Pin;
+use crate::postgres::datum::SqlError;
 use crate::postgres::features::PruneRecord;
 use crate::postgres::heap::{Census, Frozen, Page, Pruned};
 use crate::postgres::ids::{Block, Tid};
+use crate::postgres::locks::LONGEST_DEADLOCK;
 use crate::postgres::lwlock::Held;
 use crate::postgres::wal::record::{Kind, Record};
 use pgsim_core::Nanos;
@@ -23,6 +25,8 @@ const BYTES_PER_WARM_CHAIN: u64 = 8;
 const PIN_POLL: Nanos = Nanos::from_micros(50);
 /// While nobody reads the table, the gaps grow to this share of that time.
 const PIN_POLL_SHARE: f64 = 1.0 / 32.0;
+/// How often a vacuum that has waited for [`LONGEST_DEADLOCK`] asks whether it is in one.
+const DEADLOCK_POLL: Nanos = Nanos::from_millis(60_000);
 
 /// Takes the TIDs that are on `block` off the front.
 fn take_page<'t>(tids: &mut &'t [Tid], block: Block) -> &'t [Tid] {
@@ -34,7 +38,7 @@ fn take_page<'t>(tids: &mut &'t [Tid], block: Block) -> &'t [Tid] {
 impl<'m> Vacuuming<'_, 'm> {
     /// Follows `lazy_scan_heap`. Returns whether the dead TIDs outgrew their memory on the way, so
     /// that the indexes have been read.
-    pub(super) async fn scan_heap(&mut self) -> bool {
+    pub(super) async fn scan_heap(&mut self) -> Result<bool, SqlError> {
         let (mut next, mut has_read_indexes) = (0, false);
         while next < self.pages {
             let blocks = self.next_stretch(next);
@@ -46,10 +50,10 @@ impl<'m> Vacuuming<'_, 'm> {
                     self.vacuum_free_space_map().await;
                     has_read_indexes = true;
                 }
-                next = self.scan_from(next..blocks.end).await;
+                next = self.scan_from(next..blocks.end).await?;
             }
         }
-        has_read_indexes
+        Ok(has_read_indexes)
     }
 
     pub(super) fn dead_bytes(&self) -> u64 {
@@ -77,7 +81,7 @@ impl<'m> Vacuuming<'_, 'm> {
         })
     }
 
-    pub(super) async fn scan_page(&mut self, block: Block) {
+    pub(super) async fn scan_page(&mut self, block: Block) -> Result<(), SqlError> {
         let me = self.me;
         let pin = self.read(self.table.id, block).await;
         let (is_new, line_pointers) = self.with_heap(|heap| {
@@ -85,17 +89,21 @@ impl<'m> Vacuuming<'_, 'm> {
         });
         me.work(Op::ScanPage);
         me.read_page(pin, line_pointers.into());
-        let cleanup_lock = if is_new { None } else { self.lock_for_cleanup(pin).await };
-        let (held, census) = match cleanup_lock {
-            Some(held) => {
+        let mut cleanup_lock = if is_new { None } else { me.try_lock_for_cleanup(pin).await };
+        let (held, census) = loop {
+            if let Some(held) = cleanup_lock {
                 me.work_times(Op::PruneItem, line_pointers.into());
-                (held, self.prune_and_freeze(pin).await)
+                break (held, self.prune_and_freeze(pin).await);
             }
-            // Follows `lazy_scan_noprune`.
-            None => (
-                me.lock_shared(pin).await,
-                me.on_page(pin, |heap, viewer| heap.census(block, viewer)),
-            ),
+            // Follows `lazy_scan_noprune`: only a page that must be frozen is worth waiting for.
+            let held = me.lock_shared(pin).await;
+            let census = me.on_page(pin, |heap, viewer| heap.census(block, viewer));
+            let is_due = census.oldest_unfrozen.is_some_and(|xid| xid < self.freeze_limit);
+            if !(self.is_aggressive && is_due && me.clock_on()) {
+                break (held, census);
+            }
+            me.unlock(held).await;
+            cleanup_lock = Some(Box::pin(self.wait_for_cleanup_lock(pin)).await?);
         };
         self.scanned_pages += 1;
         self.live_tuples += u64::from(census.live);
@@ -111,27 +119,34 @@ impl<'m> Vacuuming<'_, 'm> {
         }
         let converts = census.has_warm_chains && self.collect_warm_chains(block);
         self.leave(pin, held, !comes_back && !converts).await;
+        Ok(())
     }
 
     fn has_indexes(&self) -> bool {
         !self.table.indexes.is_empty()
     }
 
-    /// Only an aggressive vacuum waits for a page that somebody else has pinned.
-    async fn lock_for_cleanup(&self, pin: Pin) -> Option<Held<'m>> {
+    /// Follows `LockBufferForCleanup`. It polls, so that an unpin need not look for a waiter.
+    async fn wait_for_cleanup_lock(&self, pin: Pin) -> Result<Held<'m>, SqlError> {
         let me = self.me;
         let hits = || me.db().relation(pin.relation).counters.blks_hit;
         let (mut last_hits, mut quiet_since) = (hits(), me.now());
+        let wait = me.long_wait(WaitEvent::BufferPin, me.now(), Some(pin.buffer));
+        let mut suspect_at = me.now() + LONGEST_DEADLOCK;
         loop {
-            let held = me.try_lock_for_cleanup(pin).await;
-            if held.is_some() || !self.is_aggressive || !me.clock_on() {
-                return held;
-            }
             if hits() != last_hits {
                 (last_hits, quiet_since) = (hits(), me.now());
             }
             let gap = (me.now() - quiet_since).scaled(PIN_POLL_SHARE).max(PIN_POLL);
-            me.block_until(WaitEvent::BufferPin, me.now() + gap).await;
+            let end = (me.now() + gap).min(me.statement_deadline());
+            me.block_until(WaitEvent::BufferPin, end).await;
+            me.check_for_interrupts().await?;
+            if let Some(held) = me.try_lock_for_cleanup(pin).await {
+                return Ok(held);
+            } else if me.now() >= suspect_at {
+                wait.enforce_limit();
+                suspect_at = me.now() + DEADLOCK_POLL;
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::Vacuuming;
 use crate::postgres::Database;
+use crate::postgres::datum::SqlError;
 use crate::postgres::heap::{FreeSpaceMap, Page};
 use crate::postgres::ids::{Block, RelationId};
 
@@ -35,19 +36,19 @@ fn state(db: &Database, table: RelationId, block: Block) -> Option<State> {
 
 impl Vacuuming<'_, '_> {
     /// Scans the first of `blocks`, and perhaps more. Returns the block to go on from.
-    pub(super) async fn scan_from(&mut self, blocks: Range<Block>) -> Block {
+    pub(super) async fn scan_from(&mut self, blocks: Range<Block>) -> Result<Block, SqlError> {
         let (first, sample) = (blocks.start, blocks.start + 1);
         let end = if self.takes_runs { self.end_of_run(blocks) } else { sample };
-        self.scan_page(first).await;
+        self.scan_page(first).await?;
         if end <= sample + 1 {
-            return sample;
+            return Ok(sample);
         }
         let (wal, live_tuples) = (self.me.db().wal.clone(), self.live_tuples);
-        self.scan_page(sample).await;
+        self.scan_page(sample).await?;
         let db = &mut *self.me.db_mut();
         let Some(after) = state(db, self.table.id, sample) else {
             self.takes_runs = false; // Not everyone can see the load, so each page needs its hints.
-            return sample + 1;
+            return Ok(sample + 1);
         };
         let rest = sample + 1..end;
         db.wal.repeat_since(&wal, rest.len() as u64);
@@ -56,7 +57,7 @@ impl Vacuuming<'_, '_> {
         self.nonempty_pages = end;
         db.pass_through(self.table.id, rest.clone(), self.ring.as_mut());
         leave_as(db, self.table.id, rest, after);
-        end
+        Ok(end)
     }
 
     /// Where the pages stop being full, untouched, and in the same state as the first.

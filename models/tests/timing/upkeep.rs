@@ -1,0 +1,67 @@
+//! Vacuum, DDL and deadlocks beside running clients.
+
+use pgsim_models::{Failure, Outcome};
+
+use crate::{assert_close, try_run};
+
+/// Sends each script at its second, on a connection of its own that stays open for `until`.
+fn play(setup: &str, flags: &str, events: &[(f64, &str, &str)]) -> Result<Outcome, Failure> {
+    let mut line = format!("--setup setup.sql -n -f client.sql {flags}");
+    for (number, (at, until, sql)) in events.iter().enumerate() {
+        let set = format!("--set event.e{number}");
+        line += &format!(" {set}.at={at} {set}.until={until} {set}.sql=\"{sql}\"");
+    }
+    try_run(&line, &[("setup.sql", setup), ("client.sql", "\\sleep 10 s")])
+}
+
+fn end_of(outcome: &Outcome, event: usize) -> f64 {
+    outcome.events[event].end.unwrap()
+}
+
+const TWO_TABLES: &str = "CREATE TABLE t (n int); INSERT INTO t VALUES (1);
+                          CREATE TABLE u (n int); INSERT INTO u VALUES (1);";
+/// The second update keeps the page pinned while it waits for the row.
+const PINNED: [(f64, &str, &str); 2] =
+    [(0.0, "8", "BEGIN; UPDATE t SET n = 2"), (1.0, "8", "UPDATE t SET n = 3")];
+
+#[test]
+fn a_freezing_vacuum_passes_a_pinned_page_that_has_nothing_to_freeze() {
+    let events = [PINNED[0], PINNED[1], (2.0, "8", "VACUUM FREEZE t")];
+    let end = |setup: &str| end_of(&play(setup, "-T 10", &events).unwrap(), 2);
+    assert_close(end(TWO_TABLES), 8.0, 4.0);
+    assert_close(end(&format!("{TWO_TABLES} VACUUM FREEZE;")), 2.0, 1.0);
+}
+
+/// The vacuum waits for the pin of an update, that for the row, and the row's holder for the vacuum.
+#[test]
+fn a_deadlock_through_a_pin_ends_the_run_unless_a_timeout_ends_it() {
+    let holder = "BEGIN; UPDATE t SET n = 2; SELECT pg_sleep(3); ANALYZE t";
+    let failure = |vacuum| {
+        let events = [(0.0, "8", holder), PINNED[1], (2.0, "8", vacuum)];
+        play(TWO_TABLES, "-T 2h", &events).unwrap_err().to_string()
+    };
+    let stuck = failure("VACUUM FREEZE t");
+    assert!(stuck.starts_with("a deadlock that began at 3.0"), "{stuck}");
+    for wait in ["BufferPin", "Lock:transactionid", "Lock:relation", "set lock_timeout"] {
+        assert!(stuck.contains(wait), "{stuck}");
+    }
+    let cancelled = failure("SET statement_timeout = 5000; VACUUM FREEZE t");
+    assert!(cancelled.contains("due to statement timeout"), "{cancelled}");
+}
+
+#[test]
+fn a_deadlock_waits_an_hour_for_its_check_and_a_plain_wait_as_long_as_it_takes() {
+    let failure = |timeout: &str| {
+        let events = [
+            (0.0, "8", "BEGIN; LOCK t; SELECT pg_sleep(2); LOCK u"),
+            (1.0, "8", "BEGIN; LOCK u; LOCK t"),
+        ];
+        let flags = format!("-T 2h --set conf.deadlock_timeout={timeout}");
+        play(TWO_TABLES, &flags, &events).unwrap_err().to_string()
+    };
+    assert!(failure("1h").contains("deadlock detected"));
+    assert!(failure("24d").ends_with("lower deadlock_timeout"));
+    let events = [(0.0, "2h", "BEGIN; LOCK t"), (1.0, "8", "SELECT * FROM t")];
+    let outcome = play(TWO_TABLES, "-T 3h --set conf.deadlock_timeout=24d", &events).unwrap();
+    assert_close(end_of(&outcome, 1), 7200.0, 0.01);
+}
