@@ -184,13 +184,40 @@ impl LockTable {
                     .map(|waiter| (*tag, *waiter))
             });
             let stuck = waiters.filter(|(_, waiter)| self.is_in_cycle(waiter.0, true));
-            let Some((tag, waiter)) = stuck.min_by_key(|(_, waiter)| waiter.0) else { break };
+            let Some((tag, waiter)) = stuck.min_by_key(|(_, waiter)| waiter.0) else {
+                if self.advance_a_waiter() { continue } else { break }
+            };
             let lock = self.locks.get_mut(&tag).expect("the process is queuing");
             lock.queue.retain(|queued| *queued != waiter);
             lock.holders.push(waiter);
             granted.push(waiter.0);
         }
         Verdict::Reordered(granted)
+    }
+
+    /// Takes a waiter out of its cycles by moving it to the front of its queue, where it still has
+    /// a holder to wait for. Returns whether there was such a waiter.
+    fn advance_a_waiter(&mut self) -> bool {
+        let mut places: Vec<_> = (self.locks.iter())
+            .flat_map(|(tag, lock)| {
+                lock.queue.iter().enumerate().skip(1).map(|(at, waiter)| (waiter.0, *tag, at))
+            })
+            .collect();
+        places.sort_by_key(|(process, ..)| *process);
+        for (process, tag, at) in places {
+            if self.is_in_cycle(process, true) {
+                self.queue(tag)[..=at].rotate_right(1);
+                if !self.is_in_cycle(process, true) {
+                    return true;
+                }
+                self.queue(tag)[..=at].rotate_left(1);
+            }
+        }
+        false
+    }
+
+    fn queue(&mut self, tag: Tag) -> &mut [Request] {
+        &mut self.locks.get_mut(&tag).expect("the process is queuing").queue
     }
 
     /// Each waiter with each holder in its way, and `through_queues` each waiter too, in no order.
@@ -249,6 +276,24 @@ mod tests {
         assert_eq!(table.request(TABLE, (C, Mode::AccessShare), true), Err(None));
         assert_eq!(table.withdraw(TABLE, (A, Mode::AccessShare)), [B]);
         assert_eq!(table.withdraw(TABLE, (B, Mode::AccessExclusive)), [C]);
+    }
+
+    #[test]
+    fn a_queue_is_reordered_even_if_nobody_can_have_the_lock_yet() {
+        let (mut table, outsider) = (LockTable::default(), ProcessId(3));
+        for (tag, request) in [
+            (TABLE, (outsider, Mode::Share)),
+            (TABLE, (C, Mode::AccessShare)),
+            (OTHER, (A, Mode::Exclusive)),
+            (TABLE, (B, Mode::AccessExclusive)),
+            (TABLE, (A, Mode::RowExclusive)),
+            (OTHER, (C, Mode::Exclusive)),
+        ] {
+            let _ = table.request(tag, request, true);
+        }
+        let verdict = table.check_deadlock((C, Mode::Exclusive));
+        assert!(matches!(verdict, Verdict::Reordered(granted) if granted.is_empty()));
+        assert_eq!(table.withdraw(TABLE, (outsider, Mode::Share)), [A]);
     }
 
     #[test]
