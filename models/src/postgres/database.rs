@@ -10,7 +10,7 @@ use super::btree::BTree;
 use super::buffer::{BufferId, BufferPool};
 use super::catalog::{Catalog, Table};
 use super::heap::Heap;
-use super::ids::{Block, DATABASE_OID, RelationId, Tid};
+use super::ids::{Block, DATABASE_OID, RelationId, Tid, Xid};
 use super::sequence::Sequence;
 use super::statistics::{KnownSize, Statistics};
 use super::wal::WalState;
@@ -67,6 +67,9 @@ pub struct Relation {
     /// A table's TOAST table, once a value has needed one.
     pub toast: Option<Arc<Table>>,
     pub image_samples: ImageSamples,
+    /// `indcheckxmin`: the transaction that built the index, if it left out versions that an older
+    /// snapshot sees. Otherwise invalid.
+    pub check_xmin: Xid,
 }
 
 #[derive(Clone)]
@@ -164,6 +167,7 @@ impl Database {
             invalidations: 0,
             toast: None,
             image_samples: ImageSamples::default(),
+            check_xmin: Xid::INVALID,
         });
         self.next_oid += 1;
         self.replace_contents(id, contents);

@@ -65,3 +65,22 @@ fn a_deadlock_waits_an_hour_for_its_check_and_a_plain_wait_as_long_as_it_takes()
     let outcome = play(TWO_TABLES, "-T 3h --set conf.deadlock_timeout=24d", &events).unwrap();
     assert_close(end_of(&outcome, 1), 7200.0, 0.01);
 }
+
+#[test]
+fn an_index_built_over_a_hot_chain_is_used_only_by_newer_snapshots() {
+    let count = |n: u32| format!("SELECT 1 / count(*) FROM t WHERE n = {n}");
+    let old = format!(
+        "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM u; SELECT pg_sleep(4); {}",
+        count(1)
+    );
+    let new = count(2);
+    let events = [
+        (0.0, "8", &*old),
+        (1.0, "8", "UPDATE t SET n = 2"),
+        (2.0, "8", "CREATE INDEX i ON t (n)"),
+        (3.0, "8", &*new),
+    ];
+    let outcome = play(TWO_TABLES, "-T 10 --set conf.enable_seqscan=off", &events).unwrap();
+    assert_eq!(outcome.relations["t"].n_tup_hot_upd, 1);
+    assert_eq!(outcome.relations["t"].idx_scan, 1);
+}

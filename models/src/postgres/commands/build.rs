@@ -1,8 +1,8 @@
 //! Filling an index from its table, after `heapam_index_build_range_scan`.
 //!
 //! The scan sets hint bits and leaves the table's last pages in shared buffers. The index is written
-//! past them, so none of its pages is there. Left out: `indcheckxmin`, which keeps an older snapshot
-//! from using a new index when a HOT chain's versions differ in its columns.
+//! past them, so none of its pages is there. Only the last version of a HOT chain gets an entry, so
+//! a snapshot that may see an earlier one must not use the index.
 
 use rustc_hash::FxHashSet;
 
@@ -17,7 +17,7 @@ use crate::postgres::database::Contents;
 use crate::postgres::datum::{ErrorKind, SqlError, Value};
 use crate::postgres::expr::Detached;
 use crate::postgres::heap::{Fate, Heap, Item, Pointer, Viewer, flags};
-use crate::postgres::ids::{Block, RelationId, Tid};
+use crate::postgres::ids::{Block, RelationId, Tid, Xid};
 use crate::postgres::session::Fault;
 use crate::postgres::statistics::KnownSize;
 use crate::postgres::{Backend, Database};
@@ -135,11 +135,12 @@ pub fn build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(), Fault
         return Ok(());
     }
     let loaded = Loaded::scan(me, table);
-    let (tree, rows, entries) = match loaded.as_ref().and_then(|loaded| loaded.index_recipe(index))
+    let built = match loaded.as_ref().and_then(|loaded| loaded.index_recipe(index))
     {
         Some(keys) => {
             let rows = keys.rows;
-            (BTree::from_recipe(index.shape.clone(), rules(me), keys), rows, rows)
+            let tree = BTree::from_recipe(index.shape.clone(), rules(me), keys);
+            Built { tree, rows, entries: rows, skips_versions: false }
         }
         None => {
             let mut estimate = Estimate::default();
@@ -148,7 +149,15 @@ pub fn build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(), Fault
             sort_and_build(me, table, index)?
         }
     };
+    let Built { tree, rows, entries, skips_versions } = built;
     me.work_times(Op::SortCompare, comparisons(entries));
+    // A chain that began under the index has one key in it, unless WARM may change that.
+    let is_new = matches!(me.db().relation(index.id).contents, Contents::Nothing);
+    if !skips_versions {
+        me.db_mut().relation_mut(index.id).check_xmin = Xid::INVALID;
+    } else if is_new || me.features().warm {
+        me.db_mut().relation_mut(index.id).check_xmin = me.xact.borrow().top();
+    }
     names::replace_contents(me, index.id, Contents::BTree(tree));
     if rows > 0 {
         record_size(me, table.id, rows);
@@ -174,17 +183,22 @@ pub fn record_size(me: &Backend<'_>, id: RelationId, tuples: u64) {
     db.set_known_size(id, size);
 }
 
-/// Also returns how many rows the table has, and how many entries the index.
-fn sort_and_build(
-    me: &Backend<'_>,
-    table: &Table,
-    index: &Index,
-) -> Result<(BTree, u64, u64), Fault> {
-    let (mut keys, mut tids, mut rows) = (Vec::new(), Vec::new(), 0);
+struct Built {
+    tree: BTree,
+    /// In the table.
+    rows: u64,
+    entries: u64,
+    /// `ii_BrokenHotChain`.
+    skips_versions: bool,
+}
+
+fn sort_and_build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<Built, Fault> {
+    let (mut keys, mut tids, mut rows, mut skips_versions) = (Vec::new(), Vec::new(), 0, false);
     let (mut row, mut old) = (vec![Value::Null; table.columns.len()], FxHashSet::default());
     each_version(me, table.id, |version| {
         rows += u64::from(version.is_current);
         if !version.is_current && version.item.is_hot_updated() {
+            skips_versions = true;
             return Ok(());
         }
         version.read(&index.columns, &mut row);
@@ -216,7 +230,7 @@ fn sort_and_build(
                     SqlError::new(ErrorKind::LimitExceeded, message)
                 }
             })?;
-    Ok((tree, rows, entries))
+    Ok(Built { tree, rows, entries, skips_versions })
 }
 
 /// Appends a row's entry to `keys`, unless the index is partial and leaves the row out.

@@ -10,6 +10,7 @@ use super::plan::{CacheMode, Knobs, Plan};
 use super::tree::Tree;
 use crate::postgres::Backend;
 use crate::postgres::datum::Value;
+use crate::postgres::ids::Xid;
 
 /// A prepared statement is planned for its values this often before a generic plan is considered.
 const TRIAL_PLANS: u32 = 5;
@@ -18,13 +19,14 @@ const PLANNING_OPERATORS: f64 = 1000.0;
 /// A plan is made again once a table's size has moved by one part in this many.
 const SIZE_TOLERANCE: u32 = 32;
 
-#[derive(Default)]
 pub struct Plans {
     /// The latest custom plan and the latest generic one, for whoever would make the same.
     shared: [Option<(Knobs, Rc<Plan>)>; 2],
     /// By backend.
     sessions: Vec<Session>,
     pub latest: Option<Rc<Plan>>,
+    /// The newest `check_xmin` of its tables' indexes, if a snapshot may still be too old for that.
+    check_xmin: Option<Xid>,
 }
 
 /// One backend's history with a prepared statement. It keeps its generic plan however the tables
@@ -37,6 +39,15 @@ struct Session {
 }
 
 impl Plans {
+    pub fn new(me: &Backend<'_>, tree: &Tree) -> Self {
+        let db = me.db();
+        let tables = tree.tables.iter().flat_map(|(placed, _)| db.catalog.family(placed.table.id));
+        let newest = tables
+            .filter_map(|table| table.indexes.iter().map(|it| db.relation(it.id).check_xmin).max());
+        let check_xmin = newest.max().filter(|xid| *xid >= db.transactions.horizon());
+        Self { shared: [None, None], sessions: Vec::new(), latest: None, check_xmin }
+    }
+
     /// Also returns whether the server would have planned it just now.
     #[inline]
     pub fn choose(
@@ -46,6 +57,10 @@ impl Plans {
         request: Request<'_>,
     ) -> (Rc<Plan>, bool) {
         let chosen = match request.is_prepared {
+            // A transient plan, which leaves an index out. The server keeps it while its xmin lasts.
+            _ if self.check_xmin.is_some_and(|xid| me.may_predate(xid)) => {
+                (Rc::new(Plan::new(me, tree, Some(request.parameters))), true)
+            }
             true => self.for_prepared(me, tree, request.parameters),
             false => (self.make(me, tree, Some(request.parameters)), true),
         };

@@ -80,7 +80,8 @@ impl Query {
     }
 
     fn new(me: &Backend<'_>, tree: Tree) -> Self {
-        Self { tree, catalog_version: me.db().catalog.version, plans: RefCell::default() }
+        let plans = RefCell::new(Plans::new(me, &tree));
+        Self { tree, catalog_version: me.db().catalog.version, plans }
     }
 
     /// Whether it must be bound again.

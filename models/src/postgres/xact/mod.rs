@@ -186,6 +186,11 @@ impl Backend<'_> {
         self.xact.borrow().snapshot.expect("a statement that reads rows has taken a snapshot")
     }
 
+    /// Whether our snapshot, if we have one, may be older than the end of `xid`.
+    pub fn may_predate(&self, xid: Xid) -> bool {
+        self.xact.borrow().snapshot.is_some_and(|snapshot| snapshot.xmin <= xid)
+    }
+
     /// Runs `body` with a snapshot of its own, even if the transaction keeps one.
     pub async fn with_latest_snapshot<T>(&self, body: impl Future<Output = T>) -> T {
         let kept = self.xact.borrow_mut().snapshot.take();
