@@ -84,3 +84,28 @@ fn an_index_built_over_a_hot_chain_is_used_only_by_newer_snapshots() {
     assert_eq!(outcome.relations["t"].n_tup_hot_upd, 1);
     assert_eq!(outcome.relations["t"].idx_scan, 1);
 }
+
+#[test]
+fn autovacuum_on_a_toast_table_holds_up_only_the_commands_that_replace_its_files() {
+    let setup = "CREATE TABLE t (s text) WITH (autovacuum_enabled = off,
+                   toast.autovacuum_vacuum_threshold = 0, toast.autovacuum_vacuum_cost_limit = 1,
+                   toast.autovacuum_vacuum_cost_delay = 100);
+                 ALTER TABLE t ALTER s SET STORAGE EXTERNAL;
+                 INSERT INTO t VALUES (repeat('x', 80000));";
+    let flags = "-T 60 --set conf.autovacuum_naptime=1s";
+    for (command, waits) in [
+        ("BEGIN; LOCK t; END", false),
+        ("TRUNCATE t", true),
+        ("VACUUM FULL t", true),
+        ("ALTER TABLE t SET UNLOGGED", true),
+        ("REINDEX TABLE t", true),
+        ("DROP TABLE t", true),
+    ] {
+        let events = [(0.0, "1", "DELETE FROM t"), (1.5, "60", command)];
+        let outcome = play(setup, flags, &events).unwrap();
+        let (job, end) = (&outcome.background[0], end_of(&outcome, 1));
+        assert!(job.table.as_deref() == Some("pg_toast_t") && job.start < 1.5, "{job:?}");
+        assert_close(end, if waits { job.end.unwrap() } else { 1.5 }, 1.0);
+        assert!(job.end.unwrap() > 2.0);
+    }
+}

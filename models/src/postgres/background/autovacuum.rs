@@ -151,8 +151,7 @@ impl Backend<'_> {
         (work.0 || work.1).then_some((table, work))
     }
 
-    /// `id` is `owner` or its TOAST table. A real command that replaces a table's file locks both.
-    /// Ours lock only the table, so a worker on the TOAST table shares that lock.
+    /// `id` is `owner` or its TOAST table.
     async fn maintain(
         &self,
         owner: RelationId,
@@ -160,10 +159,8 @@ impl Backend<'_> {
         vacuums: bool,
         analyzes: bool,
     ) -> Result<(), SqlError> {
-        let is_locked = (id == owner
-            || self.lock(Tag::Relation(owner), LockMode::AccessShare, false).await?)
-            && self.lock(Tag::Relation(id), LockMode::ShareUpdateExclusive, false).await?;
-        // It may have been changed or dropped while the locks were being taken.
+        let is_locked = self.lock(Tag::Relation(id), LockMode::ShareUpdateExclusive, false).await?;
+        // It may have been changed or dropped while the lock was being taken.
         let table = self.table_or_toast(owner, id != owner).filter(|it| is_locked && it.id == id);
         let Some(table) = table.as_deref() else { return Ok(()) };
         if vacuums {

@@ -39,7 +39,7 @@ pub async fn drop(
             ObjectKind::Schema => schema(me, &name.name, cascade).await?,
         }
     }
-    Ok(tables(me, &doomed, cascade)?)
+    tables(me, &doomed, cascade).await
 }
 
 pub fn depended_on(what: &str, by: &str) -> Refusal {
@@ -53,8 +53,13 @@ pub fn all_tables(me: &Backend<'_>) -> Vec<Arc<Table>> {
     me.db().catalog.tables.values().cloned().collect()
 }
 
-pub fn tables(me: &Backend<'_>, ids: &[RelationId], cascade: bool) -> Result<(), Refusal> {
-    let mut doomed: Vec<_> = ids.iter().flat_map(|id| names::family(me, *id)).collect();
+/// The caller has locked them and their partitions.
+async fn tables(me: &Backend<'_>, ids: &[RelationId], cascade: bool) -> Result<(), Fault> {
+    let families = || ids.iter().flat_map(|id| names::family(me, *id));
+    for table in families() {
+        me.lock_toast(table.id, LockMode::AccessExclusive).await?;
+    }
+    let mut doomed: Vec<_> = families().collect();
     doomed.sort_by_key(|table| table.id);
     doomed.dedup_by_key(|table| table.id);
     let is_doomed = |id: RelationId| doomed.iter().any(|table| table.id == id);
@@ -71,10 +76,8 @@ pub fn tables(me: &Backend<'_>, ids: &[RelationId], cascade: bool) -> Result<(),
         table.indexes.iter().for_each(|index| names::remove(me, index.id));
         names::remove(me, table.id);
     }
-    doomed
-        .iter()
-        .flat_map(|table| &table.sequences)
-        .try_for_each(|(_, id)| sequence(me, *id, cascade))
+    let mut owned = doomed.iter().flat_map(|table| &table.sequences);
+    Ok(owned.try_for_each(|(_, id)| sequence(me, *id, cascade))?)
 }
 
 pub fn detach(me: &Backend<'_>, parent: RelationId, partition: RelationId) {
@@ -205,7 +208,7 @@ pub async fn empty_schema(me: &Backend<'_>, schema: &str) -> Result<(), Fault> {
     for id in members() {
         names::lock_family(me, id, LockMode::AccessExclusive).await?;
     }
-    tables(me, &members(), true)?;
+    tables(me, &members(), true).await?;
     members().into_iter().try_for_each(|id| sequence(me, id, true))?;
     let catalog = &mut me.db_mut().catalog;
     catalog.types.retain(|key, _| key.0 != schema);

@@ -52,6 +52,9 @@ pub async fn truncate(
         me.lock_relation(referrer, LockMode::AccessExclusive).await?;
         ids.push(referrer);
     }
+    for id in &ids {
+        me.lock_toast(*id, LockMode::AccessExclusive).await?;
+    }
     for table in ids.into_iter().filter_map(|id| still_there(me, id)) {
         empty(me, &table)?;
         for (_, id) in table.sequences.iter().filter(|_| restart_identity) {
@@ -257,9 +260,10 @@ pub async fn reindex(me: &Backend<'_>, target: &Reindex) -> Result<(), Fault> {
         ids.retain(|id| names::schema_of(me, *id) == *schema);
     }
     for id in ids {
-        open(me, id, LockMode::AccessExclusive)
-            .await?
-            .map_or(Ok(()), |table| build_indexes(me, &table))?;
+        if let Some(table) = open(me, id, LockMode::AccessExclusive).await? {
+            me.lock_toast(id, LockMode::Share).await?;
+            build_indexes(me, &table)?;
+        }
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ use crate::postgres::Backend;
 use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::Value;
 use crate::postgres::expr::{Detached, Expr};
+use crate::postgres::locks::LockMode;
 use crate::postgres::query::Context;
 use crate::postgres::session::Fault;
 
@@ -38,6 +39,7 @@ async fn rewrite(
     order: Option<&Index>,
     way: Way,
 ) -> Result<(), Fault> {
+    me.lock_toast(old.id, LockMode::AccessExclusive).await?;
     let value = |column: usize| match changed {
         Some((changed, value)) if changed == column && !new.columns[column].generated => {
             value.clone()

@@ -89,6 +89,13 @@ impl Database {
 }
 
 impl Backend<'_> {
+    /// For a command that has locked `table`. Autovacuum works on the TOAST table without that lock.
+    pub async fn lock_toast(&self, table: RelationId, mode: LockMode) -> Result<(), SqlError> {
+        let toast = self.db().relation(table).toast.as_ref().map(|toast| toast.id);
+        let Some(toast) = toast else { return Ok(()) };
+        self.lock_relation(toast, mode).await
+    }
+
     /// Locks the table's TOAST table and its index, which are empty if they are new.
     async fn open_toast(&self, table: RelationId, mode: LockMode) -> Result<Arc<Table>, SqlError> {
         let known = self.db().relation(table).toast.clone();
