@@ -159,7 +159,7 @@ impl<'m> Backend<'m> {
         &self,
         table: &Table,
         wanted: u32,
-        mut bulk: Option<&mut BulkInsert>,
+        bulk: Option<&mut BulkInsert>,
     ) -> Result<Pin, SqlError> {
         let policy = self.features().bulk_extension;
         if policy == BulkExtension::OnePerWaiter {
@@ -176,15 +176,13 @@ impl<'m> Backend<'m> {
                 spare = (20 * self.lock_waiters(tag)).min(512);
             }
         }
-        let pin = self.pin_new(table, self.add_page(table), ring_of(&mut bulk)).await;
-        for _ in 0..spare {
-            let page = self.pin_new(table, self.add_page(table), ring_of(&mut bulk)).await;
-            self.unpin(page).await;
-            self.record_free_space(table, page.block, Page::default().free_space()).await;
-        }
-        if spare > 0 {
-            self.db_mut().relation_mut(table).heap_mut().free_space.vacuum(pin.block);
-        }
+        let write_page = || {
+            let block = self.add_page(table);
+            self.extend_file(table, block);
+            block
+        };
+        let spare = std::iter::repeat_with(write_page).take(spare);
+        let pin = self.pin_and_offer(table, write_page(), spare, 0, bulk).await;
         self.release_lock(tag, LockMode::Exclusive).await;
         Ok(pin)
     }
@@ -212,18 +210,32 @@ impl<'m> Backend<'m> {
         self.release_lock(tag, LockMode::Exclusive).await;
         // The kernel still has to find memory for the pages that it only reserved.
         self.work_times(Op::RelationExtend, (spare + 1 - written).into());
-        let pin = self.pin_added(table, first, ring_of(&mut bulk)).await;
-        for extra in 0..spare {
-            let page = self.pin_added(table, first + 1 + extra, ring_of(&mut bulk)).await;
+        Ok(self.pin_and_offer(table, first, first + 1..first + 1 + spare, kept, bulk).await)
+    }
+
+    /// Gives new pages their buffers, and keeps a pin on the `first`. The `spare` ones, but for the
+    /// first `kept`, are offered to others through the free space map.
+    async fn pin_and_offer(
+        &self,
+        table: RelationId,
+        first: Block,
+        spare: impl Iterator<Item = Block>,
+        kept: u32,
+        mut bulk: Option<&mut BulkInsert>,
+    ) -> Pin {
+        let (pin, mut has_offered) = (self.pin_added(table, first, ring_of(&mut bulk)).await, false);
+        for (block, extra) in spare.zip(0..) {
+            let page = self.pin_added(table, block, ring_of(&mut bulk)).await;
             self.unpin(page).await;
             if extra >= kept {
-                self.record_free_space(table, page.block, Page::default().free_space()).await;
+                self.record_free_space(table, block, Page::default().free_space()).await;
+                has_offered = true;
             }
         }
-        if spare > kept {
+        if has_offered {
             self.db_mut().relation_mut(table).heap_mut().free_space.vacuum(first);
         }
-        Ok(pin)
+        pin
     }
 
     fn add_page(&self, table: RelationId) -> Block {

@@ -286,9 +286,14 @@ impl<'m> Backend<'m> {
         block: Block,
         ring: Option<&mut Ring>,
     ) -> Pin {
+        self.extend_file(relation, block);
+        self.pin_added(relation, block, ring).await
+    }
+
+    /// Writes a page of zeros at `block`.
+    pub(super) fn extend_file(&self, relation: RelationId, block: Block) {
         self.cover_block(relation, block);
         self.work(Op::RelationExtend);
-        self.pin_added(relation, block, ring).await
     }
 
     /// As [`pin_new`](Self::pin_new), once the file has been extended.
