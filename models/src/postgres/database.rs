@@ -88,6 +88,21 @@ pub struct PageSlot {
     pub logged_after: u32,
 }
 
+impl PageSlot {
+    /// A page that the file has just gained, and that has yet to get its first buffer.
+    pub const ADDED: Self = Self { buffer: None, logged_after: u32::MAX };
+
+    /// Whether it was [`ADDED`](Self::ADDED), which it is no longer.
+    #[inline]
+    pub fn take_added(&mut self) -> bool {
+        let is_added = self.logged_after == Self::ADDED.logged_after;
+        if is_added {
+            self.logged_after = 0;
+        }
+        is_added
+    }
+}
+
 /// Under the names of `pg_stat_user_tables` and `pg_statio_user_tables`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counters {

@@ -109,3 +109,19 @@ fn autovacuum_on_a_toast_table_holds_up_only_the_commands_that_replace_its_files
         assert!(job.end.unwrap() > 2.0);
     }
 }
+
+#[test]
+fn nobody_reads_a_page_that_is_being_added() {
+    let files = [
+        ("setup.sql", "CREATE TABLE t (s text);"),
+        ("s.sql", "INSERT INTO t VALUES (repeat('x', 1900)); SELECT count(*) FROM t;"),
+    ];
+    for release in ["15", "18"] {
+        let line = format!(
+            "--postgres {release} --setup setup.sql -n -f s.sql -c 16 -j 16 -t 10 \
+             --set conf.synchronous_commit=off --set cost.relation_extend=300000"
+        );
+        let table = &try_run(&line, &files).unwrap().relations["t"];
+        assert!(table.pages >= 40 && table.blks_read == 0, "{table:?}");
+    }
+}

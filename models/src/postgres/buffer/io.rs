@@ -25,7 +25,7 @@ impl Backend<'_> {
     ) -> Pin {
         let locks = &self.server.buffers;
         locks.files.expect(file_page((relation, block)));
-        let (buffer, evicted) = loop {
+        let (buffer, evicted, exists) = loop {
             let victim = self.clean_victim(ring.as_deref_mut()).await;
             let mut db = self.db_mut();
             db.buffers.get_mut(victim).pins -= 1;
@@ -36,9 +36,13 @@ impl Backend<'_> {
                 self.take_pin(pin, ring.is_some());
                 return pin;
             } else if descriptor.pins == 0 && !descriptor.dirty {
+                // The server has a new page in a buffer before anyone can know of it, so not even
+                // a backend that overtakes the one that added it has anything to read.
+                let is_added = db.relation_mut(relation).pages[block as usize].take_added();
+                let exists = exists && !is_added;
                 db.assign_buffer(victim, relation, block);
                 db.relation_mut(relation).counters.blks_read += u64::from(exists);
-                break (victim, descriptor.page);
+                break (victim, descriptor.page, exists);
             }
         };
         let pin = Pin { relation, block, buffer };

@@ -314,7 +314,7 @@ impl<'m> Backend<'m> {
             self.db_mut()
                 .relation_mut(relation)
                 .pages
-                .resize(block as usize + 1, PageSlot::default());
+                .resize(block as usize + 1, PageSlot::ADDED);
             self.server.measure_working_set(relation);
         }
     }
