@@ -223,7 +223,8 @@ impl<'m> Backend<'m> {
         kept: u32,
         mut bulk: Option<&mut BulkInsert>,
     ) -> Pin {
-        let (pin, mut has_offered) = (self.pin_added(table, first, ring_of(&mut bulk)).await, false);
+        let (pin, mut has_offered) =
+            (self.pin_added(table, first, ring_of(&mut bulk)).await, false);
         for (block, extra) in spare.zip(0..) {
             let page = self.pin_added(table, block, ring_of(&mut bulk)).await;
             self.unpin(page).await;

@@ -311,10 +311,7 @@ impl<'m> Backend<'m> {
     /// Makes the relation's file long enough to have `block`.
     pub(super) fn cover_block(&self, relation: RelationId, block: Block) {
         if block >= self.db().relation(relation).blocks() {
-            self.db_mut()
-                .relation_mut(relation)
-                .pages
-                .resize(block as usize + 1, PageSlot::ADDED);
+            self.db_mut().relation_mut(relation).pages.resize(block as usize + 1, PageSlot::ADDED);
             self.server.measure_working_set(relation);
         }
     }

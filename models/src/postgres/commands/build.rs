@@ -135,8 +135,7 @@ pub fn build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<(), Fault
         return Ok(());
     }
     let loaded = Loaded::scan(me, table);
-    let built = match loaded.as_ref().and_then(|loaded| loaded.index_recipe(index))
-    {
+    let built = match loaded.as_ref().and_then(|loaded| loaded.index_recipe(index)) {
         Some(keys) => {
             let rows = keys.rows;
             let tree = BTree::from_recipe(index.shape.clone(), rules(me), keys);

@@ -91,7 +91,9 @@ impl Planner<'_, '_> {
         let index = &subject.table.indexes[position];
         let predicate = index.predicate.as_ref().map(|predicate| subject.placed.shift(predicate));
         let is_too_new = self.me.may_predate(self.me.db().relation(index.id).check_xmin);
-        if !index.is_btree || is_too_new || predicate.as_ref().is_some_and(|predicate| !implies(known, predicate))
+        if !index.is_btree
+            || is_too_new
+            || predicate.as_ref().is_some_and(|predicate| !implies(known, predicate))
         {
             return None;
         }
