@@ -174,7 +174,7 @@ fn a_freezing_vacuum_waits_out_a_pin_of_hours_in_few_steps() {
     let update = "UPDATE pgbench_branches SET bbalance = 1";
     let outcome = run(&format!(
         "-S -R 0.01 -T 3h --set conf.autovacuum=off \
-         --set event.a.sql='BEGIN; {update}' --set event.a.until=2h \
+         --set event.a.sql='BEGIN; {update}; END; BEGIN; {update}' --set event.a.until=2h \
          --set event.b.sql='{update}' --set event.b.at=1 \
          --set event.c.sql='VACUUM FREEZE pgbench_branches' --set event.c.at=2"
     ));

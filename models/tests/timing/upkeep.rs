@@ -51,16 +51,16 @@ fn a_deadlock_through_a_pin_ends_the_run_unless_a_timeout_ends_it() {
 
 #[test]
 fn a_deadlock_waits_an_hour_for_its_check_and_a_plain_wait_as_long_as_it_takes() {
-    let failure = |timeout: &str| {
+    let deadlock = |timeout: &str| {
         let events = [
             (0.0, "8", "BEGIN; LOCK t; SELECT pg_sleep(2); LOCK u"),
             (1.0, "8", "BEGIN; LOCK u; LOCK t"),
         ];
         let flags = format!("-T 2h --set conf.deadlock_timeout={timeout}");
-        play(TWO_TABLES, &flags, &events).unwrap_err().to_string()
+        play(TWO_TABLES, &flags, &events)
     };
-    assert!(failure("1h").contains("deadlock detected"));
-    assert!(failure("24d").ends_with("lower deadlock_timeout"));
+    assert_close(end_of(&deadlock("1h").unwrap(), 0), 3601.0, 0.01);
+    assert!(deadlock("24d").unwrap_err().to_string().ends_with("lower deadlock_timeout"));
     let events = [(0.0, "2h", "BEGIN; LOCK t"), (1.0, "8", "SELECT * FROM t")];
     let outcome = play(TWO_TABLES, "-T 3h --set conf.deadlock_timeout=24d", &events).unwrap();
     assert_close(end_of(&outcome, 1), 7200.0, 0.01);
@@ -82,7 +82,7 @@ fn an_index_built_over_a_hot_chain_is_used_only_by_newer_snapshots() {
     ];
     let outcome = play(TWO_TABLES, "-T 10 --set conf.enable_seqscan=off", &events).unwrap();
     assert_eq!(outcome.relations["t"].n_tup_hot_upd, 1);
-    assert_eq!(outcome.relations["t"].idx_scan, 1);
+    assert_eq!(outcome.relations["i"].idx_scan, 1);
 }
 
 #[test]
