@@ -8,6 +8,8 @@ use crate::{Nanos, Process, ProcessId, Sim};
 
 /// How long background processes may go on alone before the others are taken to be stuck.
 const PATIENCE: Nanos = Nanos::from_millis(24 * 3_600_000);
+/// They also get this many steps. One of them may hold a lock for days, and few steps cost little.
+const PATIENCE_STEPS: u64 = 1_000_000;
 
 struct Body<'a> {
     code: Pin<Box<dyn Future<Output = ()> + 'a>>,
@@ -52,6 +54,7 @@ impl<'a> Executor<'a> {
     pub fn run(mut self) -> Result<(), Stalled> {
         let mut context = Context::from_waker(Waker::noop());
         let (mut unfinished, mut last_progress) = (self.awaited().count(), Nanos::ZERO);
+        let mut steps_alone = 0;
         while unfinished > 0 && !self.sim.is_stopped() {
             let Some(process) = self.sim.next() else { return Err(self.stalled(last_progress)) };
             let slot = &mut self.bodies[process.index()];
@@ -62,7 +65,9 @@ impl<'a> Executor<'a> {
                 unfinished -= usize::from(!is_background);
             }
             if !is_background {
-                last_progress = self.sim.now();
+                (last_progress, steps_alone) = (self.sim.now(), 0);
+            } else if steps_alone < PATIENCE_STEPS {
+                steps_alone += 1;
             } else if self.sim.now() - last_progress > PATIENCE {
                 if self.awaited().all(|process| self.sim.endless_wait(process).is_some()) {
                     return Err(self.stalled(last_progress));

@@ -94,6 +94,24 @@ fn a_background_process_neither_keeps_a_run_going_nor_hides_a_stall() {
 }
 
 #[test]
+fn a_background_process_may_take_days_to_wake_the_others() {
+    let sim = Sim::new();
+    let (client, holder) = (sim.process("client"), sim.process("holder"));
+    let mut executor = Executor::new(&sim);
+    executor.spawn(&client, async {
+        client.park(A_CALL).await;
+    });
+    executor.spawn_background(&holder, async {
+        for _ in 0..5 {
+            holder.advance(Nanos::from_seconds(86_400.0));
+            holder.sync().await;
+        }
+        sim.wake(client.id(), holder.now());
+    });
+    assert_eq!(executor.run(), Ok(()));
+}
+
+#[test]
 fn a_stream_depends_on_its_seed_purpose_and_index_alone() {
     let first = |seed, purpose, index| Seed(seed).stream(purpose, index).bits();
     assert_eq!(first(1, "keys", 0), first(1, "keys", 0));
