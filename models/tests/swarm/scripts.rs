@@ -56,7 +56,8 @@ pub fn draw(dice: &mut Dice, schema: &Schema) -> Vec<(String, u64, String)> {
         all.push((format!("change{number}"), dice.between(4, 12), transaction(dice, schema)));
     }
     let (total, rows) = (1000 * schema.rows, schema.rows);
-    // A check of two tables locks them before its snapshot, since a rewrite keeps no old versions.
+    // A check of two tables locks them before its snapshot, since `TRUNCATE` and a rewrite by
+    // `ALTER TABLE` keep no old versions.
     let checks = [
         ("money", format!(
             "BEGIN;

@@ -125,3 +125,33 @@ fn nobody_reads_a_page_that_is_being_added() {
         assert!(table.pages >= 40 && table.blks_read == 0, "{table:?}");
     }
 }
+
+#[test]
+fn vacuum_full_and_cluster_leave_each_snapshot_its_own_rows() {
+    let setup = "CREATE TABLE u (n int); CREATE TABLE t (n int PRIMARY KEY, s text);
+                 ALTER TABLE t ALTER s SET STORAGE EXTERNAL;
+                 INSERT INTO t VALUES (1, repeat('x', 9000)), (2, NULL), (4, 'x');";
+    let check = |sum: u32, length: u32| {
+        format!("SELECT 1 / (sum(n) = {sum} AND sum(length(s)) = {length})::int FROM t WHERE n > 0")
+    };
+    let old = format!(
+        "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM u; SELECT pg_sleep(4); {0}; \
+         SET enable_seqscan = off; {0}",
+        check(7, 9001)
+    );
+    let changes = "UPDATE t SET s = 'x' WHERE n = 1; DELETE FROM t WHERE n = 2; \
+                   INSERT INTO t VALUES (8, 'x'); ALTER TABLE t ALTER s SET NOT NULL";
+    for command in ["VACUUM FULL t", "CLUSTER t USING t_pkey"] {
+        let new = format!("VACUUM t; {}", check(13, 3));
+        let events = [
+            (0.0, "5", &*old),
+            (1.0, "5", changes),
+            (2.0, "5", command),
+            (3.0, "5", &*new),
+            (6.0, "7", "VACUUM t"),
+        ];
+        let outcome = play(setup, "-T 10", &events).unwrap();
+        assert!(outcome.events.iter().all(|event| event.end.is_some()));
+        assert_eq!(outcome.relations["pg_toast_t"].pages, 0);
+    }
+}

@@ -29,11 +29,15 @@ pub struct Version<'a> {
     pub item: Item,
     /// Where its HOT chain starts, which is where an index entry must point.
     pub root: u16,
-    /// It has not been deleted or replaced.
-    pub is_current: bool,
+    /// The transaction that deleted or replaced it.
+    pub deleter: Option<Xid>,
 }
 
 impl Version<'_> {
+    pub fn is_current(&self) -> bool {
+        self.deleter.is_none()
+    }
+
     /// Fills in these columns of `row`.
     pub fn read(&self, columns: &[usize], row: &mut [Value]) {
         for column in columns {
@@ -89,12 +93,12 @@ pub fn each_version(
                 let Some(mut item) = item.filter(|it| it.pointer == Pointer::Normal) else {
                     continue;
                 };
-                let is_current = match heap.examine(block, &mut item, |item| viewer.fate(item)) {
+                let deleter = match heap.examine(block, &mut item, |item| viewer.fate(item)) {
                     Fate::Dead(_) => continue,
-                    Fate::Live | Fate::BeingInserted(_) => true,
-                    Fate::BeingDeleted(_) | Fate::RecentlyDead(_) => false,
+                    Fate::Live | Fate::BeingInserted(_) => None,
+                    Fate::BeingDeleted(xid) | Fate::RecentlyDead(xid) => Some(xid),
                 };
-                visit(Version { heap, block, item, root, is_current })?;
+                visit(Version { heap, block, item, root, deleter })?;
             }
             viewer.debts.owed.clear();
         }
@@ -195,8 +199,8 @@ fn sort_and_build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<Buil
     let (mut keys, mut tids, mut rows, mut skips_versions) = (Vec::new(), Vec::new(), 0, false);
     let (mut row, mut old) = (vec![Value::Null; table.columns.len()], FxHashSet::default());
     each_version(me, table.id, |version| {
-        rows += u64::from(version.is_current);
-        if !version.is_current && version.item.is_hot_updated() {
+        rows += u64::from(version.is_current());
+        if !version.is_current() && version.item.is_hot_updated() {
             skips_versions = true;
             return Ok(());
         }
@@ -204,7 +208,7 @@ fn sort_and_build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<Buil
         if push_key(index, &row, &mut keys)? {
             let root = Tid { block: version.block, offset: version.root };
             tids.push(root);
-            old.extend((!version.is_current).then_some(root));
+            old.extend((!version.is_current()).then_some(root));
         }
         Ok(())
     })?;

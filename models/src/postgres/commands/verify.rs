@@ -29,7 +29,7 @@ pub fn each_row(
         let mut row = vec![Value::Null; table.columns.len()];
         build::each_version(me, table.id, |version| {
             version.read(columns, &mut row);
-            if version.is_current { check(&row) } else { Ok(()) }
+            if version.is_current() { check(&row) } else { Ok(()) }
         })?;
     }
     Ok(())

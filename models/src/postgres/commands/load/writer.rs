@@ -11,7 +11,7 @@ use crate::postgres::access::BulkInsert;
 use crate::postgres::catalog::Table;
 use crate::postgres::datum::{SqlError, Value};
 use crate::postgres::heap::flags;
-use crate::postgres::ids::RelationId;
+use crate::postgres::ids::{RelationId, Tid};
 use crate::postgres::query::{self, KeyEvent};
 use crate::postgres::toast::Tuple;
 
@@ -25,6 +25,7 @@ struct Target {
     /// An INSERT has none.
     bulk: Option<BulkInsert>,
     waiting: Vec<Vec<Value>>,
+    latest: Option<Tid>,
 }
 
 pub struct Writer<'a, 'm> {
@@ -62,7 +63,12 @@ impl<'a, 'm> Writer<'a, 'm> {
         let table = Self::admit(me, self.table, &mut row).await?;
         let target = self.targets.entry(table.id).or_insert_with(|| {
             let bulk = || BulkInsert::new(me, way.uses_map(me, &table), way != Way::Compact);
-            Target { bulk: (way != Way::Insert).then(bulk), table, waiting: Vec::new() }
+            Target {
+                bulk: (way != Way::Insert).then(bulk),
+                table,
+                waiting: Vec::new(),
+                latest: None,
+            }
         });
         target.waiting.push(row);
         self.batch = (self.batch.0 + 1, self.batch.1 + bytes);
@@ -72,6 +78,11 @@ impl<'a, 'm> Writer<'a, 'm> {
             self.flush().await?;
         }
         Ok(())
+    }
+
+    /// Where the latest row went, in a table that has no partitions.
+    pub fn latest(&self) -> Option<Tid> {
+        self.targets.get(&self.table.id)?.latest
     }
 
     async fn flush(&mut self) -> Result<(), SqlError> {
@@ -123,6 +134,7 @@ impl Target {
         for (row, tuple) in self.waiting.drain(..).zip(tuples) {
             let tid = me.insert_tuple(&self.table, &row, tuple, self.bulk.as_mut()).await?;
             query::Writer::new(me, events).follow_insert(&self.table, &row, tid).await?;
+            self.latest = Some(tid);
             me.pause_point().await;
         }
         Ok(())
