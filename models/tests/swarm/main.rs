@@ -21,8 +21,9 @@ const QUICK_SEEDS: Range<u64> = 100..200;
 /// These join them: a deadlock through a pin, one that would wait 24 days for its check, an index built
 /// under an older snapshot, and twice autovacuum at a TOAST table when CLUSTER replaces it.
 const RARE_SEEDS: [u64; 5] = [744, 1026, 2563, 2813, 6779];
-/// Thousands of times what a seed takes. It only turns a run that never ends into a message.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// It only turns a run that never ends into a message. Most seeds take a tenth of a second, but one
+/// whose clients fill and scan a table without a pause through the warm-up can take minutes.
+const PATIENCE: Duration = Duration::from_secs(1200);
 
 fn chosen_seeds() -> Option<Range<u64>> {
     let text = std::env::var("PGSIM_SEEDS").ok()?;
