@@ -70,6 +70,7 @@ SOURCES = (
         "tuple_column": "CPU time of sorting rows whose columns are rearranged, less whole rows",
         "tuple_kilobyte": "CPU time of sorting wide rows, less narrow ones",
         "sort_row": "CPU time of sorting rows that are in order, less the scan",
+        "sort_datum": "the same with rows of one column, which are sorted as bare values",
         "sort_compare": "CPU time of sorting random smallints, less in order, per comparison",
         "sort_compare_inline": "CPU time of sorting random bigints, less in order, per comparison",
         "sort_compare_foreseen": "the same with smallints in long runs of equal ones",
@@ -89,6 +90,7 @@ CREATE TABLE keys AS SELECT n::int8 big, random::int8 random_big, runs::int8 run
     n::int2 small, random::int2 random_small, runs::int2 runs_small
     FROM (SELECT n, random() * 30000 random, n / 200 * 37 % 101 runs
     FROM generate_series(1, {COMPARED}) n) drawn;
+CREATE TABLE lone AS SELECT small FROM narrow;
 CREATE TABLE wide AS SELECT {", ".join(f"c0 {name}" for name in NAMES)} FROM narrow;
 CREATE TABLE texts AS SELECT 'x'::text short, repeat('x', {int(TEXT_KB * 1024)}) long FROM narrow;
 VACUUM FREEZE ANALYZE"""
@@ -97,6 +99,8 @@ QUERIES = {
     "nothing": "SELECT * FROM narrow LIMIT 0",
     "scan": f"SELECT * FROM narrow {SKIP}",
     "scan_wide": f"SELECT * FROM wide {SKIP}",
+    "scan_lone": f"SELECT * FROM lone {SKIP}",
+    "lone": f"SELECT * FROM lone ORDER BY small {SKIP}",
     "wide": f"SELECT * FROM wide ORDER BY c0 {SKIP}",
     "rearranged": f"SELECT {', '.join(reversed(NAMES))} FROM wide ORDER BY c0 {SKIP}",
     "tied": f"SELECT * FROM narrow ORDER BY same, random_small {SKIP}",
@@ -196,6 +200,7 @@ class Release:
         if float(self.name) >= 15:
             nanos["sort_compare_inline"] = comparison("random_big", "big")
             nanos["sort_compare_inline_foreseen"] = comparison("runs_big", "big")
+            nanos["sort_datum"] = self.more("lone", "scan_lone") - check
         nanos["sort_tie"] = self.more("tied", "random_small") / self.tied_levels
         allocation = nanos.get("bump_allocate", nanos["aset_allocate"])
         nanos["sort_row"] = self.more("small", "scan") - allocation - check

@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from statistics import median
 
 import tomllib
 
@@ -22,6 +23,13 @@ def cycles_of(counts: Mapping[str, float], release: str) -> float:
     text = (DATA / "costs.toml").read_text() + (DATA / "loops.toml").read_text()
     prices = tomllib.loads(text)
     return sum(count * float(prices[name]["cycles"][release]) for name, count in counts.items())
+
+
+def medians(runs: list[Prices]) -> Prices:
+    return {
+        release: {name: median(run[release][name] for run in runs) for name in its}
+        for release, its in runs[0].items()
+    }
 
 
 def main(
@@ -46,8 +54,10 @@ def main(
         metavar="OPERATION",
         help="write this price, and keep the others as they are",
     )
+    parser.add_argument("--runs", type=int, default=1, help="write the median of so many runs")
     args = parser.parse_args()
-    prices = measure([bindir.resolve() for bindir in args.bindir])
+    bindirs = [bindir.resolve() for bindir in args.bindir]
+    prices = medians([measure(bindirs) for _ in range(args.runs)])
 
     header, *blocks = (DATA / file).read_text().strip().split("\n\n")
     tables = {block.partition("\n")[0].strip("[]"): block for block in blocks}

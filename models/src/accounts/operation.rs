@@ -107,6 +107,7 @@ named! {
         TupleColumn = "tuple_column" "Taking one column out of a tuple and forming it into another.",
         TupleKilobyte = "tuple_kilobyte" "Copying a kilobyte of tuples, into a sort or onto a page.",
         SortRow = "sort_row" "Putting a row into a sort, and fetching it again.",
+        SortDatum = "sort_datum" "As sort_row, for a lone column that is sorted as a bare value.",
         SortCompare = "sort_compare" "One comparison of random keys in a sort, through a function pointer.",
         SortCompareForeseen = "sort_compare_foreseen" "As sort_compare, where the CPU predicts the outcome.",
         SortCompareInline = "sort_compare_inline" "One comparison of random keys in a sort that is specialised for integers.",

@@ -31,8 +31,6 @@ pub enum Pattern {
     /// In sequence, with this much work on each line, during which the next ones are prefetched.
     Paced(Nanos),
     Scattered,
-    /// Scattered, and with so much code between two visits that their misses cannot overlap.
-    OneByOne,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -143,7 +141,6 @@ impl Memory {
             Pattern::Sequential => latency / profile.stream_overlap,
             Pattern::Paced(work) => (latency / profile.stream_overlap - work.0 as f64).max(0.0),
             Pattern::Scattered => latency / profile.miss_overlap,
-            Pattern::OneByOne => latency,
         }
     }
 

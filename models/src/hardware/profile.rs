@@ -69,6 +69,8 @@ group! {
         wake_latency: Nanos = "hardware.wake_latency" in "0"..="10ms",
         /// What going to sleep and getting back onto a CPU cost the sleeper.
         context_switch: Nanos = "hardware.context_switch" in "0"..="10ms",
+        /// What a process takes to warm up a core that any other has used since it last ran there.
+        core_refill: Nanos = "hardware.core_refill" in "0"..="10ms",
         /// What a process that had to queue for a CPU takes to refill the TLB, predictors and nearest caches.
         cache_refill: Nanos = "hardware.cache_refill" in "0"..="10ms",
         /// How long a core must have been idle to be in a deep sleep state.

@@ -1,9 +1,14 @@
 //! Which process runs on which core, after Linux's `select_idle_sibling` and idle balancing, and
 //! how fast it runs there.
 //!
-//! A waking process takes, in this order: the core it last ran on, an idle core under the same L3,
-//! a sibling thread there, and the same under the other L3s. Failing all that it joins the run queue
-//! of its own. A thread that falls idle takes from that queue, or else from the longest.
+//! A waking process takes, in this order: the hardware thread it last ran on, an idle core under
+//! the same L3, any free thread there, and the same under the other L3s. Failing all that it joins
+//! the run queue of its own. A thread that falls idle takes from that queue, or else from the longest.
+//!
+//! The waker is still running when the choice is made, so its thread is the last resort under that
+//! L3. A busy sibling is no reason to leave one's thread, but for the load balancer, which looks at
+//! each process once in a time slice. With more processes than cores, siblings thus slow each other
+//! while other cores idle.
 //!
 //! A busy sibling slows a thread. So do the socket's other busy cores, which take its turbo away.
 //!
@@ -15,6 +20,23 @@ use std::collections::VecDeque;
 use pgsim_core::{Nanos, ProcessId};
 
 use super::{Place, Profile};
+
+/// A hardware thread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Seat {
+    pub place: Place,
+    /// Its bit among its core's.
+    thread: u8,
+}
+
+/// A process that wants to run.
+#[derive(Clone, Copy)]
+pub struct Waking {
+    pub last: Seat,
+    pub waker: Option<Seat>,
+    /// Whether the load balancer is looking.
+    pub is_balanced: bool,
+}
 
 /// A set of cores, by their numbers across the machine.
 struct Cores(Vec<Cell<u64>>);
@@ -30,8 +52,14 @@ impl Cores {
     }
 
     #[inline]
-    fn first_of(&self, chiplet: &Chiplet) -> Option<u16> {
-        let (mut from, end) = (u32::from(chiplet.first_core), chiplet.first_core + chiplet.cores);
+    fn first_of(&self, chiplet: &Chiplet, but: Option<u16>) -> Option<u16> {
+        let end = chiplet.first_core + chiplet.cores;
+        let first = self.first_in(chiplet.first_core.into(), end)?;
+        if Some(first) == but { self.first_in(u32::from(first) + 1, end) } else { Some(first) }
+    }
+
+    #[inline]
+    fn first_in(&self, mut from: u32, end: u16) -> Option<u16> {
         while from < end.into() {
             match self.0[from as usize / 64].get() >> (from % 64) {
                 0 => from = (from + 1).next_multiple_of(64),
@@ -51,10 +79,12 @@ struct Chiplet {
 #[derive(Clone)]
 struct Core {
     socket: u16,
+    /// A bit for each.
     busy_threads: Cell<u8>,
     /// A thread's slow-down by its siblings.
     crowding: Cell<f64>,
     idle_since: Cell<Nanos>,
+    last_entered: Cell<Option<ProcessId>>,
 }
 
 #[derive(Clone)]
@@ -65,7 +95,8 @@ struct Socket {
 }
 
 pub struct Scheduler {
-    threads_per_core: u8,
+    /// A core's `busy_threads` when all are.
+    all_threads: u8,
     chiplets_per_socket: u32,
     /// The last core and the last socket stand for the clients' own machine.
     cores: Vec<Core>,
@@ -74,7 +105,7 @@ pub struct Scheduler {
     idle: Cores,
     /// Cores with a thread to spare.
     open: Cores,
-    /// By a core's busy threads, and by a socket's busy cores.
+    /// By a core's `busy_threads`, and by a socket's busy cores.
     crowding: Vec<f64>,
     throttling: Vec<f64>,
     free_threads: Cell<u32>,
@@ -96,10 +127,12 @@ impl Scheduler {
             busy_threads: Cell::new(0),
             crowding: Cell::new(1.0),
             idle_since: Cell::default(),
+            last_entered: Cell::default(),
         };
         let siblings = f64::from(profile.threads_per_core - 1).max(1.0);
-        let crowding = |busy: u32| {
-            let busy = f64::from(busy.max(1));
+        let all_threads = u8::MAX >> (u8::BITS - profile.threads_per_core);
+        let crowding = |busy: u8| {
+            let busy = f64::from(busy.count_ones().max(1));
             busy / (1.0 + (profile.sibling_gain - 1.0) * (busy - 1.0) / siblings)
         };
         let beyond_turbo = |cores: u32| f64::from(cores.saturating_sub(profile.turbo_cores));
@@ -109,14 +142,14 @@ impl Scheduler {
         };
         let socket = Socket { busy_cores: Cell::new(0), throttling: Cell::new(1.0) };
         Self {
-            threads_per_core: profile.threads_per_core as u8,
+            all_threads,
             chiplets_per_socket: profile.chiplets_per_socket(),
             cores: (0..=profile.cores()).map(core).collect(),
             sockets: vec![socket; profile.sockets as usize + 1],
             chiplets: chiplets.collect(),
             idle: Cores::all(profile.cores()),
             open: Cores::all(profile.cores()),
-            crowding: (0..=profile.threads_per_core).map(crowding).collect(),
+            crowding: (0..=all_threads).map(crowding).collect(),
             throttling: (0..=per_socket).map(throttling).collect(),
             free_threads: Cell::new(profile.cores() * profile.threads_per_core),
             queued: Cell::new(0),
@@ -125,19 +158,21 @@ impl Scheduler {
 
     /// Where the `nth` new process starts: the sockets take turns, and then their chiplets, as fork
     /// balancing has it.
-    pub fn birthplace(&self, nth: u32) -> Place {
+    pub fn birthplace(&self, nth: u32) -> Seat {
         let (chiplets, sockets) = (&self.chiplets, self.sockets.len() as u32 - 1);
         let number =
             nth % sockets * self.chiplets_per_socket + nth / sockets % self.chiplets_per_socket;
         let chiplet = &chiplets[number as usize];
         let core = nth / chiplets.len() as u32 % u32::from(chiplet.cores);
-        Place { core: chiplet.first_core + core as u16, chiplet: number as u16 }
+        let place = Place { core: chiplet.first_core + core as u16, chiplet: number as u16 };
+        let round = nth / (self.cores.len() as u32 - 1);
+        Seat { place, thread: 1 << (round % self.all_threads.count_ones()) }
     }
 
     /// Another machine, where every process has a core to itself that never sleeps.
     #[inline]
-    pub fn elsewhere(&self) -> Place {
-        Place { core: self.cores.len() as u16 - 1, chiplet: 0 }
+    pub fn elsewhere(&self) -> Seat {
+        Seat { place: Place { core: self.cores.len() as u16 - 1, chiplet: 0 }, thread: 1 }
     }
 
     #[inline]
@@ -159,71 +194,96 @@ impl Scheduler {
 
     /// Gives `process` a thread, with how long its core has been idle, or else queues it.
     #[inline]
-    pub fn enter(&self, process: ProcessId, last: Place, now: Nanos) -> Option<(Place, Nanos)> {
-        if last == self.elsewhere() {
+    pub fn enter(&self, process: ProcessId, waking: Waking, now: Nanos) -> Option<(Seat, Nanos)> {
+        let last = waking.last;
+        if last.place == self.elsewhere().place {
             return Some((last, Nanos::ZERO));
         } else if self.free_threads.get() == 0 {
-            self.chiplets[usize::from(last.chiplet)].run_queue.borrow_mut().push_back(process);
+            let chiplet = &self.chiplets[usize::from(last.place.chiplet)];
+            chiplet.run_queue.borrow_mut().push_back(process);
             self.queued.set(self.queued.get() + 1);
             return None;
         }
-        let place = self.choose(last);
-        let core = self.core(place);
-        let busy = core.busy_threads.get();
-        self.change_busy(place, busy, busy + 1);
+        let seat = self.choose(waking);
+        let core = self.core(seat.place);
+        let others = core.busy_threads.get();
+        self.change_busy(seat, others);
         self.free_threads.set(self.free_threads.get() - 1);
-        Some((place, if busy == 0 { now.since(core.idle_since.get()) } else { Nanos::ZERO }))
+        Some((seat, if others == 0 { now.since(core.idle_since.get()) } else { Nanos::ZERO }))
     }
 
     #[inline]
-    fn choose(&self, last: Place) -> Place {
-        let busy = self.core(last).busy_threads.get();
-        if busy == 0 {
+    fn choose(&self, Waking { last, waker, is_balanced }: Waking) -> Seat {
+        let taken = |place: Place| {
+            let wakers = waker.filter(|it| it.place == place).map_or(0, |it| it.thread);
+            self.core(place).busy_threads.get() | wakers
+        };
+        let in_the_way = if is_balanced { self.all_threads } else { last.thread };
+        if taken(last.place) & in_the_way == 0 {
             return last;
         }
-        let chiplets = &self.chiplets;
-        if let Some(core) = self.idle.first_of(&chiplets[usize::from(last.chiplet)]) {
-            return Place { core, ..last };
-        }
-        if busy < self.threads_per_core {
-            return last;
-        }
-        let found =
-            (last.chiplet..chiplets.len() as u16).chain(0..last.chiplet).find_map(|number| {
-                let chiplet = &chiplets[usize::from(number)];
-                let core = self.idle.first_of(chiplet).or_else(|| self.open.first_of(chiplet))?;
-                Some(Place { core, chiplet: number })
-            });
+        let seat = |place, taken: u8| {
+            let free = self.all_threads & !taken;
+            let thread =
+                if free & last.thread != 0 { last.thread } else { free & free.wrapping_neg() };
+            (free != 0).then_some(Seat { place, thread })
+        };
+        let (home, chiplets) = (last.place.chiplet, self.chiplets.len() as u16);
+        let found = (home..chiplets).chain(0..home).find_map(|number| {
+            let chiplet = &self.chiplets[usize::from(number)];
+            let among = |cores: &Cores, but| {
+                let place = Place { core: cores.first_of(chiplet, but)?, chiplet: number };
+                seat(place, self.core(place).busy_threads.get())
+            };
+            let wakers = waker.map(|it| it.place.core);
+            among(&self.idle, wakers)
+                .or_else(|| seat(last.place, taken(last.place)))
+                .or_else(|| among(&self.open, wakers))
+                .or_else(|| among(&self.open, None))
+        });
         found.expect("some thread is free")
     }
 
     /// Gives up a thread. If a process was queuing, the thread is now that one's.
     #[inline]
-    pub fn leave(&self, place: Place, now: Nanos) -> Option<ProcessId> {
-        if place == self.elsewhere() {
+    pub fn leave(&self, seat: Seat, now: Nanos) -> Option<ProcessId> {
+        if seat.place == self.elsewhere().place {
             return None;
         } else if self.has_queue() {
             self.queued.set(self.queued.get() - 1);
             let next = |chiplet: &Chiplet| chiplet.run_queue.borrow_mut().pop_front();
-            return next(&self.chiplets[usize::from(place.chiplet)]).or_else(|| {
+            return next(&self.chiplets[usize::from(seat.place.chiplet)]).or_else(|| {
                 next(self.chiplets.iter().max_by_key(|it| it.run_queue.borrow().len())?)
             });
         }
-        let core = self.core(place);
-        let busy = core.busy_threads.get() - 1;
-        self.change_busy(place, busy, busy);
+        let core = self.core(seat.place);
+        self.change_busy(seat, core.busy_threads.get() & !seat.thread);
         self.free_threads.set(self.free_threads.get() + 1);
         core.idle_since.set(now);
         None
     }
 
-    /// Gives a core so many `busy` threads, one more or one fewer than before. `others` of them are
-    /// busy both before and after.
+    /// Notes that `process` begins to run at `place`, and says whether another has had that core's
+    /// caches since it last did.
+    #[inline]
+    pub fn finds_cold(&self, process: ProcessId, place: Place) -> bool {
+        self.core(place).last_entered.replace(Some(process)) != Some(process)
+            && place != self.elsewhere().place
+    }
+
+    /// Whether the load balancer would move the process at `seat` away from its sibling.
+    pub fn would_move(&self, Seat { place, thread }: Seat) -> bool {
+        self.core(place).busy_threads.get() & !thread != 0
+            && self.idle.first_of(&self.chiplets[usize::from(place.chiplet)], None).is_some()
+    }
+
+    /// Takes or frees a thread, of whose core `others` are busy both before and after.
     #[inline(always)]
-    fn change_busy(&self, place: Place, others: u8, busy: u8) {
+    fn change_busy(&self, Seat { place, thread }: Seat, others: u8) {
         let core = self.core(place);
+        let busy = core.busy_threads.get() ^ thread;
         core.busy_threads.set(busy);
-        if others + 1 == self.threads_per_core {
+        if others | thread == self.all_threads {
             self.open.flip(place.core);
         }
         if others > 0 {
@@ -233,5 +293,25 @@ impl Scheduler {
         let socket = &self.sockets[usize::from(core.socket)];
         socket.busy_cores.update(|cores| if busy > 0 { cores + 1 } else { cores - 1 });
         socket.throttling.set(self.throttling[usize::from(socket.busy_cores.get())]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::hardware::testing::bare_profile;
+
+    #[test]
+    fn a_process_keeps_its_thread_unless_its_waker_or_the_balancer_objects() {
+        let profile = Profile { cores_per_socket: 3, threads_per_core: 2, ..bare_profile() };
+        let core_for = |waker, is_balanced| {
+            let scheduler = Scheduler::new(&profile);
+            let (sibling, last) = (scheduler.birthplace(0), scheduler.birthplace(3));
+            let running = Waking { last: sibling, waker: None, is_balanced: false };
+            scheduler.enter(ProcessId(0), running, Nanos::ZERO);
+            let waking = Waking { last, waker: Some(scheduler.birthplace(waker)), is_balanced };
+            scheduler.enter(ProcessId(1), waking, Nanos::ZERO).unwrap().0.place.core
+        };
+        assert_eq!([core_for(1, false), core_for(1, true), core_for(3, false)], [0, 2, 1]);
     }
 }

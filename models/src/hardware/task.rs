@@ -6,6 +6,7 @@ use std::task::{Poll, ready};
 
 use pgsim_core::{Nanos, Process, ProcessId, Soon, Wait, Woken};
 
+use super::scheduler::{Seat, Waking};
 use super::work::Pace;
 use super::{Machine, Place};
 use crate::accounts::{Ledger, Overhead, Reading, WaitEvent, add};
@@ -18,7 +19,8 @@ pub(super) struct Sleeper {
     /// A wake-up that came while it was awake, as a semaphore would keep it.
     posted: Option<Nanos>,
     /// The thread that was handed to it in the run queue.
-    handed: Place,
+    handed: Seat,
+    waker: Option<Seat>,
 }
 
 pub struct Task<'m> {
@@ -27,7 +29,9 @@ pub struct Task<'m> {
     pub(super) ledger: &'m Ledger,
     pub(super) pace: Pace,
     recorder: Option<&'m Recorder>,
-    place: Cell<Place>,
+    seat: Cell<Seat>,
+    /// When the load balancer next looks at it.
+    balance_at: Cell<Nanos>,
     on_cpu_since: Cell<Nanos>,
     /// What it is off its CPU for.
     waiting: Cell<Option<WaitEvent>>,
@@ -47,7 +51,8 @@ impl<'m> Task<'m> {
             process,
             ledger: own_ledger.unwrap_or(ledger),
             recorder: machine.recorder,
-            place: Cell::new(machine.scheduler.birthplace(nth)),
+            seat: Cell::new(machine.scheduler.birthplace(nth)),
+            balance_at: Cell::default(),
             on_cpu_since: Cell::default(),
             waiting: Cell::new(Some(WaitEvent::Idle)),
             pace: Pace::new(&machine.timing),
@@ -59,7 +64,7 @@ impl<'m> Task<'m> {
     /// Moves a new task to the clients' own machine, if they have one.
     pub fn among_clients(self) -> Self {
         if self.machine.profile.client_round_trip > Nanos::ZERO {
-            self.place.set(self.machine.scheduler.elsewhere());
+            self.seat.set(self.machine.scheduler.elsewhere());
         }
         self
     }
@@ -80,7 +85,7 @@ impl<'m> Task<'m> {
 
     #[inline]
     pub fn place(&self) -> Place {
-        self.place.get()
+        self.seat.get().place
     }
 
     #[inline]
@@ -165,6 +170,7 @@ impl<'m> Task<'m> {
         let profile = &self.machine.profile;
         let state = &mut self.machine.sleepers.borrow_mut()[sleeper.index()];
         if std::mem::take(&mut state.asleep) {
+            state.waker = Some(self.seat.get());
             self.stall(Overhead::WakeUp, profile.wake_call);
             self.machine.sim.wake(sleeper, self.now() + profile.wake_latency);
         } else {
@@ -226,12 +232,13 @@ impl<'m> Task<'m> {
         self.now().since(self.on_cpu_since.get()) > self.machine.profile.time_slice
     }
 
-    /// Ends a time slice: goes to the back of the run queue, if there is one.
+    /// Ends a time slice: goes to the back of the run queue, if there is one, or to an idle core.
     pub async fn share_cpu(&self) {
         self.sync().await;
         self.on_cpu_since.set(self.now());
         self.find_pace();
-        if self.machine.scheduler.has_queue() {
+        let scheduler = &self.machine.scheduler;
+        if scheduler.has_queue() || scheduler.would_move(self.seat.get()) {
             self.leave_cpu(WaitEvent::Runnable);
             self.take_cpu().await;
         }
@@ -246,8 +253,8 @@ impl<'m> Task<'m> {
     fn leave_cpu(&self, event: WaitEvent) {
         self.trace(Event::LeavesCpu(event));
         self.waiting.set(Some(event));
-        if let Some(next) = self.machine.scheduler.leave(self.place(), self.now()) {
-            self.machine.sleepers.borrow_mut()[next.index()].handed = self.place();
+        if let Some(next) = self.machine.scheduler.leave(self.seat.get(), self.now()) {
+            self.machine.sleepers.borrow_mut()[next.index()].handed = self.seat.get();
             self.machine.sim.wake(next, self.now());
         }
     }
@@ -267,24 +274,33 @@ impl<'m> Task<'m> {
     fn take_free_cpu(&self) -> bool {
         self.trace(Event::SeeksCpu);
         let (profile, start) = (&self.machine.profile, self.now());
-        let entered = self.machine.scheduler.enter(self.id(), self.place(), start);
-        let Some((place, idle)) = entered else { return false };
+        let is_balanced = start >= self.balance_at.get();
+        if is_balanced {
+            self.balance_at.set(start + profile.time_slice);
+        }
+        let waker = self.with_sleeper(|me| me.waker.take());
+        let waking = Waking { last: self.seat.get(), waker, is_balanced };
+        let entered = self.machine.scheduler.enter(self.id(), waking, start);
+        let Some((seat, idle)) = entered else { return false };
         if idle > profile.deep_idle_after {
             self.process.advance(profile.deep_idle_exit);
         }
-        self.switch_in(place, start);
+        self.switch_in(seat, start);
         true
     }
 
     #[inline]
-    fn switch_in(&self, place: Place, runnable_since: Nanos) {
-        self.place.set(place);
+    fn switch_in(&self, seat: Seat, runnable_since: Nanos) {
+        self.seat.set(seat);
         self.book(&self.ledger.waits[WaitEvent::Runnable as usize], runnable_since);
         self.on_cpu_since.set(self.now());
         self.waiting.set(None);
         self.trace(Event::Runs);
         self.find_pace();
-        self.stall(Overhead::ContextSwitch, self.machine.profile.context_switch);
+        let profile = &self.machine.profile;
+        let is_cold = self.machine.scheduler.finds_cold(self.id(), seat.place);
+        let refill = if is_cold { profile.core_refill } else { Nanos::ZERO };
+        self.stall(Overhead::ContextSwitch, profile.context_switch + refill);
     }
 }
 
@@ -314,6 +330,36 @@ mod tests {
         {
             let actual = makespan(tasks, threads);
             assert!((actual / expected - 1.0).abs() < 0.01, "{tasks} on {threads}: {actual} ms");
+        }
+    }
+
+    /// The microseconds in which two tasks each work 100 times for 10, and wake the other.
+    fn rally(cores_per_socket: u32, threads_per_core: u32) -> u64 {
+        let profile = crate::hardware::Profile {
+            cores_per_socket,
+            threads_per_core,
+            core_refill: Nanos::from_micros(5),
+            ..bare_profile()
+        };
+        let end = run_tasks(&profile, 2, &(), async |me, ()| {
+            let other = ProcessId(1 - me.id().0);
+            for turn in 0..100 {
+                if turn + me.id().0 > 0 {
+                    me.sleep(WaitEvent::ClientRead, None).await;
+                }
+                me.work_times(Op::Operator, 10);
+                me.sync().await;
+                me.wake(other);
+            }
+        });
+        end.0 / 1000
+    }
+
+    #[test]
+    fn tasks_that_take_turns_refill_a_core_only_if_they_must_share_it() {
+        for (cores, threads, expected) in [(2, 1, 2000), (2, 2, 2000), (1, 1, 3000), (1, 2, 3000)] {
+            let actual = rally(cores, threads);
+            assert!(actual.abs_diff(expected) <= 10, "{cores} cores of {threads}: {actual} us");
         }
     }
 

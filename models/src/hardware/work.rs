@@ -156,14 +156,6 @@ impl Task<'_> {
         self.stall(Overhead::MemoryStall, Nanos(nanos as u64));
     }
 
-    /// As [`pass_over`](Self::pass_over), with only what `hotter` bytes leave of each cache: the
-    /// misses of both together, less those that the hotter would have alone.
-    pub fn pass_behind(&self, hotter: u64, bytes: u64, lines: f64, pattern: Pattern) {
-        let of_all = |bytes: u64| self.machine.memory.pass(bytes, pattern) * bytes as f64;
-        let nanos = (of_all(hotter + bytes) - of_all(hotter)) / bytes.max(1) as f64 * lines;
-        self.stall(Overhead::MemoryStall, Nanos(nanos as u64));
-    }
-
     /// Scales its work and its stalls while it holds a lock of `tranche`. A second lock of the
     /// same tranche scales them no further.
     #[cold]

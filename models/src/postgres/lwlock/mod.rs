@@ -153,7 +153,7 @@ impl LwLock {
             }
         };
         if !immediate {
-            Soon::later(Box::pin(lock.wait_for(me, mode))).await;
+            Soon::later(lock.wait_for(me, mode)).await;
         }
         lock.held(me, mode, immediate)
     }
@@ -321,7 +321,7 @@ impl Held<'_> {
             me.task.write_line(&lock.line);
             self.let_go(me);
             if lock.readers.get() == 0 && lock.release_ok.get() && lock.has_waiters() {
-                Box::pin(lock.wake_waiters(me)).await;
+                Soon::later(lock.wake_waiters(me)).await;
             }
         })
     }

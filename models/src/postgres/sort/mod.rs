@@ -40,8 +40,9 @@ const LENGTH_WORD: u32 = 4;
 const UNWRITTEN_HEADER: u32 = 10;
 
 /// What is sorted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Element {
+    #[default]
     Tuple,
     /// A lone column that fits in its slot.
     ValueDatum,
@@ -68,6 +69,7 @@ pub struct Summary {
 /// What a sort did with memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Usage {
+    element: Element,
     allocator: SortAllocator,
     rows: u64,
     /// The copies that were made: how many, their length, and what they took as chunks.
@@ -321,6 +323,7 @@ impl<'f> Sort<'f> {
             None => 0,
         };
         Usage {
+            element: self.element,
             allocator: self.allocator,
             chunks_freed,
             held: (chunk_bytes as f64 * slots_held as f64 / rows.max(1) as f64) as u64,

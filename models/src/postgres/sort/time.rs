@@ -4,11 +4,9 @@
 //! 2. Quicksort reads the array of slots once for each level. Partitions halve, so the later levels
 //!    fit in ever smaller caches, and prefetching hides what takes less time than the comparisons.
 //!    A tie on the first key has to visit both tuples.
-//! 3. The tuples are fetched in sorted order, which is no order of their addresses. Each takes a
-//!    call through the executor, so each miss is waited for in full. They are left only the part
-//!    of each cache that quicksort did not fill with the array.
+//! 3. The tuples are fetched in sorted order, which is no order of their addresses.
 
-use super::{Keys, SLOT_BYTES, Sort, Summary};
+use super::{Element, Keys, SLOT_BYTES, Sort, Summary};
 use crate::accounts::Op;
 use crate::hardware::{LINE_BYTES, Pattern};
 use crate::outcome;
@@ -41,7 +39,8 @@ impl<'m> Backend<'m> {
 
     fn copy_in(&self, summary: &Summary) {
         let usage = &summary.usage;
-        self.work_times(Op::SortRow, usage.rows);
+        let putting = if usage.element == Element::Tuple { Op::SortRow } else { Op::SortDatum };
+        self.work_times(putting, usage.rows);
         let allocation = match usage.allocator {
             SortAllocator::Aset => Op::AsetAllocate,
             SortAllocator::Generation => Op::GenerationAllocate,
@@ -92,10 +91,9 @@ impl<'m> Backend<'m> {
     fn fetch_out(&self, summary: &Summary, skipped: u64) {
         let usage = &summary.usage;
         let fetched = usage.chunks - if summary.is_top_n { usage.chunks_freed } else { 0 };
-        let array = usage.slots_held * SLOT_BYTES as u64;
-        self.pass_behind(array, usage.held, fetched as f64, Pattern::OneByOne);
+        self.pass_over(usage.held, fetched as f64, Pattern::Scattered);
         let further_lines = usage.copied as f64 / usage.chunks.max(1) as f64 / LINE_BYTES;
         let read = fetched.saturating_sub(skipped) as f64;
-        self.pass_behind(array, usage.held, read * further_lines, Pattern::Sequential);
+        self.pass_over(usage.held, read * further_lines, Pattern::Sequential);
     }
 }
