@@ -17,13 +17,13 @@ use crate::postgres::query::TableScope;
 use crate::postgres::session::Fault;
 
 const MAX_COLUMNS: usize = 32;
-/// Any other comes with an extension.
-const METHODS: [&str; 6] = ["btree", "hash", "gist", "spgist", "gin", "brin"];
+/// The server's own, and those of common extensions, which a dump of one schema does not create.
+const METHODS: [&str; 12] = [
+    "btree", "hash", "gist", "spgist", "gin", "brin", "bloom", "hnsw", "ivfflat", "diskann", "rum",
+    "pgroonga",
+];
 
 pub async fn create(me: &Backend<'_>, create: &CreateIndex) -> Result<(), Fault> {
-    if create.concurrently {
-        super::maintenance::outside_block(me, "CREATE INDEX CONCURRENTLY")?;
-    }
     let table = names::lock(me, &create.table, LockMode::Share).await?;
     let is_taken =
         |name: &String| names::is_taken(me, &(names::schema_of(me, table.id), name.clone()));

@@ -42,7 +42,7 @@ fn check_one(me: &Backend<'_>, premise: &Premise) -> Result<(), Refusal> {
         Premise::Column(table, column) if let Ok(table) = names::table(me, table) => {
             names::column(&table, column).map(drop)
         }
-        Premise::View(name) if names::find(me, name).is_some() => {
+        Premise::View(name) if names::find(me, name).is_some() && !is_view(name) => {
             Err(names::wrong_kind(name, "a view"))
         }
         _ if catalog.is_incomplete => Ok(()),
