@@ -110,6 +110,8 @@ impl Session {
             ("r" | "reset" | "gdesc", _) => self.query = Query::default(),
             ("q" | "quit", _) => self.quit(),
             ("\\", _) => {}
+            // The nearest name to an unknown one is slow to find, and the survey would overlook it.
+            _ if matches!(pass, Pass::Survey(_)) => {}
             _ => {
                 let reason = reason_to_ignore(name)?;
                 self.note(format!("psql's \\{name} has no effect: {reason}"));

@@ -105,6 +105,23 @@ fn a_cycle_of_includes_is_refused_with_its_files() {
     assert_refused(Session::new(&setup, []).next_step(), "includes itself: b -> c -> b");
 }
 
+/// Found by fuzzing: a folder that links to itself gives a faulty file ever new names.
+#[test]
+fn a_fault_in_endless_includes_is_refused_at_its_line() {
+    struct Anywhere;
+    impl pgsim_workload::Files for Anywhere {
+        fn read(&self, _: &str) -> std::io::Result<Vec<u8>> {
+            Ok(format!("{}\\ir a/f\n\\ir b/f", "\\no_such_command\n".repeat(10)).into())
+        }
+
+        fn list(&self, _: &str) -> std::io::Result<Vec<String>> {
+            Ok(Vec::new())
+        }
+    }
+    let workload = Workload::read(&split_words("--setup f").unwrap(), &Anywhere).unwrap();
+    assert_refused(Session::new(&workload.setup.unwrap(), []).next_step(), "f:1: unknown");
+}
+
 #[test]
 fn a_file_past_the_limit_is_refused_unread() {
     let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("sparse.sql");
