@@ -99,7 +99,7 @@ fn an_index_keeps_every_clause() {
                 WITH (deduplicate_items = off) WHERE c IS NOT NULL";
     let create = read!(text, StatementKind::CreateIndex(create) => create);
     let index = create.index;
-    assert!(create.concurrently && create.name.is_none() && index.unique);
+    assert!(create.name.is_none() && index.unique);
     let keys: Vec<_> =
         index.keys.iter().map(|key| (key.expr.clone(), key.descending, key.nulls_first)).collect();
     let expected = [

@@ -53,7 +53,7 @@ impl SeqScan {
 
     /// Copies these columns of the next visible row to the front of `row`.
     #[inline]
-    pub async fn next_with(
+    pub async fn next(
         &mut self,
         me: &Backend<'_>,
         columns: &[usize],

@@ -12,18 +12,7 @@ use crate::postgres::heap::Heap;
 use crate::postgres::ids::RelationId;
 use crate::postgres::locks::LockMode;
 use crate::postgres::session::Fault;
-use crate::postgres::xact::Phase;
 use crate::postgres::{Backend, statistics, vacuum};
-
-pub fn outside_block(me: &Backend<'_>, command: &str) -> Result<(), Refusal> {
-    if me.phase() != Phase::Block {
-        return Ok(());
-    }
-    Err(Refusal::new(
-        format!("{command} cannot run inside a transaction block"),
-        "move it after COMMIT",
-    ))
-}
 
 pub async fn truncate(
     me: &Backend<'_>,
@@ -115,7 +104,6 @@ async fn open(
 }
 
 pub async fn vacuum(me: &Backend<'_>, options: &Vacuum) -> Result<(), Fault> {
-    outside_block(me, "VACUUM")?;
     me.throttle_command();
     for id in chosen(me, &options.tables)? {
         let mode =

@@ -3,8 +3,9 @@
 use pgsim_workload::Refusal;
 use pgsim_workload::sql::{Name, Premise, Statement};
 
-use super::{maintenance, names};
+use super::names;
 use crate::postgres::Backend;
+use crate::postgres::xact::Phase;
 
 /// Statements without effect, by their first words, after which names exist that the catalog lacks.
 #[rustfmt::skip]
@@ -37,7 +38,10 @@ fn check_one(me: &Backend<'_>, premise: &Premise) -> Result<(), Refusal> {
     let is_schema = |name: &String| is_the_servers(name) || catalog.schemas.contains(name);
     match premise {
         Premise::Until(last, refusal) if me.settings().release() > *last => Err(refusal.clone()),
-        Premise::OutsideBlock(command) => maintenance::outside_block(me, command),
+        Premise::OutsideBlock(command) if me.phase() == Phase::Block => Err(Refusal::new(
+            format!("{command} cannot run inside a transaction block"),
+            "move it after COMMIT",
+        )),
         Premise::Setting(name) => me.settings().clone().reset(name, &me.settings()),
         Premise::Column(table, column) if let Ok(table) = names::table(me, table) => {
             names::column(&table, column).map(drop)

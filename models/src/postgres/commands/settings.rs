@@ -4,7 +4,6 @@ use pgsim_workload::conf::Context;
 use pgsim_workload::sql::SetScope;
 use pgsim_workload::{Refusal, Settings};
 
-use super::maintenance::outside_block;
 use crate::postgres::Backend;
 use crate::postgres::config::MODELLED;
 use crate::postgres::xact::SERIALIZABLE_NOTE;
@@ -93,10 +92,7 @@ fn apply(me: &Backend<'_>, scope: SetScope, settings: Settings) -> Result<(), Re
             db.altered.iter_mut().for_each(|altered| carry_over(&db.settings, &settings, altered));
             db.settings = settings;
         }
-        SetScope::System => {
-            outside_block(me, "ALTER SYSTEM")?;
-            me.db_mut().altered = Some(settings);
-        }
+        SetScope::System => me.db_mut().altered = Some(settings),
     }
     Ok(())
 }

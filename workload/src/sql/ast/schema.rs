@@ -193,7 +193,6 @@ pub struct CreateIndex {
     pub name: Option<String>,
     pub table: Name,
     pub if_not_exists: bool,
-    pub concurrently: bool,
     /// `ON ONLY`: a partitioned table's partitions get no index.
     pub only: bool,
     pub index: IndexDefinition,

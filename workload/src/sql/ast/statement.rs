@@ -38,11 +38,10 @@ pub enum Premise {
 impl Statement {
     /// Its name, if it is a command that needs a transaction of its own.
     pub fn needs_own_transaction(&self) -> Option<&str> {
-        let named = self.premises.iter().find_map(|premise| match premise {
+        self.premises.iter().find_map(|premise| match premise {
             Premise::OutsideBlock(command) => Some(command.as_str()),
             _ => None,
-        });
-        named.or(matches!(self.kind, StatementKind::Vacuum(_)).then_some("VACUUM"))
+        })
     }
 }
 

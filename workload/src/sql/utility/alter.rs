@@ -13,6 +13,7 @@ const INERT_ACTIONS: &[&str] = &[
 impl Reader<'_> {
     pub(super) fn alter(&mut self) -> Parsed<StatementKind> {
         if self.eat("system") {
+            self.presume(Premise::OutsideBlock("ALTER SYSTEM".into()));
             return self.stored_setting(SetScope::System)?.ok_or_else(|| self.expected("SET"));
         }
         if let Some(object) = self.unkept_object() {

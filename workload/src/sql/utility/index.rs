@@ -5,7 +5,7 @@ use crate::sql::*;
 
 impl Reader<'_> {
     pub(super) fn create_index(&mut self, unique: bool) -> Parsed<StatementKind> {
-        let concurrently = self.concurrently();
+        self.concurrently();
         let if_not_exists = self.eat("if not exists");
         let name = if self.sees("on") && !if_not_exists { None } else { Some(self.identifier()?) };
         self.expect("on")?;
@@ -13,7 +13,7 @@ impl Reader<'_> {
         let method = self.after("using", Self::identifier)?;
         let keys = self.tuple(Self::index_key)?;
         let index = self.index_definition(method, unique, keys)?;
-        let create = CreateIndex { name, table, if_not_exists, concurrently, only, index };
+        let create = CreateIndex { name, table, if_not_exists, only, index };
         Ok(StatementKind::CreateIndex(Box::new(create)))
     }
 

@@ -21,6 +21,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn vacuum(&mut self) -> Parsed<StatementKind> {
+        self.presume(Premise::OutsideBlock("VACUUM".into()));
         let mut options = self.options_of("VACUUM", VACUUM_OPTIONS, INERT_VACUUM_OPTIONS)?;
         // Without parentheses they have this order.
         for word in ["full", "freeze", "verbose", "analyze", "analyse"] {

@@ -298,12 +298,10 @@ impl<'a> Reader<'a> {
         Ok(Target { name, only })
     }
 
-    fn concurrently(&mut self) -> bool {
-        let is_written = self.eat("concurrently");
-        if is_written {
+    fn concurrently(&mut self) {
+        if self.eat("concurrently") {
             self.note(CONCURRENTLY_NOTE);
             self.presume(Premise::OutsideBlock("a command with CONCURRENTLY".into()));
         }
-        is_written
     }
 }

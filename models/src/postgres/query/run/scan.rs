@@ -219,7 +219,7 @@ impl<'a> LeafCursor<'a> {
                 }
                 (Place::Index(_), _) => return Ok(false),
                 (Place::Sequential(pages), _) => {
-                    match pages.next_with(me, &scan.columns, &mut run.frame[base..]).await {
+                    match pages.next(me, &scan.columns, &mut run.frame[base..]).await {
                         None => return Ok(false),
                         found => found,
                     }
