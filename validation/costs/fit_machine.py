@@ -68,7 +68,11 @@ def fit(errors_at: Callable[[Vector], Vector], unknowns: int, rounds: int) -> Ve
             slopes.append([(a - b) / PROBE for a, b in zip(probed, errors, strict=True)])
         for damping in DAMPINGS:
             tried = [a + b for a, b in zip(point, step(slopes, errors, damping), strict=True)]
-            if dot(found := errors_at(tried), found) < dot(errors, errors):
+            try:
+                found = errors_at(tried)
+            except subprocess.CalledProcessError:
+                continue  # The step took a figure out of its range, so try a shorter one.
+            if dot(found, found) < dot(errors, errors):
                 point, errors = tried, found
                 break
         else:
