@@ -79,7 +79,7 @@ group! {
         deep_idle_exit: Nanos = "hardware.deep_idle_exit" in "0"..="10ms",
         /// Misses that overlap while a long stretch of memory is read in order.
         stream_overlap: f64 = "hardware.stream_overlap" in "1"..="64",
-        /// An index scan's further rows on one page stream in, as a sequential scan's do, and do not each miss anew.
+        /// An index scan's further rows on one page overlap their misses, and do not each miss anew.
         prefetches_rows: bool = "hardware.prefetches_rows",
         /// How long a process may keep a CPU that another is queuing for.
         time_slice: Nanos = "hardware.time_slice" in "10us"..="10s",

@@ -214,6 +214,13 @@ impl<'m> Task<'m> {
         woken
     }
 
+    /// A background process's sleep on its latch, after which it looks for work anyway. So a
+    /// wake-up that came too late to end it is dropped, and cannot end a wait for a lock instead.
+    pub async fn idle_until(&self, deadline: Nanos) {
+        self.sleep_until(WaitEvent::Idle, None, deadline).await;
+        self.with_sleeper(|me| me.posted = None);
+    }
+
     /// Sleeps until `end`, whoever tries to wake it: a timer, or I/O.
     pub async fn block_until(&self, event: WaitEvent, end: Nanos) {
         if !self.clock_on || end <= self.now() {
@@ -361,6 +368,23 @@ mod tests {
             let actual = rally(cores, threads);
             assert!(actual.abs_diff(expected) <= 10, "{cores} cores of {threads}: {actual} us");
         }
+    }
+
+    #[test]
+    fn a_wake_up_that_finds_an_idler_in_the_run_queue_ends_no_later_sleep() {
+        let profile =
+            crate::hardware::Profile { cores_per_socket: 1, threads_per_core: 1, ..bare_profile() };
+        let end = run_tasks(&profile, 2, &(), async |me, ()| {
+            if me.id() == ProcessId(0) {
+                me.idle_until(Nanos::from_micros(10)).await;
+                me.sleep_until(WaitEvent::ClientRead, None, Nanos::from_micros(500)).await;
+            } else {
+                me.work_times(Op::Operator, 20);
+                me.sync().await;
+                me.wake(ProcessId(0));
+            }
+        });
+        assert_eq!(end, Nanos::from_micros(500));
     }
 
     #[test]

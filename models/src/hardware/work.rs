@@ -150,6 +150,18 @@ impl Task<'_> {
         }
     }
 
+    /// Reads `lines` of `among` consecutive ones, in order. Where they lie close together the
+    /// prefetcher brings them all, which is quicker than missing on each.
+    pub fn sweep(&self, region: Region, lines: u32, among: u32) {
+        if self.clock_on() && lines > 0 {
+            let profile = &self.machine.profile;
+            let prefetched = profile.stream_overlap * f64::from(lines) / f64::from(among);
+            let nanos =
+                self.machine.memory.touch(region, lines) / profile.miss_overlap.max(prefetched);
+            self.stall(Overhead::MemoryStall, Nanos::rounded(nanos));
+        }
+    }
+
     /// Visits `lines` cache lines of `bytes` of memory that only this task uses.
     pub fn pass_over(&self, bytes: u64, lines: f64, pattern: Pattern) {
         let nanos = self.machine.memory.pass(bytes, pattern) * lines;

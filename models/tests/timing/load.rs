@@ -49,6 +49,18 @@ fn a_connection_takes_its_session_locks_with_it() {
 }
 
 #[test]
+fn an_advisory_lock_is_released_only_by_what_ends_it() {
+    let tps = |locking: &str| {
+        let script = format!("BEGIN;\n{locking}\n\\sleep 100 ms\nEND;");
+        try_script("-c 4 -j 4 -t 5", &script).unwrap().tps
+    };
+    assert_close(tps("SELECT pg_advisory_xact_lock(1);\nSELECT pg_advisory_unlock(1);"), 10.0, 3.0);
+    let rolled_back = "SELECT pg_advisory_lock(1);\nSAVEPOINT s;\nSELECT pg_advisory_unlock(1);\n\
+                       SELECT pg_advisory_xact_lock(2);\nROLLBACK TO s;";
+    assert_close(tps(rolled_back), 40.0, 3.0);
+}
+
+#[test]
 fn idle_connections_lengthen_each_snapshot() {
     let scanned = |idle: u32| {
         let line = format!("--postgres 13 -S -t 100 --set pgbench.idle={idle}");

@@ -98,6 +98,7 @@ impl Backend<'_> {
     pub(super) fn read_page(&self, pin: Pin, tuples: u32) {
         const LINES_IN_A_PAGE: u32 = 128;
         self.read_lines(pin, false, 2);
-        self.stream(super::server::region(pin.relation, false), tuples.min(LINES_IN_A_PAGE));
+        let lines = tuples.min(LINES_IN_A_PAGE);
+        self.sweep(super::server::region(pin.relation, false), lines, LINES_IN_A_PAGE);
     }
 }

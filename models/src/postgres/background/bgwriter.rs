@@ -42,7 +42,7 @@ pub async fn run(me: &Backend<'_>) {
             let sleeping = &me.server.background.hibernating_writer;
             me.sync().await;
             sleeping.set(Some(me.id()));
-            me.sleep_until(WaitEvent::Idle, None, me.now() + delay * HIBERNATION).await;
+            me.idle_until(me.now() + delay * HIBERNATION).await;
             sleeping.set(None);
         } else {
             me.block_until(WaitEvent::Idle, me.now() + delay).await;

@@ -67,7 +67,7 @@ impl Checkpointer {
             me.sync().await;
             while me.now() < self.due_at.get() && !self.is_due_by_size(me) {
                 self.sleeping.set(Some(me.id()));
-                me.sleep_until(WaitEvent::Idle, None, self.due_at.get()).await;
+                me.idle_until(self.due_at.get()).await;
                 self.sleeping.set(None);
             }
             self.due_at.set(me.now() + self.timeout);

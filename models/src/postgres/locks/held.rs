@@ -58,6 +58,8 @@ pub struct HeldLock {
     pub record: Record,
     /// It outlasts the transaction.
     pub for_session: bool,
+    /// How many locks the backend had taken before.
+    pub number: u64,
 }
 
 /// The modes that a relation is held in, as bits.
@@ -77,6 +79,7 @@ pub struct HeldLocks {
     modes: Vec<Modes>,
     /// By group.
     slots_used: Vec<u32>,
+    pub taken: u64,
 }
 
 impl HeldLocks {
@@ -106,16 +109,14 @@ impl HeldLocks {
         (relation, oid): (RelationId, u32),
         mode: LockMode,
     ) -> bool {
-        if self.modes(relation).in_slot == 0 {
-            let group = fast_path.group_of(oid);
-            self.slots_used.resize(fast_path.groups as usize, 0);
-            let used = &mut self.slots_used[usize::from(group)];
-            if *used == fast_path.slots_per_group {
-                return false;
-            }
-            *used += 1;
-            self.modes[relation.index()].group = group;
+        let group = fast_path.group_of(oid);
+        self.slots_used.resize(fast_path.groups as usize, 0);
+        // A full group is not searched, even for a relation that has a slot in it.
+        if self.slots_used[usize::from(group)] == fast_path.slots_per_group {
+            return false;
         }
+        self.slots_used[usize::from(group)] += u32::from(self.modes(relation).in_slot == 0);
+        self.modes[relation.index()].group = group;
         self.modes[relation.index()].in_slot |= 1 << mode as u8;
         self.add(Tag::Relation(relation), mode, Record::Slot);
         true
@@ -126,7 +127,8 @@ impl HeldLocks {
         if let Tag::Relation(relation) = tag {
             self.modes(relation).all |= 1 << mode as u8;
         }
-        self.locks.push(HeldLock { tag, mode, record, for_session: false });
+        self.locks.push(HeldLock { tag, mode, record, for_session: false, number: self.taken });
+        self.taken += 1;
     }
 
     pub fn keep_latest_for_session(&mut self) {
@@ -165,5 +167,19 @@ impl HeldLocks {
                 enter(lock.mode);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_further_mode_shares_its_relations_slot_only_while_the_group_has_room() {
+        let (mut held, two) = (HeldLocks::default(), FastPath { groups: 1, slots_per_group: 2 });
+        let (read, write) = (LockMode::AccessShare, LockMode::RowExclusive);
+        let taken = [(0, read), (0, write), (1, read), (1, write), (2, read)]
+            .map(|(relation, mode)| held.take_slot(two, (RelationId(relation), 16384), mode));
+        assert_eq!(taken, [true, true, true, false, false]);
     }
 }

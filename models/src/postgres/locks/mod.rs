@@ -247,9 +247,13 @@ impl Backend<'_> {
         Err(error)
     }
 
-    /// Follows `LockRelease`. Returns whether the lock was held.
+    /// Follows `LockRelease`. Returns whether the lock was held. An advisory lock that was taken
+    /// for the transaction cannot be released.
     pub async fn release_lock(&self, tag: Tag, mode: LockMode) -> bool {
-        let is_it = |lock: &HeldLock| lock.tag == tag && lock.mode == mode;
+        let is_advisory = matches!(tag, Tag::Advisory(_));
+        let is_it = |lock: &HeldLock| {
+            lock.tag == tag && lock.mode == mode && (lock.for_session || !is_advisory)
+        };
         let lock = self.with_held(|held| Some(held.remove(held.all().iter().rposition(is_it)?)));
         if let Some(lock) = lock.filter(|lock| lock.record != Record::Slot) {
             self.give_up(&[(self.partition_of(tag), lock)]).await;
@@ -273,13 +277,14 @@ impl Backend<'_> {
         latch.release(self.locker()).await;
     }
 
-    /// Follows `LockReleaseAll`, for the locks after the first `keep` that are due.
+    /// Follows `LockReleaseAll`, for those that are due of the locks after the first `keep` ever taken.
     #[inline]
-    async fn release_all(&self, keep: usize, is_due: impl Fn(&HeldLock) -> bool) {
+    async fn release_all(&self, keep: u64, is_due: impl Fn(&HeldLock) -> bool) {
         let mut due = SmallVec::<[(usize, HeldLock); 2]>::new();
         self.with_held(|held| {
-            for position in (keep..held.all().len()).rev() {
-                if is_due(&held.all()[position]) {
+            for position in (0..held.all().len()).rev() {
+                let lock = &held.all()[position];
+                if lock.number >= keep && is_due(lock) {
                     let lock = held.remove(position);
                     if lock.record != Record::Slot {
                         due.push((self.partition_of(lock.tag), lock));
@@ -306,13 +311,13 @@ impl Backend<'_> {
         self.release_all(0, |lock| lock.for_session).await;
     }
 
-    pub(super) fn locks_held(&self) -> usize {
-        self.with_held(|held| held.all().len())
+    pub(super) fn locks_taken(&self) -> u64 {
+        self.with_held(|held| held.taken)
     }
 
     /// Releases what was locked after the first `keep` locks, but for the session's own and those
     /// on transactions that are still running.
-    pub(super) fn release_locks(&self, keep: usize) -> impl Future<Output = ()> {
+    pub(super) fn release_locks(&self, keep: u64) -> impl Future<Output = ()> {
         self.release_all(keep, |lock| match lock.tag {
             Tag::Transaction(xid) => !self.db().transactions.is_running(xid),
             _ => !lock.for_session,

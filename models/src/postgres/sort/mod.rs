@@ -61,6 +61,8 @@ pub struct Summary {
     /// The last of these hands its tuples straight to the caller.
     pub merge_passes: u32,
     pub comparisons: u64,
+    /// Those of them that a top-N or a merge makes in its heap.
+    pub heap_comparisons: u64,
     /// Each is read back once too.
     pub pages_written: u64,
     usage: Usage,
@@ -308,6 +310,7 @@ impl<'f> Sort<'f> {
             space_kb: (self.used().max(0) as u64).div_ceil(1024),
             is_top_n: self.is_top_n,
             comparisons: comparisons as u64,
+            heap_comparisons: if self.is_top_n { comparisons as u64 } else { 0 },
             usage: self.usage(0),
             ..Summary::default()
         }

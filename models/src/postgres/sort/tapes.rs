@@ -63,12 +63,14 @@ impl Tapes {
             }
             most_blocks = most_blocks.max(self.merge_pass(blocks));
         }
+        let comparisons = (self.tuples as f64 * libm::log2(runs.into())) as u64;
         Summary {
             space_kb: most_blocks * BLOCK / 1024,
             on_disk: true,
             runs,
             merge_passes,
-            comparisons: (self.tuples as f64 * libm::log2(runs.into())) as u64,
+            comparisons,
+            heap_comparisons: comparisons,
             pages_written,
             ..Summary::default()
         }

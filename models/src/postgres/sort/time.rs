@@ -65,9 +65,15 @@ impl<'m> Backend<'m> {
             true => (Op::SortCompareInline, Op::SortCompareInlineForeseen),
             false => (Op::SortCompare, Op::SortCompareForeseen),
         };
-        let as_random = keys.as_random(comparisons);
+        let by_quicksort = comparisons - summary.heap_comparisons;
+        let as_random = keys.as_random(by_quicksort);
         self.work_times(random, as_random);
-        self.work_times(foreseen, comparisons - as_random);
+        self.work_times(foreseen, by_quicksort - as_random);
+        // A heap's comparisons are never inline. A top-N's first of each row mostly ends alike.
+        let discards = if summary.is_top_n { usage.rows.min(comparisons) } else { 0 };
+        let as_random = keys.as_random(summary.heap_comparisons - discards);
+        self.work_times(Op::SortCompare, as_random);
+        self.work_times(Op::SortCompareForeseen, summary.heap_comparisons - as_random);
         if keys.is_collated {
             self.work_times(Op::CollatedCompare, comparisons);
         }

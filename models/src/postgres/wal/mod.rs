@@ -348,7 +348,7 @@ impl Backend<'_> {
             };
             self.sync().await;
             wal.sleeping_writer.set(Some((self.id(), wake_after)));
-            self.sleep_until(WaitEvent::Idle, None, deadline).await;
+            self.idle_until(deadline).await;
             wal.sleeping_writer.set(None);
         }
     }

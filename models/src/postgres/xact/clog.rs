@@ -44,7 +44,10 @@ impl Clog {
     pub async fn set_status(&self, me: &Backend<'_>, xids: &[Xid]) {
         let page = page_of(xids[0]);
         let lock = self.slru.lock_for(page);
-        let may_group = me.features().clog_group_update && xids.len() <= 1 + GROUP_SUBXID_LIMIT;
+        let may_group = me.features().clog_group_update
+            && me.xact.borrow().xids.is_empty() // The whole transaction ends, and not a savepoint.
+            && xids.len() <= 1 + GROUP_SUBXID_LIMIT
+            && xids.iter().all(|xid| page_of(*xid) == page);
         let held = if may_group && let Some(held) = lock.try_exclusive(me.locker()).await {
             held
         } else if may_group && Box::pin(self.update_in_group(me, page)).await {

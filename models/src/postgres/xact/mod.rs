@@ -59,7 +59,7 @@ struct Savepoint {
     name: String,
     /// Where its XID is in [`Xact::xids`], once it has one. Those after it are its descendants'.
     xid_at: Option<usize>,
-    locks_before: usize,
+    locks_before: u64,
 }
 
 /// A backend's current transaction.
@@ -341,8 +341,11 @@ impl Backend<'_> {
             }
             Transaction::Savepoint(name) => {
                 self.work(Op::Transaction);
-                let savepoint =
-                    Savepoint { name: name.clone(), xid_at: None, locks_before: self.locks_held() };
+                let savepoint = Savepoint {
+                    name: name.clone(),
+                    xid_at: None,
+                    locks_before: self.locks_taken(),
+                };
                 self.xact.borrow_mut().savepoints.push(savepoint);
             }
             Transaction::Release(name) => {
