@@ -346,6 +346,8 @@ mod tests {
             cores_per_socket,
             threads_per_core,
             core_refill: Nanos::from_micros(5),
+            // So that the waker is asleep by then, and slows no sibling.
+            wake_latency: Nanos(10),
             ..bare_profile()
         };
         let end = run_tasks(&profile, 2, &(), async |me, ()| {

@@ -75,7 +75,10 @@ impl Catalog {
     }
 
     pub fn is_view(&self, name: &Name, search_path: &[String]) -> bool {
-        self.relation(name, search_path).is_none() && find(&self.views, name, search_path).is_some()
+        let has = |key: &Key| self.relations.contains_key(key) || self.views.contains_key(key);
+        candidates(name, search_path)
+            .find(has)
+            .is_some_and(|key| !self.relations.contains_key(&key))
     }
 
     pub fn key_of(&self, id: RelationId) -> Option<&Key> {
@@ -99,12 +102,18 @@ impl Catalog {
     }
 }
 
+/// What a name may stand for, in the order of the search.
+fn candidates<'a>(name: &'a Name, search_path: &'a [String]) -> impl Iterator<Item = Key> {
+    let (first, rest) = match &name.schema {
+        Some(schema) => (schema.as_str(), &[][..]),
+        None => (TEMPORARY_SCHEMA, search_path),
+    };
+    let schemas = std::iter::once(first).chain(rest.iter().map(String::as_str));
+    schemas.map(|schema| (schema.to_owned(), name.name.clone()))
+}
+
 fn find<'c, T>(named: &'c BTreeMap<Key, T>, name: &Name, search_path: &[String]) -> Option<&'c T> {
-    let within = |schema: &str| named.get(&(schema.to_owned(), name.name.clone()));
-    match &name.schema {
-        Some(schema) => within(schema),
-        None => within(TEMPORARY_SCHEMA).or_else(|| search_path.iter().find_map(|it| within(it))),
-    }
+    candidates(name, search_path).find_map(|key| named.get(&key))
 }
 
 /// Its expressions read a row of the table as `Expr::Column`s.

@@ -111,19 +111,19 @@ fn a_sort_stalls_more_once_it_outgrows_the_cache() {
 
 /// With caches too small to matter, every tuple that is fetched comes from DRAM.
 #[test]
-fn each_sorted_tuple_is_a_whole_miss_and_the_array_is_prefetched() {
+fn each_sorted_tuple_is_a_miss_and_the_array_is_prefetched() {
     let stalls = |columns, dram| {
         let flags = format!(
             "--set hardware.l1d=4kB --set hardware.l2=4kB --set hardware.l3=4kB
-             --set hardware.stream_overlap=64 --set hardware.miss_overlap=64
+             --set hardware.stream_overlap=64 --set hardware.miss_overlap=2
              --set hardware.dram_latency={dram} --set hardware.remote_dram_latency={dram}"
         );
         sort(&flags, columns, 10_000, "c0 OFFSET 10000").cpu["memory_stall"]
     };
     let misses_a_row = |columns| (stalls(columns, "200ns") - stalls(columns, "100ns")) / 1e-3;
-    assert_close(misses_a_row(2), 1.0, 5.0);
-    // Bare values lie in the array, so only the scan's few misses are left.
+    // Bare values lie in the array, and the scan's pages stream in, so few misses are left.
     assert!(misses_a_row(1) < 0.05, "{}", misses_a_row(1));
+    assert_close(misses_a_row(2) - misses_a_row(1), 1.0 / 2.0, 5.0);
 }
 
 #[test]
