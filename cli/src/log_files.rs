@@ -22,7 +22,7 @@ impl LogFiles {
     pub fn create(prefix: &str) -> Result<Self, Refusal> {
         let stem = format!("{prefix}.{}", std::process::id());
         File::create(&stem).map_err(|error| {
-            let message = format!("cannot create the log {stem}: {}", error.kind());
+            let message = format!("cannot create the log {stem}: {error}");
             Refusal::new(message, "give --log-prefix a path in a folder that you can write to")
         })?;
         Ok(Self { stem, pending: BTreeMap::from([(0, String::new())]), error: None })

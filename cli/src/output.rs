@@ -11,7 +11,7 @@ pub fn check_writable(path: &Path, flag: &str) -> Result<(), Refusal> {
     let existed = path.symlink_metadata().is_ok();
     let opened = File::options().append(true).create(true).open(path);
     opened.and_then(|_| if existed { Ok(()) } else { fs::remove_file(path) }).map_err(|error| {
-        let message = format!("cannot write \"{}\": {}", path.display(), error.kind());
+        let message = format!("cannot write \"{}\": {error}", path.display());
         Refusal::new(message, "name a file in a folder that exists").at(&Position::new(flag, 0))
     })
 }

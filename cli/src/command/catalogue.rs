@@ -64,8 +64,8 @@ pub fn new(name: &str, file: Option<PathBuf>) -> Result<(), Failure> {
     let path = file.unwrap_or_else(|| experiment.file_name().into());
     let shown = path.display();
     let mut file = File::create_new(&path).map_err(|error| {
-        let remedy = format!("name a new file: pgsim new {name} FILE");
-        Refusal::new(format!("cannot create {shown}: {}", error.kind()), remedy)
+        let remedy = format!("name a new file in a folder that exists: pgsim new {name} FILE");
+        Refusal::new(format!("cannot create {shown}: {error}"), remedy)
     })?;
     file.write_all(experiment.text.as_bytes())
         .map_err(|error| Failure::Failed(format!("cannot write {shown}: {error}")))?;

@@ -34,6 +34,7 @@ pub fn merge(dirs: &[PathBuf], out: &Path, args: &AnswerArgs) -> Result<(), Fail
 }
 
 pub fn plot(dir: &Path, args: &AnswerArgs) -> Result<(), Failure> {
+    let dir = Folder::named_by(dir);
     let claimed = Folder::has_results(dir).then(|| Folder::claim(dir)).transpose();
     // What is wrong with the results says more than why the folder cannot take new ones.
     let ((folder, results), claimed) = (Folder::open(dir)?, claimed?);

@@ -41,8 +41,7 @@ impl<'a> Folder<'a> {
             return Err(refuse("it has other files in it".to_owned()));
         }
         for inner in ["data", "handouts"] {
-            fs::create_dir_all(path.join(inner))
-                .map_err(|error| refuse(error.kind().to_string()))?;
+            fs::create_dir_all(path.join(inner)).map_err(|error| refuse(error.to_string()))?;
         }
         Ok(Self(path))
     }

@@ -59,7 +59,9 @@ fn stored_results_are_drawn_again_as_they_were() {
         std::fs::remove_file(desk.path("out").join(name)).unwrap();
     }
     assert_eq!(desk.run("plot out"), table);
+    assert_eq!(desk.run("plot out/results.json"), table);
     assert!(desk.files("out") == files);
+    desk.assert_refused("run out", "write out/results.json");
 }
 
 #[test]

@@ -39,10 +39,10 @@ impl Named<'_> {
         } else if self.is_file() {
             Experiment::read(&self.stem(), &self.load()?)
         } else {
-            let file = format!("{}.toml", self.0);
-            let offer_file = |refusal| match Path::new(&file).is_file() {
-                true => Refusal { remedy: format!("for the file, write {file}"), ..refusal },
-                false => refusal,
+            let files = [".toml", "/results.json"].map(|ending| format!("{}{ending}", self.0));
+            let offer_file = |refusal| match files.iter().find(|file| Path::new(file).is_file()) {
+                Some(file) => Refusal { remedy: format!("for the file, write {file}"), ..refusal },
+                None => refusal,
             };
             bundled::find(self.0).map_err(offer_file)?.read()
         }

@@ -102,6 +102,15 @@ impl Folder {
         Ok((Self::at(path), results))
     }
 
+    /// The folder that `path` is, or whose results it is.
+    pub fn named_by(path: &Path) -> &Path {
+        match path.parent().filter(|_| path.ends_with(JSON) && path.is_file()) {
+            Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
+            Some(parent) => parent,
+            None => path,
+        }
+    }
+
     /// Whether a sweep has ever ended in `path`.
     pub fn has_results(path: &Path) -> bool {
         path.join(JSON).exists()

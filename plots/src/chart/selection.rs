@@ -251,8 +251,10 @@ impl<'a> Selection<'a> {
         let place: Vec<usize> = still.iter().map(|axis| self.points[0].place[*axis]).collect();
         let held = if still.is_empty() { "" } else { " with " }.to_owned()
             + &self.describe(&still, &place);
+        let has_ranges =
+            !self.plot.is_over_time() && !matches!(self.plot.kind, Kind::Heat | Kind::Stack);
         match self.results.inputs.replicates {
-            count if (self.plot.is_over_time() || self.plot.kind == Kind::Heat) && count > 1 => {
+            count if !has_ranges && count > 1 => {
                 format!("Simulated by pgsim{held}. Mean of {count} replicates.")
             }
             _ if self.plot.is_over_time() => format!("Simulated by pgsim{held}."),

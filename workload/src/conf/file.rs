@@ -64,8 +64,8 @@ impl Reader<'_> {
     fn enter(&mut self, path: &str) -> Result<(), Refusal> {
         let path = normalise(path);
         self.files_read += 1;
-        let message = if self.open.contains(&path) {
-            format!("\"{path}\" includes itself")
+        let message = if let Some(first) = self.open.iter().position(|open| *open == path) {
+            format!("\"{path}\" includes itself: {} -> {path}", self.open[first..].join(" -> "))
         } else if self.open.len() > MAX_DEPTH {
             format!("includes are nested more than {MAX_DEPTH} deep")
         } else if self.files_read > MAX_FILES {

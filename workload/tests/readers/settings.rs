@@ -97,7 +97,7 @@ fn faulty_lines_are_refused_with_their_place() {
         ("work_mem =", "name = value"),
         ("a = 'open", "close the quote"),
         ("[section]", "name = value"),
-        ("include './c'", "includes itself"),
+        ("include './c'", "includes itself: c -> c"),
         ("include 'absent'", "c:1: cannot read \"absent\""),
     ] {
         assert_refused(read("--conf c", &[("c", text)]), words);

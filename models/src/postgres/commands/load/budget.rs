@@ -140,8 +140,8 @@ impl Estimate {
                 needed / GB
             ),
             format!(
-                "use fewer rows, or --set engine.memory={:.0}GB; one generate_series into an empty \
-                 table, indexed only by an ascending key, takes almost none",
+                "use fewer rows, or --set engine.memory={:.0}GB if there is so much; one \
+                 generate_series into an empty table, indexed only by an ascending key, takes almost none",
                 (needed / GB).ceil()
             ),
         ))
