@@ -90,7 +90,10 @@ accuracy *args: release
     bindir=$(validation/postgres-bindir 18) && cargo run --quiet --package pgsim-validation --example accuracy -- --pgsim {{ pgsim }} --bindir "$bindir" "$@"
 
 # Try everything that needs a real PostgreSQL, briefly and with no speed target
-smoke:
+smoke: smoke-programs smoke-costs
+
+[private]
+smoke-programs:
     #!/usr/bin/env bash
     set -euo pipefail
     PGSIM_POSTGRES_18=$(validation/postgres-bindir 18)
@@ -108,12 +111,18 @@ smoke:
     cp -r validation/cases/tpcb-like-18 "$scratch"
     validation/measure "$scratch/tpcb-like-18" --bindir "$PGSIM_POSTGRES_18" --runs 1
     validation/score "$scratch" --pgsim target/debug/pgsim
-    costs=(--ghz 3 --bindir "$PGSIM_POSTGRES_18" --smoke)
-    python3 validation/costs/measure_joins.py "${costs[@]}"
-    python3 validation/costs/measure_operators.py "${costs[@]}"
     printf '%s\n' 'title = "A fit"' 'source = "None"' 'bench = "-S -t 20"' '[[claim]]' 'claim = "Slow"' \
         'metric = "tps"' 'measured = 5000' 'within = 10' 'fitted = true' >"$scratch/fit.toml"
     python3 validation/costs/fit_machine.py "$scratch/fit.toml" hardware.ghz=2 --pgsim target/debug/pgsim --rounds 1
+
+[private]
+smoke-costs:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    PGSIM_POSTGRES_18=$(validation/postgres-bindir 18)
+    costs=(--ghz 3 --bindir "$PGSIM_POSTGRES_18" --smoke)
+    python3 validation/costs/measure_joins.py "${costs[@]}"
+    python3 validation/costs/measure_operators.py "${costs[@]}"
     if [[ $EUID == 0 && -d /sys/bus/event_source/devices/uprobe ]]; then
         python3 validation/costs/measure_costs.py --bindir "$PGSIM_POSTGRES_18" --smoke
         python3 validation/costs/measure_loops.py "${costs[@]}"
