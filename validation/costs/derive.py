@@ -222,7 +222,6 @@ class Derivation:
             return sum(many.parts[p] - one.parts[p] for p in parts) / (workloads.RANGE_ROWS - 1)
 
         how = f"profile of a {workloads.RANGE_ROWS}-row index scan, less a one-row scan"
-        self.set("btree_next", per_further_row("btree_scan", "executor"), how)
         self.set("row_send", per_further_row("row_send", "socket_send", "client_statement"), how)
 
         def scanning(name: str) -> float:

@@ -1,20 +1,20 @@
 """Time the work that a statement does row after row, and write models/data/loops.toml.
 
-Releases take turns, and each time is the least of several. A sort's prices are small differences,
-and take the median of those within the fastest rounds. Needs Linux, perf, a C compiler and the
-servers' headers. docs/costs.md has the method.
+Releases take turns. A shared machine has quick spells and slow ones, and a difference of two times
+means something only if both are from a quick one, so each time is among the least of many. Needs
+Linux, perf, a C compiler and the servers' headers. docs/costs.md has the method.
 """
 
 from __future__ import annotations
 
 import math
+import random
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from statistics import median
 
 import price_file
 from cluster import Cluster, new_cluster
@@ -25,14 +25,17 @@ HERE = Path(__file__).resolve().parent
 # Keeps freed memory in the process, so that only `page_fault` pays for page faults.
 MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
 ROWS, BULK_ROUNDS, TREE_LEVELS = 100_000, 4, 2
-SORTED, SORT_ROUNDS, COLUMNS, TEXT_KB = 4_000, 50, 30, 1.5
+LOOP_ROUNDS, SORT_ROUNDS = 30, 400
+SORTED, COLUMNS, TEXT_KB = 4_000, 30, 1.5
 COMPARED = 20_000  # The CPU would learn the outcomes of a sort as short as the others.
 if price_file.SMOKE:
-    ROWS, BULK_ROUNDS, SORTED, SORT_ROUNDS, COMPARED = 10_000, 1, 200, 5, 1000
+    ROWS, SORTED, COMPARED = 10_000, 200, 1000
+    BULK_ROUNDS, LOOP_ROUNDS, SORT_ROUNDS = 1, 1, 5
 OCCUPANCY = 1 - math.exp(-200 / 1024)  # of the buckets in tight_loops.c
 
 TIGHT = {
     "page_fault": "touching and unmapping fresh memory",
+    "lwlock_looped": "taking one lock shared and releasing it",
     "aset_allocate": "allocating 48 bytes, and resetting the context",
     "generation_allocate": "allocating 48 bytes, and resetting the context",
     "bump_allocate": "allocating 48 bytes, and resetting the context",
@@ -67,9 +70,12 @@ SOURCES = (
     | {
         "executor_row": f"profile of one UPDATE of {ROWS:,} rows, less the scan",
         "scan_tuple_plain": "CPU time of scanning rows and skipping them, less with LIMIT 0",
+        "btree_next": "CPU time of an index-only scan that skips its rows, less with LIMIT 0",
+        "heap_fetch_looped": "CPU time of an index scan, less an index-only one and the lock",
+        "hash_row": "CPU time of counting rows in 100 groups, less in none",
         "tuple_column": "CPU time of sorting rows whose columns are rearranged, less whole rows",
         "tuple_kilobyte": "CPU time of sorting wide rows, less narrow ones",
-        "sort_row": "CPU time of sorting rows that are in order, less the scan",
+        "sort_row": "CPU time of sorting rows that are in order, less the scan and the copy",
         "sort_datum": "the same with rows of one column, which are sorted as bare values",
         "sort_compare": "CPU time of sorting random smallints, less in order, per comparison",
         "sort_compare_inline": "CPU time of sorting random bigints, less in order, per comparison",
@@ -90,6 +96,8 @@ CREATE TABLE keys AS SELECT n::int8 big, random::int8 random_big, runs::int8 run
     n::int2 small, random::int2 random_small, runs::int2 runs_small
     FROM (SELECT n, random() * 30000 random, n / 200 * 37 % 101 runs
     FROM generate_series(1, {COMPARED}) n) drawn;
+CREATE TABLE indexed AS SELECT c0, (c0 % 100)::int kind FROM narrow;
+CREATE INDEX ON indexed (c0);
 CREATE TABLE lone AS SELECT small FROM narrow;
 CREATE TABLE wide AS SELECT {", ".join(f"c0 {name}" for name in NAMES)} FROM narrow;
 CREATE TABLE texts AS SELECT 'x'::text short, repeat('x', {int(TEXT_KB * 1024)}) long FROM narrow;
@@ -100,20 +108,29 @@ QUERIES = {
     "scan": f"SELECT * FROM narrow {SKIP}",
     "scan_wide": f"SELECT * FROM wide {SKIP}",
     "scan_lone": f"SELECT * FROM lone {SKIP}",
+    "index": f"SELECT * FROM indexed ORDER BY c0 {SKIP}",
+    "index_only": f"SELECT c0 FROM indexed ORDER BY c0 {SKIP}",
+    "count": f"SELECT count(*) FROM indexed {SKIP}",
+    "groups": f"SELECT count(*) FROM indexed GROUP BY kind {SKIP}",
     "lone": f"SELECT * FROM lone ORDER BY small {SKIP}",
     "wide": f"SELECT * FROM wide ORDER BY c0 {SKIP}",
     "rearranged": f"SELECT {', '.join(reversed(NAMES))} FROM wide ORDER BY c0 {SKIP}",
     "tied": f"SELECT * FROM narrow ORDER BY same, random_small {SKIP}",
+} | {key: f"SELECT * FROM narrow ORDER BY {key} {SKIP}" for key in ("c0", "small", "random_small")}
+# These have rounds of their own: a query that follows one takes up to half as long again.
+SENDING = {
     "send_two": "SELECT c0, c1 FROM wide",
     "send_all": "SELECT * FROM wide",
     "send_short": "SELECT short FROM texts",
     "send_long": "SELECT long FROM texts",
-} | {key: f"SELECT * FROM narrow ORDER BY {key} {SKIP}" for key in ("c0", "small", "random_small")}
+}
 COMPARING = {
     f"keys.{key}": f"SELECT * FROM keys ORDER BY {key} {SKIP}"
     for key in ("small", "big", *UNSORTED)
 }
 EXTRA_KB = (8 * COLUMNS - 26) / 1024  # what a row of `wide` has over one of `narrow`
+# The model charges for copying each byte of a sorted row, and one of `narrow` has 42.
+COVERED = {"sort_row": {"tuple_kilobyte": 42 / 1024}}
 
 
 class Release:
@@ -121,9 +138,9 @@ class Release:
 
     def __init__(self, cluster: Cluster, session: Session) -> None:
         self.name, self.session = cluster.release, session
-        self.least: dict[str, float] = defaultdict(lambda: math.inf)
         self.rounds: dict[str, list[float]] = defaultdict(list)
         self.nanos: dict[str, float] = {}
+        self.order = random.Random(0)
         library = cluster.home / "tight_loops.so"
         headers = cluster.run("pg_config", "--includedir-server").strip()
         (cluster.home / "xlocale.h").touch()  # Some builds include it, and glibc no longer has it.
@@ -133,27 +150,26 @@ class Release:
         session.sql(f"{TABLES}; {COUNTING_ORDER}")
         self.levels = {key: comparisons(session, key, "keys") / COMPARED for key in UNSORTED}
         self.tied_levels = comparisons(session, "random_small", "narrow") / SORTED
-        for name, query in (QUERIES | COMPARING).items():
+        for name, query in (QUERIES | SENDING | COMPARING).items():
             session.sql(f'PREPARE "{name}" AS {query}')
 
     def note(self, name: str, nanos: float) -> None:
-        self.least[name] = min(self.least[name], nanos)
         self.rounds[name].append(nanos)
 
-    def more(self, name: str, than: str) -> float:
-        pairs = sorted(zip(self.rounds[name], self.rounds[than], strict=True), key=math.prod)
-        return median(a - b for a, b in pairs[: SORT_ROUNDS // 5])
+    def quick(self, name: str) -> float:
+        """Its time in a quick spell: one in fifty was less."""
+        return sorted(self.rounds[name])[len(self.rounds[name]) // 50]
 
-    def time_short_things(self) -> None:
+    def time_tight_loops(self) -> None:
         for name in TIGHT:
             self.note(name, float(self.session.sql(f"SELECT tight_loop('{name}')")))
-        for name in QUERIES:
+
+    def time_queries(self, queries: Iterable[str], rows: int) -> None:
+        """In a new order each time, so that none always runs in the wake of the same one."""
+        for name in sorted(queries, key=lambda _: self.order.random()):
             execute = f'EXECUTE "{name}" \\g /dev/null\n'
             self.session.sql(execute)  # brings its table into the CPU's caches
-            self.note(name, self.session.spent(execute).nanos / SORTED)
-        self.session.sql('EXECUTE "keys.small"')
-        for name in COMPARING:
-            self.note(name, self.session.spent(f'EXECUTE "{name}"').nanos / COMPARED)
+            self.note(name, self.session.spent(execute).nanos / rows)
 
     def bulk_statements(self) -> Iterator[str]:
         """Each in turn, on new tables."""
@@ -172,7 +188,7 @@ class Release:
     def profile_bulk_statements(self) -> None:
         for statement in self.bulk_statements():
             parts = self.session.shares(statement)
-            per_sample = self.least[statement] / parts.total()
+            per_sample = self.quick(statement) / parts.total()
             for op in BULK[statement]:
                 self.nanos[f"{op}_looped"] = parts[op] * per_sample
             if "buffer_lookup" in BULK[statement]:
@@ -180,36 +196,39 @@ class Release:
                 lookups = int(re.findall(r"hit=(\d+)", plan)[0]) / ROWS
                 self.nanos["buffer_lookup_looped"] = parts["buffer"] * per_sample / lookups
                 self.nanos["btree_level_looped"] /= TREE_LEVELS
-            print(f"{self.name}: {self.least[statement]:.0f} ns a row: {statement}")
+            print(f"{self.name}: {self.quick(statement):.0f} ns a row: {statement}")
 
     def prices(self) -> dict[str, float]:
-        least, nanos = self.least, dict(self.nanos)
-        nanos |= {name: least[name] for name in TIGHT if least[name] > 0}
+        quick, nanos = {name: self.quick(name) for name in self.rounds}, dict(self.nanos)
+        nanos |= {name: quick[name] for name in TIGHT if quick[name] > 0}
         nanos["aset_free"] -= nanos["aset_allocate"]
         for name in ("delta_collision", "delta_collision_repeated"):
-            nanos[name] = (least[name] - least["delta_lookup"]) / OCCUPANCY
-        scan = least["scan"] - least["nothing"]
+            nanos[name] = (quick[name] - quick["delta_lookup"]) / OCCUPANCY
+        scan = quick["scan"] - quick["nothing"]
         nanos["scan_tuple_plain"] = scan
+        nanos["btree_next"] = quick["index_only"] - quick["nothing"]
+        nanos["heap_fetch_looped"] = quick["index"] - quick["index_only"] - quick["lwlock_looped"]
+        nanos["hash_row"] = quick["groups"] - quick["count"]
 
         def comparison(key: str, in_order: str) -> float:
             """Keys that are in order take one comparison each."""
-            return self.more(f"keys.{key}", f"keys.{in_order}") / (self.levels[key] - 1)
+            return (quick[f"keys.{key}"] - quick[f"keys.{in_order}"]) / (self.levels[key] - 1)
 
         nanos["sort_compare"] = comparison("random_small", "small")
         nanos["sort_compare_foreseen"] = check = comparison("runs_small", "small")
         if float(self.name) >= 15:
             nanos["sort_compare_inline"] = comparison("random_big", "big")
             nanos["sort_compare_inline_foreseen"] = comparison("runs_big", "big")
-            nanos["sort_datum"] = self.more("lone", "scan_lone") - check
-        nanos["sort_tie"] = self.more("tied", "random_small") / self.tied_levels
+            nanos["sort_datum"] = quick["lone"] - quick["scan_lone"] - check
+        nanos["sort_tie"] = (quick["tied"] - quick["random_small"]) / self.tied_levels
         allocation = nanos.get("bump_allocate", nanos["aset_allocate"])
-        nanos["sort_row"] = self.more("small", "scan") - allocation - check
-        wider = least["wide"] - least["scan_wide"] - (least["c0"] - least["scan"])
+        nanos["sort_row"] = quick["small"] - quick["scan"] - allocation - check
+        wider = quick["wide"] - quick["scan_wide"] - (quick["c0"] - quick["scan"])
         nanos["tuple_kilobyte"] = wider / EXTRA_KB
-        nanos["tuple_column"] = (least["rearranged"] - least["wide"]) / COLUMNS
+        nanos["tuple_column"] = (quick["rearranged"] - quick["wide"]) / COLUMNS
         nanos["executor_row"] = nanos.pop("executor_looped") - scan - 2 * nanos["tuple_column"]
-        nanos["column_send"] = (least["send_all"] - least["send_two"]) / (COLUMNS - 2)
-        nanos["send_kilobyte"] = (least["send_long"] - least["send_short"]) / TEXT_KB
+        nanos["column_send"] = (quick["send_all"] - quick["send_two"]) / (COLUMNS - 2)
+        nanos["send_kilobyte"] = (quick["send_long"] - quick["send_short"]) / TEXT_KB
         return nanos
 
 
@@ -224,8 +243,12 @@ def started(bindir: Path) -> Iterator[Release]:
 def measure(bindirs: list[Path]) -> price_file.Prices:
     with ExitStack() as stack:
         releases = [stack.enter_context(started(bindir)) for bindir in bindirs]
+        for release in releases * LOOP_ROUNDS:
+            release.time_tight_loops()
+            release.time_queries(SENDING, SORTED)
         for release in releases * SORT_ROUNDS:
-            release.time_short_things()
+            release.time_queries(QUERIES, SORTED)
+            release.time_queries(COMPARING, COMPARED)
         for release in releases * BULK_ROUNDS:
             release.time_bulk_statements()
         for release in releases:
@@ -234,4 +257,4 @@ def measure(bindirs: list[Path]) -> price_file.Prices:
 
 
 if __name__ == "__main__":
-    price_file.main(__doc__, "loops.toml", SOURCES, measure)
+    price_file.main(__doc__, "loops.toml", SOURCES, measure, COVERED)

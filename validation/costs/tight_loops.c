@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "fmgr.h"
+#include "storage/lwlock.h"
 #include "utils/memutils.h"
 
 PG_MODULE_MAGIC;
@@ -25,6 +26,18 @@ static double page_fault(void) {
         memory[page * 4096] = 1;
     munmap((void *)memory, pages * 4096);
     return (cpu_nanos() - start) / pages;
+}
+
+static double lock_and_release(void) {
+    enum { ROUNDS = 100000 };
+    static LWLock lock;
+    LWLockInitialize(&lock, LWTRANCHE_BUFFER_CONTENT);
+    double start = cpu_nanos();
+    for (int round = 0; round < ROUNDS; round++) {
+        LWLockAcquire(&lock, LW_SHARED);
+        LWLockRelease(&lock);
+    }
+    return (cpu_nanos() - start) / ROUNDS;
 }
 
 static double allocate(MemoryContext context, bool and_free) {
@@ -132,6 +145,8 @@ static double run(const char *name) {
     MemoryContext parent = CurrentMemoryContext;
     if (!strcmp(name, "page_fault"))
         return page_fault();
+    if (!strcmp(name, "lwlock_looped"))
+        return lock_and_release();
     if (!strcmp(name, "crc_bytewise"))
         return crc_bytewise();
     if (!strncmp(name, "delta_", 6))

@@ -134,12 +134,15 @@ named! {
         HeapLockLooped = "heap_lock_looped" "As heap_lock, when one statement does it again and again.",
         WalRecordLooped = "wal_record_looped" "As wal_record, when one statement does it again and again.",
         WalCopyLooped = "wal_copy_looped" "As wal_copy, when one statement does it again and again.",
+        LwLockLooped = "lwlock_looped" "As lwlock, when one statement does it again and again.",
+        HeapFetchLooped = "heap_fetch_looped" "As heap_fetch, when one statement does it again and again.",
         AggregateRow = "aggregate_row" "Adding one row to an aggregate.",
+        HashRow = "hash_row" "Finding a row's key in the hash table of a GROUP BY or a join.",
     }
 }
 
 impl Op {
-    pub const LOOPED: usize = 10;
+    pub const LOOPED: usize = 12;
 
     /// Most prices are those of one-row statements, whose code is cold. For an operation that is far
     /// cheaper in a loop: what it is there, its place among such operations, and how many times a
@@ -157,6 +160,8 @@ impl Op {
             Self::HeapLock => (Self::HeapLockLooped, 7, 1),
             Self::WalRecord => (Self::WalRecordLooped, 8, 4),
             Self::WalCopy => (Self::WalCopyLooped, 9, 4),
+            Self::LwLock => (Self::LwLockLooped, 10, 48),
+            Self::HeapFetch => (Self::HeapFetchLooped, 11, 8),
             _ => return None,
         })
     }
@@ -170,6 +175,7 @@ named! {
         Spin = "spin" "Spinning on a spinlock.",
         WakeUp = "wake_up" "Waking another process.",
         ContextSwitch = "context_switch" "Getting back onto a CPU.",
+        Flush = "flush" "The kernel's work on a flush of the WAL.",
         Declared = "declared" "Work that a script declares with a pgsim comment.",
     }
 }

@@ -29,7 +29,7 @@ struct Knob {
     to: &'static str,
 }
 
-const KNOBS: [Knob; 3] = [
+const KNOBS: [Knob; 4] = [
     Knob {
         name: "hardware.cache_refill",
         way: Way::Crowd,
@@ -47,6 +47,12 @@ const KNOBS: [Knob; 3] = [
         way: Way::Durable,
         range: [1e3, 1e8],
         to: "the time of one client with fsync on",
+    },
+    Knob {
+        name: "hardware.flush_cpu",
+        way: Way::Committing,
+        range: [1e3, 1e6],
+        to: "the time of four clients to a core with fsync on",
     },
 ];
 
@@ -74,7 +80,8 @@ impl Trial<'_> {
     fn real(&self) -> Vec<f64> {
         match self.probe.way.is_by_wall() {
             true => {
-                self.runs.samples.iter().map(|it| it.wall / self.runs.each_client as f64).collect()
+                let count = (self.runs.each_client * self.probe.way.clients()) as f64;
+                self.runs.samples.iter().map(|it| it.wall / count).collect()
             }
             false => self.each(|sample| sample.server_cpu + sample.client_cpu),
         }
@@ -126,7 +133,7 @@ impl Simulated {
             }
             // No core is ever idle.
             Way::Crowd => self.wall * self.cores,
-            Way::Alone | Way::Durable => self.wall,
+            Way::Alone | Way::Durable | Way::Committing => self.wall,
         }
     }
 }
@@ -153,7 +160,10 @@ pub fn fit(recording: &Recording, progress: &mut dyn FnMut(f64)) -> Result<Calib
         let start = Start::prepare(&Scenario::new(&workload, &[])?, &mut |_| {})?;
         Ok(Trial { probe, runs, workload, start })
     };
-    let trials = probe::all().into_iter().map(trial).collect::<Result<Vec<_>, Failure>>()?;
+    // A recording need not have the probes of `flush_cpu`.
+    let is_due = |it: &Probe| it.way != Way::Committing || recording.probes.contains_key(&it.name);
+    let trials =
+        probe::all().into_iter().filter(is_due).map(trial).collect::<Result<Vec<_>, Failure>>()?;
     let mut fit = Fit {
         recording,
         defaults: Scenario::new(&trials[0].workload, &[])?.parameters().costs.to_vec(),
@@ -164,7 +174,7 @@ pub fn fit(recording: &Recording, progress: &mut dyn FnMut(f64)) -> Result<Calib
     };
     progress(0.1);
     let equations = fit.costs()?;
-    for (knob, done) in KNOBS.iter().zip([0.4, 0.7, 0.9]) {
+    for (knob, done) in KNOBS.iter().zip([0.3, 0.5, 0.7, 0.8]) {
         progress(done);
         fit.turn(knob)?;
     }
@@ -185,7 +195,9 @@ impl Fit<'_> {
             ("hardware.threads_per_core", "1".to_owned()),
             ("pgbench.transactions", trial.runs.each_client.to_string()),
         ];
-        let l3 = topology.caches_kb.get("l3").map(|size| ("hardware.l3", format!("{size}kB")));
+        let l3 = self.figures.iter().find(|it| it.name == "hardware.l3");
+        let l3 =
+            l3.map(|it| ("hardware.l3", format!("{:.0}kB", it.value / topology.chiplets as f64)));
         let confined = confined.into_iter().chain(l3).map(|(name, value)| (name.to_owned(), value));
         let all = figures.chain(Op::ALL.iter().map(cost)).chain(confined);
         let overrides: Vec<_> =
@@ -214,7 +226,7 @@ impl Fit<'_> {
                     Equation {
                         terms: Op::ALL.iter().map(term).collect(),
                         fixed,
-                        measured: median(times),
+                        measured: typical(&times),
                         noise,
                     },
                 )
@@ -240,7 +252,7 @@ impl Fit<'_> {
     /// their ratio, which neither a drifting machine nor an error in the costs disturbs.
     fn aim(&self, trial: &Trial<'_>) -> Result<Option<(f64, Vec<f64>)>, Failure> {
         let (mut times, mut unit) = (trial.real(), 1.0);
-        if trial.probe.way != Way::Durable {
+        if !trial.probe.way.flushes() {
             let twin = self
                 .trials
                 .iter()
@@ -254,7 +266,7 @@ impl Fit<'_> {
             .map(|round| times[round])
             .collect();
         let has_enough = 3 * times.len() >= trial.runs.samples.len() && !times.is_empty();
-        Ok(has_enough.then(|| (unit * median(times.iter().copied()), times)))
+        Ok(has_enough.then(|| (unit * typical(&times), times)))
     }
 
     /// Sets figure `at`, and sums the logarithms of the trials' simulated times over their aims.
@@ -279,7 +291,7 @@ impl Fit<'_> {
         }
         if aims.is_empty() {
             self.notes.push(format!(
-                "{} is not fitted, since other programs disturbed its probes",
+                "{} is not fitted, since its probes have no undisturbed runs",
                 knob.name
             ));
             return Ok(());
@@ -329,7 +341,7 @@ impl Fit<'_> {
             probes.push(ProbeResult {
                 name: trial.probe.name.clone(),
                 spread: spread(&real),
-                real: median(real),
+                real: typical(&real),
                 fitted,
                 by_default: whole.map(|it| it.predict(&vec![1.0; Op::COUNT])),
                 left_out: whole.map(|it| it.predict(&prior.factors(&others))),
@@ -379,6 +391,16 @@ impl Fit<'_> {
         };
         figure
     }
+}
+
+/// The mean of all but the least and the most. A shared machine has quick spells and slow ones. A
+/// long run meets both, and a median would take the time of one kind.
+fn typical(times: &[f64]) -> f64 {
+    let mut times = times.to_vec();
+    times.sort_by(f64::total_cmp);
+    let trimmed = usize::from(times.len() > 2);
+    let kept = &times[trimmed..times.len() - trimmed];
+    kept.iter().sum::<f64>() / kept.len() as f64
 }
 
 fn prior() -> Prior {

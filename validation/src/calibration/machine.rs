@@ -9,13 +9,17 @@ use super::{median, spread};
 const WAKE_LATENCY_NANOS: f64 = 300.0;
 /// A core that has been idle for longer has to be woken itself.
 const IDLE_AFTER_NANOS: f64 = 2000.0;
+/// Misses in the TLB alone can make a list that fits in L3 seem to hit as seldom as this.
+const ALL_HITS: f64 = 0.7;
+/// Fewer than this cannot be told from none.
+const FEWEST_HITS: f64 = 0.2;
 
 #[derive(Clone, Debug)]
 pub struct Figure {
     /// Its dotted name.
     pub name: String,
     pub value: f64,
-    /// `ns`, `kB`, [`SWITCH`](Self::SWITCH), or nothing.
+    /// `ns`, `kB`, or nothing.
     pub unit: &'static str,
     pub source: String,
     /// That of the measurements behind it.
@@ -23,8 +27,6 @@ pub struct Figure {
 }
 
 impl Figure {
-    const SWITCH: &str = "on|off";
-
     pub fn new(name: &str, value: f64, unit: &'static str, source: impl Into<String>) -> Self {
         Self { name: name.to_owned(), value, unit, source: source.into(), spread: None }
     }
@@ -32,7 +34,6 @@ impl Figure {
     /// As `--set` takes it.
     pub fn text(&self) -> String {
         let (value, unit) = match (self.value, self.unit) {
-            (value, Self::SWITCH) => return if value > 0.0 { "on" } else { "off" }.to_owned(),
             (value @ 1e6.., "ns") => (value / 1e6, "ms"),
             (value @ 1000.0.., "ns") => (value / 1000.0, "us"),
             (value, "kB") if value >= 102_400.0 || value % 1024.0 == 0.0 => (value / 1024.0, "MB"),
@@ -45,7 +46,15 @@ impl Figure {
 
 pub fn figures(recording: &Recording) -> Vec<Figure> {
     let mut figures = layout(recording);
-    figures.extend(Timed(&recording.timings).figures());
+    let timed = Timed(&recording.timings);
+    figures.extend(timed.figures());
+    let l3 = figures.iter_mut().find(|it| it.name == "hardware.l3");
+    if let Some((l3, hits)) = l3.zip(timed.hits_in_half_l3().filter(|it| *it < ALL_HITS)) {
+        l3.value = (l3.value / 2.0 * hits.max(FEWEST_HITS)).round();
+        l3.source =
+            "measured: what stays cached of a list half as large as Linux says it is".into();
+        l3.spread = spread(&recording.timings["half_l3"]);
+    }
     if !recording.timings.contains_key("far_hop") {
         let source = "assumed: no wake-up of an idle core could be timed";
         figures.push(Figure::new("hardware.deep_idle_exit", IDLE_AFTER_NANOS, "ns", source));
@@ -81,12 +90,6 @@ fn layout(recording: &Recording) -> Vec<Figure> {
     }
     figures.extend([
         Figure::new(
-            "hardware.prefetches_rows",
-            1.0,
-            Figure::SWITCH,
-            "assumed: every current core prefetches within a page",
-        ),
-        Figure::new(
             "hardware.work_per_cycle",
             1.0,
             "",
@@ -119,6 +122,12 @@ struct Timed<'a>(&'a BTreeMap<String, Vec<f64>>);
 impl Timed<'_> {
     fn of(&self, benchmark: &str) -> Option<f64> {
         self.0.get(benchmark).filter(|all| !all.is_empty()).map(|all| median(all.iter().copied()))
+    }
+
+    /// A guest is told the size of a cache that it shares with other guests.
+    fn hits_in_half_l3(&self) -> Option<f64> {
+        let (hit, miss) = (self.of("l3")?, self.of("dram")?);
+        Some((miss - self.of("half_l3")?) / (miss - hit)).filter(|_| miss > hit)
     }
 
     /// A figure whose benchmark could not run is left to the base profile.

@@ -21,6 +21,8 @@ pub enum Way {
     Crowd,
     /// One client with `fsync` on. Its time gives the flush.
     Durable,
+    /// Four clients to a core, with `fsync` on. Their time gives the CPU time of a flush.
+    Committing,
 }
 
 impl Way {
@@ -29,12 +31,16 @@ impl Way {
     }
 
     pub fn clients(self) -> u64 {
-        if self == Self::Crowd { 8 } else { 1 }
+        if matches!(self, Self::Crowd | Self::Committing) { 8 } else { 1 }
+    }
+
+    pub fn flushes(self) -> bool {
+        matches!(self, Self::Durable | Self::Committing)
     }
 
     /// Whether it is the time on the wall that counts, and not CPU time.
     pub fn is_by_wall(self) -> bool {
-        matches!(self, Self::Alone | Self::Durable)
+        self == Self::Alone || self.flushes()
     }
 }
 
@@ -114,7 +120,7 @@ impl Probe {
              --set conf.fsync={} --set cache.start={} {SETTINGS} {flags}",
             way.clients(),
             way.clients().min(2),
-            *way == Way::Durable,
+            way.flushes(),
             // Tables that are only read have been through the earlier runs.
             if self.writes() { "setup" } else { "warm" },
         );

@@ -183,14 +183,14 @@ impl Rig<'_> {
     /// How many transactions for each client make a sample, from ever longer trials.
     fn length(&self, start: Sample, effort: Effort) -> io::Result<u64> {
         let way = self.probe.way;
-        let wanted = effort.sample_seconds
-            * if matches!(way, Way::Crowd | Way::Durable) { 2.0 } else { 1.0 };
+        let wanted =
+            effort.sample_seconds * if way == Way::Crowd || way.flushes() { 2.0 } else { 1.0 };
         let mut count = 4;
         loop {
             let trial = self.sample(count)?;
             // On a busy machine the time on the wall says little about the work done.
             let cpu = trial.server_cpu + trial.client_cpu - start.server_cpu - start.client_cpu;
-            let seconds = if way == Way::Durable { trial.wall } else { cpu.min(trial.wall * 2.0) };
+            let seconds = if way.flushes() { trial.wall } else { cpu.min(trial.wall * 2.0) };
             if seconds > (wanted / 5.0).max(4.0 * TICK_SECONDS) || count > 1 << 20 {
                 return Ok(((count as f64 * wanted / seconds.max(TICK_SECONDS)) as u64).max(4));
             }

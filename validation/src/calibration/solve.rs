@@ -16,7 +16,7 @@ const STEPS: usize = 12;
 /// Operations that a machine or a build is likely to speed up or slow down together. The first
 /// pattern that matches decides.
 const FAMILIES: [&str; 11] = [
-    "*_looped executor_row btree_next heap_fetch lwlock scan_* operator* aggregate_row tuple_* warm_*",
+    "*_looped executor_row btree_next heap_fetch lwlock scan_* operator* aggregate_row hash_row tuple_* warm_*",
     "client_*",
     "socket_*",
     "connect cold_session disconnect",

@@ -50,6 +50,7 @@ impl Benchmarks {
             ("l1", l1 / 2),
             ("l2", (l1 * 8).min(l2 / 2)),
             ("l3", (l2 * 4).min(l3 / 2)),
+            ("half_l3", l3 / 2),
             ("dram", beyond),
         ];
         // Memory belongs to the socket that first touches it.
@@ -167,6 +168,7 @@ impl Ring {
 
     fn latency(&mut self) -> io::Result<f64> {
         const STEPS: u32 = 4000;
+        black_box(self.words.iter().step_by(LINE).max());
         quick(STEPS, || {
             let (words, mut at) = (&self.words[..], self.at);
             for _ in 0..STEPS {

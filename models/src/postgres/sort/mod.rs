@@ -87,6 +87,18 @@ struct Usage {
     slots: u64,
 }
 
+impl Usage {
+    /// The bytes of the array that were in use at once.
+    fn array(&self) -> u64 {
+        self.slots_held * SLOT_BYTES as u64
+    }
+
+    /// All that goes through the CPU's caches: the rows, their copies and the array.
+    fn footprint(&self) -> u64 {
+        self.copied + self.held + self.array()
+    }
+}
+
 impl Summary {
     /// The array is asked for once, and the blocks again for each run.
     fn page_faults(&self, features: &Features, malloc: &mut Malloc) -> u64 {

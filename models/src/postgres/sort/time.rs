@@ -4,7 +4,8 @@
 //! 2. Quicksort reads the array of slots once for each level. Partitions halve, so the later levels
 //!    fit in ever smaller caches, and prefetching hides what takes less time than the comparisons.
 //!    A tie on the first key has to visit both tuples.
-//! 3. The tuples are fetched in sorted order, which is no order of their addresses.
+//! 3. The tuples are fetched in sorted order, which is no order of their addresses. They share
+//!    the caches with the array, and with the rows that they were copied from.
 
 use super::{Element, Keys, SLOT_BYTES, Sort, Summary};
 use crate::accounts::Op;
@@ -51,10 +52,9 @@ impl<'m> Backend<'m> {
         self.work_part(Op::TupleKilobyte, usage.copied as f64 / 1024.0, usage.copied / 1024);
         let faults = summary.page_faults(self.features(), &mut self.malloc.borrow_mut());
         self.work_times(Op::PageFault, faults);
-        // The kernel leaves a fresh page in the cache, having just cleared it.
-        let reused = usage.chunk_bytes.saturating_sub(faults * super::malloc::PAGE_BYTES);
-        let lines = (usage.copied + reused) as f64 / LINE_BYTES;
-        self.pass_over(usage.copied + usage.held, lines, Pattern::Sequential);
+        // Every line is written in order, by the copy or by the kernel as it clears a fresh page.
+        let lines = (usage.copied + usage.chunk_bytes + usage.array()) as f64 / LINE_BYTES;
+        self.pass_over(usage.footprint(), lines, Pattern::Sequential);
     }
 
     fn compare(&self, summary: &Summary, keys: Keys) {
@@ -85,7 +85,7 @@ impl<'m> Backend<'m> {
         let first_tied = levels.saturating_sub(ties / usage.rows.max(1));
         let lines = rows * SLOT_BYTES as f64 / LINE_BYTES;
         let per_line = self.now().since(began).scaled(1.0 / (levels as f64 * lines).max(1.0));
-        let sizes = halves(usage.slots_held * SLOT_BYTES as u64).zip(halves(usage.held));
+        let sizes = halves(usage.array()).zip(halves(usage.held));
         for (level, (slots, tuples)) in (0..levels).zip(sizes) {
             self.pass_over(slots, lines, Pattern::Paced(per_line));
             if level >= first_tied {
@@ -97,9 +97,9 @@ impl<'m> Backend<'m> {
     fn fetch_out(&self, summary: &Summary, skipped: u64) {
         let usage = &summary.usage;
         let fetched = usage.chunks - if summary.is_top_n { usage.chunks_freed } else { 0 };
-        self.pass_over(usage.held, fetched as f64, Pattern::Scattered);
+        self.pass_over(usage.footprint(), fetched as f64, Pattern::Scattered);
         let further_lines = usage.copied as f64 / usage.chunks.max(1) as f64 / LINE_BYTES;
         let read = fetched.saturating_sub(skipped) as f64;
-        self.pass_over(usage.held, read * further_lines, Pattern::Sequential);
+        self.pass_over(usage.footprint(), read * further_lines, Pattern::Sequential);
     }
 }

@@ -24,7 +24,7 @@ use super::database::{Database, PageSlot};
 use super::ids::{BLOCK_SIZE, Block, Lsn, RelationId, max_align};
 use super::lwlock::{LwLock, Mode};
 use super::{Backend, Features};
-use crate::accounts::{Op, Tranche, WaitEvent};
+use crate::accounts::{Op, Overhead, Tranche, WaitEvent};
 use crate::hardware::{Line, Request};
 use crate::outcome::WalRecords;
 use crate::params::Bytes;
@@ -309,6 +309,7 @@ impl Backend<'_> {
         if flushes && self.server.config.fsync {
             let size = Bytes(pages_since(flushed) * page);
             let done = self.machine.wal_disk().request(self.now(), Request::Flush, size);
+            self.stall(Overhead::Flush, self.machine.profile.flush_cpu);
             self.block_until(WaitEvent::WalSync, done).await;
             self.sync().await;
         }

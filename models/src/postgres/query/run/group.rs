@@ -35,7 +35,7 @@ impl Groups {
         while input.next(run).await? {
             let mut position = 0;
             if !plan.keys.is_empty() {
-                run.me.work(Op::AggregateRow);
+                run.me.work(Op::HashRow);
                 let key = run.values(plan.keys.iter().map(|(_, key)| key)).await?;
                 position = *positions.entry(key).or_insert_with_key(|key| {
                     let carried = plan.carried.iter().map(|slot| &run.frame[*slot]);

@@ -86,7 +86,7 @@ impl<'a> Join<'a> {
                     (Cursor::open(run, level).await?, FxHashMap::<_, Vec<_>>::default());
                 while cursor.next(run, level).await? {
                     if run.holds(&level.filter).await? {
-                        run.me.work(Op::AggregateRow);
+                        run.me.work(Op::HashRow);
                         let key = run.values(&hash.inner).await?;
                         table.entry(key).or_default().push(run.frame[level.slots.clone()].to_vec());
                     }
@@ -95,7 +95,7 @@ impl<'a> Join<'a> {
                 unbuilt.insert(table.into_iter().map(|(key, rows)| (key, rows.into())).collect())
             }
         };
-        run.me.work(Op::AggregateRow);
+        run.me.work(Op::HashRow);
         let key = run.values(&hash.outer).await?;
         Ok(table.get(&key).map_or(Cursor::Ended, |rows| Cursor::Stored(rows.clone(), 0)))
     }
