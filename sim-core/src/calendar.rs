@@ -87,6 +87,12 @@ impl Calendar {
         self.first == NOBODY
     }
 
+    /// Whose the earliest event is.
+    #[inline]
+    pub fn first(&self) -> Option<ProcessId> {
+        (!self.is_empty()).then_some(ProcessId(self.first))
+    }
+
     /// When the earliest event is due, or later than any time if there is none.
     #[inline]
     pub fn first_time(&self) -> Nanos {
@@ -170,6 +176,7 @@ impl Calendar {
         let bucket = self.bucket(time);
         if is_far {
             self.drop_cancelled();
+            self.thin_out();
         } else if self.heads[bucket] == process.0 {
             self.set_head(bucket, next);
         } else {
@@ -191,6 +198,14 @@ impl Calendar {
             && self.entries[process as usize].arrival != arrival
         {
             self.far.pop();
+        }
+    }
+
+    /// Deadlines that are seldom reached would otherwise fill the heap.
+    fn thin_out(&mut self) {
+        if self.far.len() > 2 * self.entries.len() {
+            let entries = &self.entries;
+            self.far.retain(|Reverse((_, arrival, of))| entries[*of as usize].arrival == *arrival);
         }
     }
 

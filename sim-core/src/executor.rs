@@ -4,16 +4,42 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Waker};
 
+use prefetch_index::prefetch_index;
+
 use crate::{Nanos, Process, ProcessId, Sim};
 
 /// How long background processes may go on alone before the others are taken to be stuck.
 const PATIENCE: Nanos = Nanos::from_millis(24 * 3_600_000);
 /// They also get this many steps. One of them may hold a lock for days, and few steps cost little.
 const PATIENCE_STEPS: u64 = 1_000_000;
+/// With more processes than this, they no longer stay in our own CPU's nearest caches.
+const CROWD: usize = 1000;
+const LINE: usize = 64;
+/// The outer calls of a future, which every poll goes through, are at its start.
+const OUTER_CALLS: usize = 16 * LINE;
+
+type Code<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
 
 struct Body<'a> {
-    code: Pin<Box<dyn Future<Output = ()> + 'a>>,
+    code: Code<'a>,
+    /// The address of its [`Process`], beside which a model keeps what else each step needs.
+    handle: usize,
     is_background: bool,
+}
+
+impl Body<'_> {
+    /// Asks our own CPU for what a poll will touch first.
+    #[inline]
+    fn expect(&self) {
+        let start = std::ptr::from_ref(&*self.code).addr();
+        let code = start..start + size_of_val(&*self.code).min(OUTER_CALLS);
+        for range in [code, self.handle - 2 * LINE..self.handle + 2 * LINE] {
+            let origin: &[u8] = &[];
+            for address in range.step_by(LINE) {
+                prefetch_index(origin, address.wrapping_sub(origin.as_ptr().addr()));
+            }
+        }
+    }
 }
 
 /// Owns the code of each process, which may borrow anything that outlives it.
@@ -29,15 +55,16 @@ impl<'a> Executor<'a> {
 
     /// Gives `process` its code, which starts at the time on its clock.
     pub fn spawn(&mut self, process: &Process<'_>, code: impl Future<Output = ()> + 'a) {
-        self.add(process, Body { code: Box::pin(code), is_background: false });
+        self.add(process, Box::pin(code), false);
     }
 
     /// As [`spawn`](Self::spawn), for a process that the run does not wait for.
     pub fn spawn_background(&mut self, process: &Process<'_>, code: impl Future<Output = ()> + 'a) {
-        self.add(process, Body { code: Box::pin(code), is_background: true });
+        self.add(process, Box::pin(code), true);
     }
 
-    fn add(&mut self, process: &Process<'_>, body: Body<'a>) {
+    fn add(&mut self, process: &Process<'_>, code: Code<'a>, is_background: bool) {
+        let body = Body { code, handle: std::ptr::from_ref(process).addr(), is_background };
         let index = process.id().index();
         if self.bodies.len() <= index {
             self.bodies.resize_with(index + 1, || None);
@@ -57,6 +84,11 @@ impl<'a> Executor<'a> {
         let mut steps_alone = 0;
         while unfinished > 0 && !self.sim.is_stopped() {
             let Some(process) = self.sim.next() else { return Err(self.stalled(last_progress)) };
+            if self.bodies.len() > CROWD
+                && let Some(next) = self.sim.expect_next()
+            {
+                self.bodies[next.index()].iter().for_each(Body::expect);
+            }
             let slot = &mut self.bodies[process.index()];
             let body = slot.as_mut().expect("only a live process has events");
             let is_background = body.is_background;

@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::task::Poll;
 
+use prefetch_index::prefetch_index;
+
 use crate::Nanos;
 use crate::calendar::Calendar;
 
@@ -130,6 +132,14 @@ impl Sim {
         let next = if calendar.is_empty() { time + ALONE_FOR } else { calendar.first_time() };
         self.clear_until.set(next);
         Some(process)
+    }
+
+    /// Who will run next, unless the running process wakes another for sooner. Our own CPU is asked
+    /// for its slot.
+    #[inline]
+    pub(crate) fn expect_next(&self) -> Option<ProcessId> {
+        let agenda = self.agenda.borrow();
+        agenda.calendar.first().inspect(|next| prefetch_index(&agenda.slots, next.index()))
     }
 
     pub fn name(&self, process: ProcessId) -> String {

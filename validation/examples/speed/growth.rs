@@ -7,6 +7,8 @@ use crate::{Finding, Options, Result};
 const NOISE: f64 = 1.2;
 /// What a transaction may cost with thousands of clients, beside its cost with 128.
 const MAX_CROWD_RATIO: f64 = 3.0;
+/// The two take turns, since a shared machine's speed drifts by more than the target's margin.
+const CROWD_ROUNDS: u32 = 5;
 
 const COMMON: &str = "-n -M prepared --set conf.max_connections=5000 --set conf.shared_buffers=2GB";
 const LARGE_MACHINE: &str = "--set hardware.sockets=8 --set hardware.cores_per_socket=28";
@@ -44,7 +46,12 @@ pub fn measure(options: &Options) -> Result<Vec<Finding>> {
             let line = format!("{LARGE_MACHINE} --init=-s1000 {script} -c {clients} -j {clients}");
             Ok(1.0 / run(&format!("{line} -t {each}"))?.work.rate())
         };
-        let ratio = cost(options.size(5_000, 500))? / cost(128)?;
+        let (mut crowd, mut few) = (0.0, 0.0);
+        for _ in 0..options.size(CROWD_ROUNDS, 1) {
+            crowd += cost(options.size(5_000, 500))?;
+            few += cost(128)?;
+        }
+        let ratio = crowd / few;
         let what = format!("{name} on 448 threads: 5,000 clients cost, beside 128,");
         findings.push(Finding::under(what, ratio, MAX_CROWD_RATIO, "times as much a transaction"));
     }

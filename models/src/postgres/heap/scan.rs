@@ -46,7 +46,7 @@ impl Heap {
         }
         while let Some(mut item) = next.filter(|item| item.pointer == Pointer::Normal) {
             chain.versions += 1;
-            if item.row != RowId::FROM_RECIPE {
+            if item.row != RowId::FROM_RECIPE && !item.is_hot_updated() {
                 self.rows.expect(item.row);
             }
             if self.examine(block, &mut item, |item| wanted(viewer, item)) {

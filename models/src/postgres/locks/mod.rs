@@ -284,7 +284,9 @@ impl Backend<'_> {
         self.with_held(|held| {
             for position in (0..held.all().len()).rev() {
                 let lock = &held.all()[position];
-                if lock.number >= keep && is_due(lock) {
+                if lock.number < keep {
+                    break;
+                } else if is_due(lock) {
                     let lock = held.remove(position);
                     if lock.record != Record::Slot {
                         due.push((self.partition_of(lock.tag), lock));

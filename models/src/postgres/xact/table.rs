@@ -12,14 +12,12 @@ use pgsim_workload::sql::LockStrength;
 
 use crate::postgres::ids::{Lsn, Xid};
 
-const RUNNING: u64 = u64::MAX;
+const RUNNING: u32 = u32::MAX;
 /// The commit log keeps one commit position for this many transactions.
 const XIDS_PER_COMMIT_LSN: u32 = 32;
 
 #[derive(Clone, Copy)]
 struct Entry {
-    /// How many transactions had ended once this one had.
-    ended: u64,
     /// The top-level transaction that it belongs to, perhaps itself.
     top: Xid,
     /// Invalid for a top-level transaction.
@@ -28,12 +26,11 @@ struct Entry {
     snapshots: u32,
 }
 
-const UNASSIGNED: Entry =
-    Entry { ended: RUNNING, top: Xid::INVALID, parent: Xid::INVALID, snapshots: 0 };
+const UNASSIGNED: Entry = Entry { top: Xid::INVALID, parent: Xid::INVALID, snapshots: 0 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Snapshot {
-    ends_seen: u64,
+    ends_seen: u32,
     /// The oldest transaction that was running.
     pub xmin: Xid,
     /// Its xmax if it could not list every subtransaction, and otherwise invalid.
@@ -64,7 +61,10 @@ pub struct Transactions {
     oldest_running: Xid,
     /// From `horizon` up to and including the next XID to be assigned.
     recent: VecDeque<Entry>,
-    ends: u64,
+    /// For each of those, how many transactions had ended once it had. Every recent row version asks
+    /// for this, so it is kept apart, and dense.
+    ended: VecDeque<u32>,
+    ends: u32,
     latest_ended: Xid,
     aborted: FixedBitSet,
     commit_lsns: Vec<Lsn>,
@@ -79,6 +79,7 @@ impl Default for Transactions {
             horizon: Xid::FIRST,
             oldest_running: Xid::FIRST,
             recent: VecDeque::from([UNASSIGNED]),
+            ended: VecDeque::from([RUNNING]),
             ends: 0,
             latest_ended: Xid::INVALID,
             aborted: FixedBitSet::new(),
@@ -93,6 +94,11 @@ impl Transactions {
     #[inline]
     fn entry(&self, xid: Xid) -> Option<&Entry> {
         self.recent.get(xid.0.checked_sub(self.horizon.0)? as usize)
+    }
+
+    #[inline]
+    fn ended(&self, xid: Xid) -> Option<u32> {
+        self.ended.get(xid.0.checked_sub(self.horizon.0)? as usize).copied()
     }
 
     fn entry_mut(&mut self, xid: Xid) -> &mut Entry {
@@ -111,7 +117,7 @@ impl Transactions {
 
     /// How many transactions have ended. Two snapshots with the same count see the same.
     pub fn ends(&self) -> u64 {
-        self.ends
+        self.ends.into()
     }
 
     /// `latestCompletedXid`: every later one is running.
@@ -128,6 +134,7 @@ impl Transactions {
         let entry = self.entry_mut(xid);
         (entry.top, entry.parent) = (top, parent.unwrap_or_default());
         self.recent.push_back(UNASSIGNED);
+        self.ended.push_back(RUNNING);
         xid
     }
 
@@ -135,13 +142,13 @@ impl Transactions {
     pub fn end(&mut self, xids: &[Xid], committed: bool) {
         self.ends += 1;
         for &xid in xids {
-            self.entry_mut(xid).ended = self.ends;
+            self.ended[(xid.0 - self.horizon.0) as usize] = self.ends;
             self.latest_ended = self.latest_ended.max(xid);
             if !committed {
                 self.aborted.grow_and_insert(xid.0 as usize);
             }
         }
-        while self.entry(self.oldest_running).is_some_and(|entry| entry.ended != RUNNING) {
+        while self.ended(self.oldest_running).is_some_and(|ended| ended != RUNNING) {
             self.oldest_running.0 += 1;
         }
         self.advance_horizon();
@@ -150,6 +157,7 @@ impl Transactions {
     fn advance_horizon(&mut self) {
         while self.horizon < self.oldest_running && self.recent[0].snapshots == 0 {
             self.recent.pop_front();
+            self.ended.pop_front();
             self.horizon.0 += 1;
         }
     }
@@ -172,26 +180,25 @@ impl Transactions {
 
     #[inline]
     pub fn is_running(&self, xid: Xid) -> bool {
-        self.entry(xid).is_some_and(|entry| entry.ended == RUNNING)
+        self.ended(xid) == Some(RUNNING)
     }
 
     /// `XidInMVCCSnapshot`: whether `xid` had yet to end when `snapshot` was taken.
     #[inline]
     pub fn was_running(&self, xid: Xid, snapshot: Snapshot) -> bool {
-        xid >= snapshot.xmin && self.entry(xid).is_some_and(|it| it.ended > snapshot.ends_seen)
+        xid >= snapshot.xmin && self.ended(xid).is_some_and(|ended| ended > snapshot.ends_seen)
     }
 
     /// Whether `xid` is the running transaction `top`, or a subtransaction of it still in force.
     #[inline]
     pub fn belongs_to(&self, xid: Xid, top: Xid) -> bool {
-        top.is_valid()
-            && xid >= top
-            && self.entry(xid).is_some_and(|entry| entry.top == top && entry.ended == RUNNING)
+        top.is_valid() && xid >= top && self.top_of(xid) == Some(top)
     }
 
     /// The top-level transaction of a running `xid`.
+    #[inline]
     pub fn top_of(&self, xid: Xid) -> Option<Xid> {
-        self.entry(xid).filter(|entry| entry.ended == RUNNING).map(|entry| entry.top)
+        self.entry(xid).filter(|_| self.is_running(xid)).map(|entry| entry.top)
     }
 
     /// Invalid for a top-level transaction, and for one that is older than every snapshot.
