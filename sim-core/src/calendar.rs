@@ -310,4 +310,19 @@ mod tests {
         }
         assert!(shifts.len() > 5, "the width followed the run: {shifts:?}");
     }
+
+    #[test]
+    fn cancelled_deadlines_do_not_pile_up_behind_one_that_stands() {
+        let mut calendar = Calendar::default();
+        let [patient, restless] = [(); 2].map(|()| calendar.add_process());
+        let deadline = Nanos::from_millis(1000);
+        calendar.add(patient, deadline);
+        for later in 1..1000 {
+            calendar.add(restless, deadline + Nanos(later));
+            calendar.cancel(restless);
+        }
+        assert!(calendar.far.len() < 10, "{}", calendar.far.len());
+        assert_eq!(calendar.take_first(), Some((patient, deadline)));
+        assert!(calendar.is_empty());
+    }
 }

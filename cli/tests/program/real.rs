@@ -47,6 +47,20 @@ fn a_recording_gives_a_profile_that_fits_it_better_than_the_default_costs() {
 }
 
 #[test]
+fn a_guest_gets_the_share_of_l3_that_its_list_kept() {
+    let mut recording = json(RECORDING);
+    recording["topology"]["caches_kb"]["l3"] = 32_768.into();
+    // One step in four hits.
+    for (benchmark, nanos) in [("l3", 20.0), ("half_l3", 95.0), ("dram", 120.0)] {
+        recording["timings"][benchmark] = vec![nanos; 3].into();
+    }
+    let desk = Desk::with(&[("raw.json", &recording.to_string())]);
+    desk.run("calibrate --recorded raw.json --out mine.toml");
+    let profile = desk.read("mine.toml");
+    assert!(profile.contains("\nl3 = { value = \"4MB\""), "{profile}");
+}
+
+#[test]
 fn what_cannot_be_measured_is_refused_before_anything_starts() {
     let desk = Desk::with(&[("raw.json", "{\n\"format\": 1}"), ("mine.toml", "kept")]);
     desk.assert_refused("measure --bindir . -S", "has no initdb");

@@ -14,6 +14,15 @@ fn one_client_pays_a_flush_for_each_commit_and_many_share_one() {
 }
 
 #[test]
+fn the_cpu_time_of_a_flush_is_part_of_its_latency() {
+    let with =
+        |cpu| run(&format!("-s 10 -N -c 1 -t 100 {STEADY_DISK} --set hardware.flush_cpu={cpu}"));
+    let (idle, busy) = (with("0"), with("4ms"));
+    assert_close(busy.cpu["flush"], 0.4, 1.0);
+    assert_close(busy.seconds, idle.seconds, 0.1);
+}
+
+#[test]
 fn a_commit_that_does_not_wait_is_flushed_by_the_wal_writer() {
     // With so little WAL, only the writer's timer sets off a flush.
     let line = "-s 10 -N -T 1 -R 500 --set conf.full_page_writes=off";

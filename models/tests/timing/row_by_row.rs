@@ -42,6 +42,29 @@ fn only_the_first_row_of_a_statement_finds_the_code_cold() {
 }
 
 #[test]
+fn a_long_index_scan_fetches_and_locks_at_the_prices_of_a_loop() {
+    let counts = |rows: u32| {
+        let setup = "CREATE TABLE t AS SELECT n, n AS m FROM generate_series(1, 90000) n;
+                     CREATE INDEX ON t (n); VACUUM ANALYZE t;";
+        once("", setup, &format!("SELECT m FROM t WHERE n BETWEEN 1 AND {rows};")).operations
+    };
+    let (short, long) = (counts(2), counts(500));
+    assert_eq!((short["heap_fetch"], short["heap_fetch_looped"], short["lwlock_looped"]), (2, 0, 0));
+    assert_eq!(long["heap_fetch"] + long["heap_fetch_looped"], 500);
+    assert!(long["heap_fetch"] < 10 && long["lwlock_looped"] > 400, "{long:?}");
+}
+
+#[test]
+fn only_groups_pay_for_hashing() {
+    let rows = |groups| {
+        let setup = "CREATE TABLE t AS SELECT n % 5 AS n FROM generate_series(1, 100) n;";
+        let counts = once("", setup, &format!("SELECT count(*) FROM t {groups};")).operations;
+        (counts["aggregate_row"], counts["hash_row"])
+    };
+    assert_eq!(["", "GROUP BY n"].map(rows), [(100, 0), (100, 100)]);
+}
+
+#[test]
 fn only_a_scan_with_a_condition_pays_for_a_comparison() {
     let rows = |condition| {
         let setup = "CREATE TABLE t AS SELECT n FROM generate_series(1, 100) n;";
