@@ -20,6 +20,8 @@ fn the_cpu_time_of_a_flush_is_part_of_its_latency() {
     let (idle, busy) = (with("0"), with("4ms"));
     assert_close(busy.cpu["flush"], 0.4, 1.0);
     assert_close(busy.seconds, idle.seconds, 0.1);
+    let quick = |cpu| format!("-s 1 -N -c 1 -t 100 --set hardware.flush_cpu={cpu}");
+    assert_close(run(&quick("10ms")).seconds, run(&quick("0")).seconds, 1.0);
 }
 
 #[test]

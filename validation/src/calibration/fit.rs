@@ -306,7 +306,11 @@ impl Fit<'_> {
         }
         let before: Vec<_> =
             self.figures.splice(at..self.figures.len().min(at + 1), [figure]).collect();
-        let [mut low, mut high] = knob.range;
+        // The CPU time of a flush is part of the flush.
+        let flush = self.figures.iter().find(|it| it.name == "hardware.wal_disk.flush");
+        let flush = flush.filter(|_| knob.way == Way::Committing).map(|it| it.value);
+        let range = knob.range.map(|limit| limit.min(flush.unwrap_or(limit)));
+        let [mut low, mut high] = range;
         // A simulated client that shares its backend's core never wakes an idle one, for example.
         if self.excess(at, (low * high).sqrt(), &aims)? - self.excess(at, low, &aims)? < NO_EFFECT {
             self.figures.splice(at..=at, before);
@@ -321,7 +325,7 @@ impl Fit<'_> {
             }
         }
         self.figures[at].value = (low * high).sqrt();
-        if low == knob.range[0] || high == knob.range[1] {
+        if low == range[0] || high == range[1] {
             self.figures[at].source += "; this is the end of its range";
         }
         Ok(())

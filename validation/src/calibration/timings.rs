@@ -65,7 +65,14 @@ impl Benchmarks {
         let Seats { home, neighbour, other_chiplet, other_socket } = self.seats;
         let mut timings = Timings::from([("cycle", on(&[home], cycle)?)]);
         for (name, ring) in &mut self.rings {
-            timings.insert(name, on(&[home], || ring.latency())?);
+            let time = on(&[home], || {
+                // The last list should be found in no cache.
+                if *name != "dram" {
+                    ring.sweep();
+                }
+                ring.latency()
+            });
+            timings.insert(name, time?);
         }
         if let Some((far, (_, ring))) = other_socket.zip(self.rings.last_mut()) {
             timings.insert("remote_dram", on(&[far], || ring.latency())?);
@@ -166,9 +173,13 @@ impl Ring {
         Self { words, at: 0 }
     }
 
+    /// Brings in as much of it as the caches hold.
+    fn sweep(&self) {
+        black_box(self.words.iter().step_by(LINE).max());
+    }
+
     fn latency(&mut self) -> io::Result<f64> {
         const STEPS: u32 = 4000;
-        black_box(self.words.iter().step_by(LINE).max());
         quick(STEPS, || {
             let (words, mut at) = (&self.words[..], self.at);
             for _ in 0..STEPS {

@@ -18,6 +18,10 @@ impl BTree {
         self.warm_pointers.insert(root)
     }
 
+    pub fn warm_pointer_count(&self) -> usize {
+        self.warm_pointers.len()
+    }
+
     pub fn has_warm_pointer(&self, root: Tid) -> bool {
         self.warm_pointers.contains(&root)
     }

@@ -93,9 +93,10 @@ impl Usage {
         self.slots_held * SLOT_BYTES as u64
     }
 
-    /// All that goes through the CPU's caches: the rows, their copies and the array.
+    /// All that goes through the CPU's caches for one run: the rows, their copies and the array.
     fn footprint(&self) -> u64 {
-        self.copied + self.held + self.array()
+        let rows = self.copied as f64 * self.slots_held as f64 / self.rows.max(1) as f64;
+        rows as u64 + self.held + self.array()
     }
 }
 

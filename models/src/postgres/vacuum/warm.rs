@@ -2,7 +2,7 @@
 //! take another WARM update.
 //!
 //! 1. The first pass over the heap collects the chains whose versions all have the same keys.
-//! 2. The ordinary pass over each index counts its WARM pointers to them.
+//! 2. The ordinary pass over each index counts its WARM pointers.
 //! 3. An index that has enough is read again, to take out each chain's stale entry. One that has
 //!    only a few is not, and those chains stay as they are.
 //! 4. The second pass over the heap clears the marks.
@@ -38,7 +38,7 @@ impl Vacuuming<'_, '_> {
         for index in self.trees() {
             let is_marked = |root: &Tid| me.db().relation(index.id).tree().has_warm_pointer(*root);
             let marked: Vec<Tid> = roots.iter().copied().filter(is_marked).collect();
-            if marked.len() as f64 <= few {
+            if me.db().relation(index.id).tree().warm_pointer_count() as f64 <= few {
                 kept.extend(marked);
                 continue;
             }

@@ -309,7 +309,7 @@ impl Backend<'_> {
         if flushes && self.server.config.fsync {
             let size = Bytes(pages_since(flushed) * page);
             let done = self.machine.wal_disk().request(self.now(), Request::Flush, size);
-            self.stall(Overhead::Flush, self.machine.profile.flush_cpu);
+            self.stall(Overhead::Flush, self.machine.profile.flush_cpu.min(done.since(self.now())));
             self.block_until(WaitEvent::WalSync, done).await;
             self.sync().await;
         }
