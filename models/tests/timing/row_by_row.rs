@@ -49,7 +49,10 @@ fn a_long_index_scan_fetches_and_locks_at_the_prices_of_a_loop() {
         once("", setup, &format!("SELECT m FROM t WHERE n BETWEEN 1 AND {rows};")).operations
     };
     let (short, long) = (counts(2), counts(500));
-    assert_eq!((short["heap_fetch"], short["heap_fetch_looped"], short["lwlock_looped"]), (2, 0, 0));
+    assert_eq!(
+        (short["heap_fetch"], short["heap_fetch_looped"], short["lwlock_looped"]),
+        (2, 0, 0)
+    );
     assert_eq!(long["heap_fetch"] + long["heap_fetch_looped"], 500);
     assert!(long["heap_fetch"] < 10 && long["lwlock_looped"] > 400, "{long:?}");
 }
