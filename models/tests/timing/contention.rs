@@ -21,7 +21,8 @@ fn the_cpu_time_of_a_flush_is_part_of_its_latency() {
     assert_close(busy.cpu["flush"], 0.4, 1.0);
     assert_close(busy.seconds, idle.seconds, 0.1);
     let quick = |cpu| format!("-s 1 -N -c 1 -t 100 --set hardware.flush_cpu={cpu}");
-    assert_close(run(&quick("10ms")).seconds, run(&quick("0")).seconds, 1.0);
+    let (awake, asleep) = (run(&quick("10ms")).seconds, run(&quick("0")).seconds);
+    assert!(awake <= asleep, "the CPU time ends with the flush: {awake} s against {asleep}");
 }
 
 #[test]
