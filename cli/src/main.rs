@@ -1,9 +1,9 @@
 //! The `pgsim` program. Results go to stdout; progress, notes and errors to stderr.
 
+mod allocator;
 mod arguments;
 mod columns;
 mod command;
-mod huge_pages;
 mod lab;
 mod log_files;
 mod memory;
@@ -40,7 +40,7 @@ fn run() -> Result<(), Failure> {
     | Command::Whatif(..)
     | Command::Validate(_) = command
     {
-        huge_pages::restart_with_them();
+        allocator::restart_tuned();
     }
     if !matches!(command, Command::Measure(..) | Command::Calibrate(_) | Command::Lab(_)) {
         memory::guard();

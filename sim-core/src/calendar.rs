@@ -8,6 +8,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use prefetch_index::prefetch_index;
+
 use crate::{Nanos, ProcessId};
 
 const BUCKETS: usize = 64 * 64;
@@ -91,6 +93,21 @@ impl Calendar {
     #[inline]
     pub fn first(&self) -> Option<ProcessId> {
         (!self.is_empty()).then_some(ProcessId(self.first))
+    }
+
+    /// A guess at whose event follows the earliest.
+    #[inline]
+    pub fn second(&self) -> Option<ProcessId> {
+        let second = match self.entries.get(self.first as usize)?.next {
+            NOBODY => self.heads[self.in_use_from((self.bucket(self.first_time) + 1) % BUCKETS)],
+            in_same_bucket => in_same_bucket,
+        };
+        (second != NOBODY).then_some(ProcessId(second))
+    }
+
+    #[inline]
+    pub fn expect(&self, process: ProcessId) {
+        prefetch_index(&self.entries, process.index());
     }
 
     /// When the earliest event is due, or later than any time if there is none.
@@ -222,22 +239,21 @@ impl Calendar {
         self.words_in_use &= !(u64::from(*word == 0) << (bucket / 64));
     }
 
-    /// The first bucket in use, going round from the present.
+    /// The first bucket in use, going round from this one.
     #[inline]
-    fn first_bucket(&self) -> usize {
-        let present = self.bucket(self.start);
-        let rest_of_word = self.in_use[present / 64] >> (present % 64);
+    fn in_use_from(&self, bucket: usize) -> usize {
+        let rest_of_word = self.in_use[bucket / 64] >> (bucket % 64);
         if rest_of_word != 0 {
-            return (present + rest_of_word.trailing_zeros() as usize) % BUCKETS;
+            return (bucket + rest_of_word.trailing_zeros() as usize) % BUCKETS;
         }
-        let after = present as u32 / 64 + 1;
+        let after = bucket as u32 / 64 + 1;
         let word = (after + self.words_in_use.rotate_right(after).trailing_zeros()) as usize % 64;
         (word * 64 + self.in_use[word].trailing_zeros() as usize) % BUCKETS
     }
 
     #[inline]
     fn find_first(&mut self) {
-        let near = self.heads[self.first_bucket()];
+        let near = self.heads[self.in_use_from(self.bucket(self.start))];
         let (time, arrival) =
             self.entries.get(near as usize).map_or((NO_TIME, 0), |it| (it.time, it.arrival));
         (self.first, self.first_time) = match self.far.peek() {

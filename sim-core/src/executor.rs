@@ -17,6 +17,8 @@ const CROWD: usize = 1000;
 const LINE: usize = 64;
 /// The outer calls of a future, which every poll goes through, are at its start.
 const OUTER_CALLS: usize = 16 * LINE;
+/// The calls that lead to a wait lie just before it.
+const INNER_CALLS: usize = 6 * LINE;
 
 type Code<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
 
@@ -30,10 +32,16 @@ struct Body<'a> {
 impl Body<'_> {
     /// Asks our own CPU for what a poll will touch first.
     #[inline]
-    fn expect(&self) {
+    fn expect(&self, waits_in: usize) {
         let start = std::ptr::from_ref(&*self.code).addr();
-        let code = start..start + size_of_val(&*self.code).min(OUTER_CALLS);
-        for range in [code, self.handle - 2 * LINE..self.handle + 2 * LINE] {
+        let code = start..start + size_of_val(&*self.code);
+        // A call that is seldom made is boxed, and lies elsewhere.
+        let boxed = if code.contains(&waits_in) { 0 } else { INNER_CALLS };
+        for range in [
+            start..code.end.min(start + OUTER_CALLS),
+            waits_in.saturating_sub(boxed)..waits_in,
+            self.handle - 2 * LINE..self.handle + 2 * LINE,
+        ] {
             let origin: &[u8] = &[];
             for address in range.step_by(LINE) {
                 prefetch_index(origin, address.wrapping_sub(origin.as_ptr().addr()));
@@ -70,7 +78,7 @@ impl<'a> Executor<'a> {
             self.bodies.resize_with(index + 1, || None);
         }
         assert!(self.bodies[index].replace(body).is_none(), "a process has one body");
-        self.sim.schedule(process.id(), process.now());
+        self.sim.schedule(process.id(), process.now(), 0);
     }
 
     /// Runs until all but the background processes have finished, or one has
@@ -84,10 +92,8 @@ impl<'a> Executor<'a> {
         let mut steps_alone = 0;
         while unfinished > 0 && !self.sim.is_stopped() {
             let Some(process) = self.sim.next() else { return Err(self.stalled(last_progress)) };
-            if self.bodies.len() > CROWD
-                && let Some(next) = self.sim.expect_next()
-            {
-                self.bodies[next.index()].iter().for_each(Body::expect);
+            if self.bodies.len() > CROWD {
+                self.expect_followers();
             }
             let slot = &mut self.bodies[process.index()];
             let body = slot.as_mut().expect("only a live process has events");
@@ -108,6 +114,16 @@ impl<'a> Executor<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Finding what the next process needs would itself miss the caches, so that is asked for a
+    /// step earlier still.
+    #[inline]
+    fn expect_followers(&self) {
+        self.sim.expect_second().inspect(|second| prefetch_index(&self.bodies, second.index()));
+        if let Some((next, waits_in)) = self.sim.expect_next() {
+            self.bodies[next.index()].iter().for_each(|body| body.expect(waits_in));
+        }
     }
 
     fn awaited(&self) -> impl Iterator<Item = ProcessId> {

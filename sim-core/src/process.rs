@@ -42,6 +42,8 @@ struct Slot {
     parked: Option<Wait>,
     /// A wake-up that the process has not yet consumed.
     wake_at: Option<Nanos>,
+    /// An address in the innermost call of its future, where it waits.
+    waits_in: usize,
 }
 
 #[derive(Default)]
@@ -100,6 +102,14 @@ impl Sim {
         self.clear_until.set(self.clear_until.get().min(time));
     }
 
+    /// Asks our own CPU for what [waking](Self::wake) `process` will touch.
+    #[inline]
+    pub fn expect(&self, process: ProcessId) {
+        let agenda = self.agenda.borrow();
+        prefetch_index(&agenda.slots, process.index());
+        agenda.calendar.expect(process);
+    }
+
     /// Ends the run once the current process yields, whatever the others are doing.
     pub fn stop(&self) {
         self.stopped.set(true);
@@ -117,8 +127,10 @@ impl Sim {
     }
 
     /// For a process that is new, or is about to yield.
-    pub(crate) fn schedule(&self, process: ProcessId, time: Nanos) {
-        self.agenda.borrow_mut().calendar.add(process, time);
+    pub(crate) fn schedule(&self, process: ProcessId, time: Nanos, waits_in: usize) {
+        let Agenda { calendar, slots } = &mut *self.agenda.borrow_mut();
+        slots[process.index()].waits_in = waits_in;
+        calendar.add(process, time);
     }
 
     /// Moves global time to the earliest event, and says whose it is.
@@ -134,12 +146,17 @@ impl Sim {
         Some(process)
     }
 
-    /// Who will run next, unless the running process wakes another for sooner. Our own CPU is asked
-    /// for its slot.
+    /// Who will run next, unless the running process wakes another for sooner, and where it waits.
     #[inline]
-    pub(crate) fn expect_next(&self) -> Option<ProcessId> {
+    pub(crate) fn expect_next(&self) -> Option<(ProcessId, usize)> {
         let agenda = self.agenda.borrow();
-        agenda.calendar.first().inspect(|next| prefetch_index(&agenda.slots, next.index()))
+        agenda.calendar.first().map(|next| (next, agenda.slots[next.index()].waits_in))
+    }
+
+    /// Who may run after that. Our own CPU is asked for its slot and its event.
+    #[inline]
+    pub(crate) fn expect_second(&self) -> Option<ProcessId> {
+        self.agenda.borrow().calendar.second().inspect(|second| self.expect(*second))
     }
 
     pub fn name(&self, process: ProcessId) -> String {
@@ -205,7 +222,7 @@ impl<'s> Process<'s> {
         if *yielded || self.try_sync() {
             return Poll::Ready(());
         }
-        self.sim.schedule(self.id, self.now());
+        self.sim.schedule(self.id, self.now(), std::ptr::from_mut(yielded).addr());
         *yielded = true;
         Poll::Pending
     }
@@ -236,16 +253,16 @@ impl<'s> Process<'s> {
                 return Poll::Ready(self.unpark());
             }
             parked = true;
-            self.begin_park(wait, deadline);
+            self.begin_park(wait, deadline, std::ptr::from_ref(&parked).addr());
             Poll::Pending
         })
     }
 
-    fn begin_park(&self, wait: Wait, deadline: Nanos) {
+    fn begin_park(&self, wait: Wait, deadline: Nanos, waits_in: usize) {
         debug_assert_eq!(self.lead(), Nanos::ZERO, "a process syncs before it parks");
         let Agenda { calendar, slots } = &mut *self.sim.agenda.borrow_mut();
         let slot = &mut slots[self.id.index()];
-        slot.parked = Some(wait);
+        (slot.parked, slot.waits_in) = (Some(wait), waits_in);
         let end = slot.wake_at.map_or(deadline, |time| time.min(deadline));
         if end < Nanos::NEVER {
             calendar.add(self.id, end.max(self.now()));

@@ -10,6 +10,9 @@
 //! each process once in a time slice. With more processes than cores, siblings thus slow each other
 //! while other cores idle.
 //!
+//! With `hardware.idle_search_limit`, a busy machine is not searched. A process that ran a moment ago
+//! then waits for its own thread, though others may idle, until the load balancer looks at it.
+//!
 //! A busy sibling slows a thread. So do the socket's other busy cores, which take its turbo away.
 //!
 //! Left out: priorities, and a waking process's preemption of a running one.
@@ -20,6 +23,9 @@ use std::collections::VecDeque;
 use pgsim_core::{Nanos, ProcessId};
 
 use super::{Place, Profile};
+
+/// For how long after it has run Linux is loath to move a process (`sched_migration_cost`).
+const CACHE_HOT: Nanos = Nanos::from_micros(500);
 
 /// A hardware thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,9 +39,19 @@ pub struct Seat {
 #[derive(Clone, Copy)]
 pub struct Waking {
     pub last: Seat,
+    /// When it left there.
+    pub left_at: Nanos,
     pub waker: Option<Seat>,
     /// Whether the load balancer is looking.
     pub is_balanced: bool,
+}
+
+/// A process in a run queue.
+struct Queued {
+    process: ProcessId,
+    last: Seat,
+    /// Before this time it takes no other thread.
+    stays_until: Nanos,
 }
 
 /// A set of cores, by their numbers across the machine.
@@ -73,7 +89,17 @@ impl Cores {
 struct Chiplet {
     first_core: u16,
     cores: u16,
-    run_queue: RefCell<VecDeque<ProcessId>>,
+    run_queue: RefCell<VecDeque<Queued>>,
+}
+
+impl Chiplet {
+    /// Takes out the first in its queue that may have `seat`.
+    #[inline]
+    fn next_for(&self, seat: Seat, now: Nanos) -> Option<ProcessId> {
+        let mut queue = self.run_queue.borrow_mut();
+        let position = queue.iter().position(|it| it.stays_until <= now || it.last == seat)?;
+        queue.remove(position).map(|it| it.process)
+    }
 }
 
 #[derive(Clone)]
@@ -109,6 +135,8 @@ pub struct Scheduler {
     crowding: Vec<f64>,
     throttling: Vec<f64>,
     free_threads: Cell<u32>,
+    /// With fewer free threads left than this, none is searched for.
+    searches_from: u32,
     queued: Cell<u32>,
 }
 
@@ -140,6 +168,7 @@ impl Scheduler {
             let share = beyond_turbo(busy) / beyond_turbo(per_socket).max(1.0);
             1.0 / (1.0 - (1.0 - profile.turbo_all_cores) * share)
         };
+        let threads = profile.cores() * profile.threads_per_core;
         let socket = Socket { busy_cores: Cell::new(0), throttling: Cell::new(1.0) };
         Self {
             all_threads,
@@ -151,7 +180,8 @@ impl Scheduler {
             open: Cores::all(profile.cores()),
             crowding: (0..=all_threads).map(crowding).collect(),
             throttling: (0..=per_socket).map(throttling).collect(),
-            free_threads: Cell::new(profile.cores() * profile.threads_per_core),
+            free_threads: Cell::new(threads),
+            searches_from: threads - most_busy_for_search(threads, profile.idle_search_limit),
             queued: Cell::new(0),
         }
     }
@@ -198,13 +228,24 @@ impl Scheduler {
         let last = waking.last;
         if last.place == self.elsewhere().place {
             return Some((last, Nanos::ZERO));
-        } else if self.free_threads.get() == 0 {
+        }
+        let (hot_until, is_free) = (waking.left_at + CACHE_HOT, self.is_free(last));
+        // It counts itself as busy, and a waker that has only just left its thread.
+        let would_be_free = self.free_threads.get().saturating_sub(1 + u32::from(is_free));
+        let is_loath = would_be_free < self.searches_from && now < hot_until;
+        let stays = is_loath && !waking.is_balanced;
+        if self.free_threads.get() == 0 || stays && !is_free {
+            let stays_until = if stays { hot_until } else { Nanos::ZERO };
             let chiplet = &self.chiplets[usize::from(last.place.chiplet)];
-            chiplet.run_queue.borrow_mut().push_back(process);
+            chiplet.run_queue.borrow_mut().push_back(Queued { process, last, stays_until });
             self.queued.set(self.queued.get() + 1);
             return None;
         }
-        let seat = self.choose(waking);
+        let mut seat = if stays { last } else { self.choose(waking) };
+        // Nor does the balancer take it from a free thread to a core that is only between two processes.
+        if is_loath && is_free && self.idle_for(seat.place, now) < CACHE_HOT {
+            seat = last;
+        }
         let core = self.core(seat.place);
         let others = core.busy_threads.get();
         self.change_busy(seat, others);
@@ -213,7 +254,20 @@ impl Scheduler {
     }
 
     #[inline]
-    fn choose(&self, Waking { last, waker, is_balanced }: Waking) -> Seat {
+    fn is_free(&self, seat: Seat) -> bool {
+        self.core(seat.place).busy_threads.get() & seat.thread == 0
+    }
+
+    /// For how long the core at `place` has had nothing to run.
+    #[inline]
+    pub fn idle_for(&self, place: Place, now: Nanos) -> Nanos {
+        let core = self.core(place);
+        let is_idle = core.busy_threads.get() == 0 && place != self.elsewhere().place;
+        if is_idle { now.since(core.idle_since.get()) } else { Nanos::ZERO }
+    }
+
+    #[inline]
+    fn choose(&self, Waking { last, waker, is_balanced, .. }: Waking) -> Seat {
         let taken = |place: Place| {
             let wakers = waker.filter(|it| it.place == place).map_or(0, |it| it.thread);
             self.core(place).busy_threads.get() | wakers
@@ -249,18 +303,23 @@ impl Scheduler {
     pub fn leave(&self, seat: Seat, now: Nanos) -> Option<ProcessId> {
         if seat.place == self.elsewhere().place {
             return None;
-        } else if self.has_queue() {
+        } else if self.has_queue()
+            && let Some(next) = self.next_for(seat, now)
+        {
             self.queued.set(self.queued.get() - 1);
-            let next = |chiplet: &Chiplet| chiplet.run_queue.borrow_mut().pop_front();
-            return next(&self.chiplets[usize::from(seat.place.chiplet)]).or_else(|| {
-                next(self.chiplets.iter().max_by_key(|it| it.run_queue.borrow().len())?)
-            });
+            return Some(next);
         }
         let core = self.core(seat.place);
         self.change_busy(seat, core.busy_threads.get() & !seat.thread);
         self.free_threads.set(self.free_threads.get() + 1);
         core.idle_since.set(now);
         None
+    }
+
+    fn next_for(&self, seat: Seat, now: Nanos) -> Option<ProcessId> {
+        self.chiplets[usize::from(seat.place.chiplet)].next_for(seat, now).or_else(|| {
+            self.chiplets.iter().max_by_key(|it| it.run_queue.borrow().len())?.next_for(seat, now)
+        })
     }
 
     /// Notes that `process` begins to run at `place`, and says whether another has had that core's
@@ -296,10 +355,59 @@ impl Scheduler {
     }
 }
 
+/// Linux's `SIS_UTIL` looks at `threads * (1 - (busy share / limit)²)` of them, if that comes to one.
+fn most_busy_for_search(threads: u32, limit: f64) -> u32 {
+    let count = f64::from(threads);
+    if limit > 0.0 { (limit * (count * (count - 1.0)).sqrt()) as u32 } else { threads }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::hardware::testing::bare_profile;
+
+    fn waking_from(last: Seat) -> Waking {
+        Waking { last, left_at: Nanos::ZERO, waker: None, is_balanced: false }
+    }
+
+    #[test]
+    fn on_a_busy_machine_a_process_that_has_just_run_waits_for_its_own_thread() {
+        let queues = |cores_per_socket, idle_search_limit, micros| {
+            let profile = Profile {
+                cores_per_socket,
+                threads_per_core: 1,
+                idle_search_limit,
+                ..bare_profile()
+            };
+            let scheduler = Scheduler::new(&profile);
+            let (waking, now) = (waking_from(scheduler.birthplace(0)), Nanos::from_micros(micros));
+            scheduler.enter(ProcessId(0), waking, now);
+            scheduler.enter(ProcessId(1), waking, now).is_none()
+        };
+        assert!(queues(2, 0.85, 10));
+        assert!(!queues(2, 0.85, 600), "its caches are cold by then");
+        assert!(!queues(8, 0.85, 10), "most cores are idle");
+        assert!(!queues(2, 0.0, 10), "there is no limit");
+    }
+
+    #[test]
+    fn another_thread_takes_a_process_that_waits_for_its_own_only_once_it_is_cold() {
+        let profile = Profile {
+            cores_per_socket: 2,
+            threads_per_core: 1,
+            idle_search_limit: 0.85,
+            ..bare_profile()
+        };
+        let taken = |leaver: usize, micros| {
+            let scheduler = Scheduler::new(&profile);
+            let seats = [0, 1].map(|nth| scheduler.birthplace(nth));
+            for (process, seat) in (0..).zip([seats[0], seats[1], seats[0]]) {
+                scheduler.enter(ProcessId(process), waking_from(seat), Nanos::ZERO);
+            }
+            scheduler.leave(seats[leaver], Nanos::from_micros(micros)) == Some(ProcessId(2))
+        };
+        assert_eq!([taken(0, 10), taken(1, 10), taken(1, 600)], [true, false, true]);
+    }
 
     #[test]
     fn a_process_keeps_its_thread_unless_its_waker_or_the_balancer_objects() {
@@ -307,9 +415,13 @@ mod tests {
         let core_for = |waker, is_balanced| {
             let scheduler = Scheduler::new(&profile);
             let (sibling, last) = (scheduler.birthplace(0), scheduler.birthplace(3));
-            let running = Waking { last: sibling, waker: None, is_balanced: false };
+            let running = waking_from(sibling);
             scheduler.enter(ProcessId(0), running, Nanos::ZERO);
-            let waking = Waking { last, waker: Some(scheduler.birthplace(waker)), is_balanced };
+            let waking = Waking {
+                waker: Some(scheduler.birthplace(waker)),
+                is_balanced,
+                ..waking_from(last)
+            };
             scheduler.enter(ProcessId(1), waking, Nanos::ZERO).unwrap().0.place.core
         };
         assert_eq!([core_for(1, false), core_for(1, true), core_for(3, false)], [0, 2, 1]);

@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::task::{Poll, ready};
 
 use pgsim_core::{Nanos, Process, ProcessId, Soon, Wait, Woken};
+use prefetch_index::prefetch_index;
 
 use super::scheduler::{Seat, Waking};
 use super::work::Pace;
@@ -15,7 +16,8 @@ use crate::trace::{Event, Recorder};
 /// The part of a task that other tasks act on.
 #[derive(Default)]
 pub(super) struct Sleeper {
-    asleep: bool,
+    /// Where it went to sleep.
+    asleep: Option<Place>,
     /// A wake-up that came while it was awake, as a semaphore would keep it.
     posted: Option<Nanos>,
     /// The thread that was handed to it in the run queue.
@@ -32,7 +34,8 @@ pub struct Task<'m> {
     seat: Cell<Seat>,
     /// When the load balancer next looks at it.
     balance_at: Cell<Nanos>,
-    on_cpu_since: Cell<Nanos>,
+    /// When it last got onto a CPU, or left one.
+    switched_at: Cell<Nanos>,
     /// What it is off its CPU for.
     waiting: Cell<Option<WaitEvent>>,
     clock_on: bool,
@@ -53,7 +56,7 @@ impl<'m> Task<'m> {
             recorder: machine.recorder,
             seat: Cell::new(machine.scheduler.birthplace(nth)),
             balance_at: Cell::default(),
-            on_cpu_since: Cell::default(),
+            switched_at: Cell::default(),
             waiting: Cell::new(Some(WaitEvent::Idle)),
             pace: Pace::new(&machine.timing),
             clock_on: machine.timing.clock_on,
@@ -169,13 +172,25 @@ impl<'m> Task<'m> {
         self.trace(Event::Wakes(sleeper));
         let profile = &self.machine.profile;
         let state = &mut self.machine.sleepers.borrow_mut()[sleeper.index()];
-        if std::mem::take(&mut state.asleep) {
+        if let Some(place) = state.asleep.take() {
             state.waker = Some(self.seat.get());
-            self.stall(Overhead::WakeUp, profile.wake_call);
+            let interrupts = profile.wake_interrupt > Nanos::ZERO
+                && self.machine.scheduler.idle_for(place, self.now()) > profile.deep_idle_after;
+            let interrupt = if interrupts { profile.wake_interrupt } else { Nanos::ZERO };
+            self.stall(Overhead::WakeUp, profile.wake_call + interrupt);
             self.machine.sim.wake(sleeper, self.now() + profile.wake_latency);
         } else {
             state.posted.get_or_insert(self.now());
         }
+    }
+
+    /// Wakes each in turn, having asked our own CPU for them all.
+    pub fn wake_all(&self, sleepers: &[ProcessId]) {
+        for &sleeper in sleepers {
+            prefetch_index(&*self.machine.sleepers.borrow(), sleeper.index());
+            self.machine.sim.expect(sleeper);
+        }
+        sleepers.iter().for_each(|sleeper| self.wake(*sleeper));
     }
 
     /// Sleeps until another task [wakes](Self::wake) this one.
@@ -202,11 +217,11 @@ impl<'m> Task<'m> {
             self.trace(Event::Lingered(event, start));
             return Woken::ByAnother;
         }
-        self.with_sleeper(|me| me.asleep = true);
+        self.with_sleeper(|me| me.asleep = Some(self.place()));
         self.leave_cpu(event);
         let wait = Wait { what: event.label(), holder };
         let mut woken = self.process.park_until(wait, deadline).await;
-        if woken == Woken::ByDeadline && !self.with_sleeper(|me| std::mem::take(&mut me.asleep)) {
+        if woken == Woken::ByDeadline && self.with_sleeper(|me| me.asleep.take()).is_none() {
             woken = self.process.park(wait).await; // A wake-up was already on its way.
         }
         self.book(account, start);
@@ -236,13 +251,13 @@ impl<'m> Task<'m> {
     /// Whether a long stretch of work should call [`share_cpu`](Self::share_cpu) now.
     #[inline]
     pub fn is_overdue(&self) -> bool {
-        self.now().since(self.on_cpu_since.get()) > self.machine.profile.time_slice
+        self.now().since(self.switched_at.get()) > self.machine.profile.time_slice
     }
 
     /// Ends a time slice: goes to the back of the run queue, if there is one, or to an idle core.
     pub async fn share_cpu(&self) {
         self.sync().await;
-        self.on_cpu_since.set(self.now());
+        self.switched_at.set(self.now());
         self.find_pace();
         let scheduler = &self.machine.scheduler;
         if scheduler.has_queue() || scheduler.would_move(self.seat.get()) {
@@ -260,6 +275,7 @@ impl<'m> Task<'m> {
     fn leave_cpu(&self, event: WaitEvent) {
         self.trace(Event::LeavesCpu(event));
         self.waiting.set(Some(event));
+        self.switched_at.set(self.now());
         if let Some(next) = self.machine.scheduler.leave(self.seat.get(), self.now()) {
             self.machine.sleepers.borrow_mut()[next.index()].handed = self.seat.get();
             self.machine.sim.wake(next, self.now());
@@ -286,7 +302,8 @@ impl<'m> Task<'m> {
             self.balance_at.set(start + profile.time_slice);
         }
         let waker = self.with_sleeper(|me| me.waker.take());
-        let waking = Waking { last: self.seat.get(), waker, is_balanced };
+        let waking =
+            Waking { last: self.seat.get(), left_at: self.switched_at.get(), waker, is_balanced };
         let entered = self.machine.scheduler.enter(self.id(), waking, start);
         let Some((seat, idle)) = entered else { return false };
         if idle > profile.deep_idle_after {
@@ -300,7 +317,7 @@ impl<'m> Task<'m> {
     fn switch_in(&self, seat: Seat, runnable_since: Nanos) {
         self.seat.set(seat);
         self.book(&self.ledger.waits[WaitEvent::Runnable as usize], runnable_since);
-        self.on_cpu_since.set(self.now());
+        self.switched_at.set(self.now());
         self.waiting.set(None);
         self.trace(Event::Runs);
         self.find_pace();
@@ -397,9 +414,10 @@ mod tests {
             wake_latency: micros(4),
             deep_idle_after: micros(100),
             deep_idle_exit: micros(30),
+            wake_interrupt: micros(8),
             ..bare_profile()
         };
-        for (delay, expected) in [(50, 55), (500, 535)] {
+        for (delay, expected) in [(50, 55), (500, 543)] {
             let end = run_tasks(&profile, 2, &(), async |me, ()| {
                 if me.id() == ProcessId(0) {
                     me.sleep(WaitEvent::ClientRead, None).await;

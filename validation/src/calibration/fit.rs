@@ -18,7 +18,7 @@ const MOST_OTHERS: f64 = 0.25;
 const TELLING_SHARE: f64 = 0.02;
 /// A figure is narrowed down until its limits are in this ratio.
 const CLOSE_ENOUGH: f64 = 1.06;
-/// A figure that moves its probes by less than this, over half of its range, cannot be fitted.
+/// A figure that moves its probes by less than this, over its range, cannot be fitted.
 const NO_EFFECT: f64 = 0.01;
 
 /// A time that is fitted to the probes of one way, within a range of nanoseconds.
@@ -312,7 +312,7 @@ impl Fit<'_> {
         let range = knob.range.map(|limit| limit.min(flush.unwrap_or(limit)));
         let [mut low, mut high] = range;
         // A simulated client that shares its backend's core never wakes an idle one, for example.
-        if self.excess(at, (low * high).sqrt(), &aims)? - self.excess(at, low, &aims)? < NO_EFFECT {
+        if self.excess(at, high, &aims)? - self.excess(at, low, &aims)? < NO_EFFECT {
             self.figures.splice(at..=at, before);
             self.notes.push(format!("{} is not fitted, since no probe depends on it", knob.name));
             return Ok(());

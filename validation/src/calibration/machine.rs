@@ -9,6 +9,8 @@ use super::{median, spread};
 const WAKE_LATENCY_NANOS: f64 = 300.0;
 /// A core that has been idle for longer has to be woken itself.
 const IDLE_AFTER_NANOS: f64 = 2000.0;
+/// Linux's, from 6.0. Before that it limited the search in other ways.
+const IDLE_SEARCH_LIMIT: f64 = 0.85;
 /// Misses in the TLB alone can make a list that fits in L3 seem to hit as seldom as this.
 const ALL_HITS: f64 = 0.7;
 /// Fewer than this cannot be told from none.
@@ -113,6 +115,12 @@ fn layout(recording: &Recording) -> Vec<Figure> {
             "ns",
             "assumed: a core with nothing to run sleeps at once",
         ),
+        Figure::new(
+            "hardware.idle_search_limit",
+            IDLE_SEARCH_LIMIT,
+            "",
+            "assumed: as Linux has it from 6.0",
+        ),
     ]);
     figures
 }
@@ -134,6 +142,9 @@ impl Timed<'_> {
     fn figures(&self) -> Vec<Figure> {
         let less = |more: &str, less: &str| Some((self.of(more)? - self.of(less)?).max(0.0));
         let switch = less("hop", "message").map(|both| both / 2.0);
+        let interrupt =
+            less("far_call", "message").zip(switch).map(|(both, call)| (both - call).max(0.0));
+        let exit = less("far_hop", "hop").map(|both| (both - interrupt.unwrap_or(0.0)).max(0.0));
         let bandwidth = self.of("write_byte").map(|nanos| 1e9 / nanos / 1024.0);
         let uneven = self.of("flush_spread").map(|ratio| ratio.min(1.0));
         let l2_cycles = less("l2", "l1").zip(self.of("cycle")).map(|(nanos, cycle)| nanos / cycle);
@@ -163,11 +174,18 @@ impl Timed<'_> {
             ("wake_call", "hop", switch, "ns", SWITCH),
             ("context_switch", "hop", switch, "ns", SWITCH),
             (
+                "wake_interrupt",
+                "far_call",
+                interrupt,
+                "ns",
+                "writing to a thread that sleeps on another core, less wake_call",
+            ),
+            (
                 "deep_idle_exit",
                 "far_hop",
-                less("far_hop", "hop"),
+                exit,
                 "ns",
-                "waking a thread on another core, less on the same",
+                "the rest of waking a thread on another core, less on the same",
             ),
             ("wal_disk.flush", "flush", self.of("flush"), "ns", FLUSH),
             (

@@ -86,10 +86,12 @@ impl Benchmarks {
             }
         }
         timings.insert("message", on(&[home], message)?);
-        timings.insert("hop", hop(home, home)?);
+        timings.insert("hop", hop(home, home)?.whole);
         if let [_, other] = self.seats.cores(2)[..] {
-            let time = hop(home, other)?;
-            timings.extend((time < LONGEST_WAKE_NANOS).then_some(("far_hop", time)));
+            let Hop { whole, call } = hop(home, other)?;
+            if whole < LONGEST_WAKE_NANOS {
+                timings.extend([("far_hop", whole), ("far_call", call)]);
+            }
         }
         self.disk(&mut timings)?;
         Ok(timings)
@@ -136,9 +138,12 @@ fn repeat(length: Duration, mut work: impl FnMut() -> io::Result<()>) -> io::Res
 
 /// The lower quartile of the time for one of a batch's `steps`.
 fn quick(steps: u32, batch: impl FnMut() -> io::Result<()>) -> io::Result<f64> {
-    let mut times = repeat(EACH, batch)?;
+    Ok(lower_quartile(repeat(EACH, batch)?) / f64::from(steps))
+}
+
+fn lower_quartile(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 4] / f64::from(steps))
+    times[times.len() / 4]
 }
 
 /// A chain of exclusive ors and additions, each of which takes a cycle and needs the one before.
@@ -230,8 +235,16 @@ fn message() -> io::Result<f64> {
     })
 }
 
-/// The same between two threads that each sleep until the other's byte comes.
-fn hop(here: usize, there: usize) -> io::Result<f64> {
+/// A byte's way to a sleeping thread, and the part of that which its writer spends.
+struct Hop {
+    whole: f64,
+    call: f64,
+}
+
+/// Two threads each sleep until the other's byte comes.
+fn hop(here: usize, there: usize) -> io::Result<Hop> {
+    /// The work between two messages. A core that has only just fallen idle is cheaper to wake.
+    const STATEMENT: Duration = Duration::from_micros(50);
     let (mut near, mut far) = UnixStream::pair()?;
     std::thread::scope(|scope| {
         let partner = scope.spawn(move || {
@@ -242,9 +255,20 @@ fn hop(here: usize, there: usize) -> io::Result<f64> {
                 Ok(())
             })
         });
-        let rally = move || near.write_all(&[0]).and_then(|()| near.read_exact(&mut [0]));
-        // The socket closes with `rally`, which ends the partner.
-        let time = on(&[here], || quick(2, rally));
+        // The socket closes with this closure, which ends the partner.
+        let time = on(&[here], move || {
+            let (mut wholes, mut calls) = (Vec::new(), Vec::new());
+            repeat(EACH, || {
+                repeat(STATEMENT, || Ok(()))?;
+                let began = Instant::now();
+                near.write_all(&[0])?;
+                calls.push(began.elapsed().as_nanos() as f64);
+                near.read_exact(&mut [0])?;
+                wholes.push(began.elapsed().as_nanos() as f64 / 2.0);
+                Ok(())
+            })?;
+            Ok(Hop { whole: lower_quartile(wholes), call: lower_quartile(calls) })
+        });
         partner.join().expect("it does not panic").and(time)
     })
 }

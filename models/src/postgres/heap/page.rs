@@ -5,6 +5,7 @@
 //! ```
 
 use pgsim_workload::sql::LockStrength;
+use prefetch_index::prefetch_index;
 
 use super::rows::RowId;
 use crate::postgres::ids::{BLOCK_SIZE, LINE_POINTER, PAGE_HEADER, Tid, Xid, max_align};
@@ -152,6 +153,11 @@ impl Page {
             return Ok(usize::from(offset) - 1);
         }
         self.items.binary_search_by_key(&offset, |item| item.offset)
+    }
+
+    /// Asks our own CPU for the items from position `first` on, two to a cache line.
+    pub fn expect_from(&self, first: usize) {
+        (first..self.items.len()).step_by(2).for_each(|at| prefetch_index(&self.items, at));
     }
 
     /// The length of an image, which leaves out the free space.

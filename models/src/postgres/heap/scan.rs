@@ -1,12 +1,15 @@
 //! Finding the visible versions on one page: all of them, or the one in a HOT chain.
 
 use super::Heap;
-use super::page::{Item, Pointer, flags};
+use super::page::{Item, Page, Pointer, flags};
 use super::rows::{RowId, Rows};
 use super::visibility::{Fate, Viewer};
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{Block, Tid, Xid};
 use crate::postgres::xact::Snapshot;
+
+/// A chain of this many versions is likely to go on through the rest of its page.
+const LONG_CHAIN: u32 = 4;
 
 /// `column = value`, which a scan can test without copying a row out.
 #[derive(Clone, Copy, Debug)]
@@ -25,13 +28,40 @@ pub struct Chain {
     pub versions: u32,
 }
 
+impl Chain {
+    /// Goes past the versions that are `replaced`, of which a hot row has dozens.
+    #[inline]
+    fn pass<'p>(
+        &mut self,
+        page: &'p Page,
+        mut item: &'p Item,
+        viewer: &Viewer<'_>,
+        replaced: impl Fn(&Viewer<'_>, &Item) -> bool,
+    ) -> &'p Item {
+        while replaced(viewer, item)
+            && let Ok(position) = page.position(item.next_offset)
+            && page.items[position].xmin == item.xmax
+        {
+            self.versions += 1;
+            self.all_dead &= viewer.is_surely_dead(item);
+            item = &page.items[position];
+            if self.versions == LONG_CHAIN {
+                page.expect_from(position);
+            }
+        }
+        item
+    }
+}
+
 impl Heap {
-    /// Follows `heap_hot_search_buffer`: the first version from `root` on that is `wanted`.
+    /// Follows `heap_hot_search_buffer`: the first version from `root` on that is `wanted`. Those
+    /// that are `plainly_replaced` are not, and asking about them would change nothing.
     #[inline]
     fn walk_chain(
         &mut self,
         root: Tid,
         viewer: &mut Viewer<'_>,
+        plainly_replaced: impl Fn(&Viewer<'_>, &Item) -> bool,
         mut wanted: impl FnMut(&mut Viewer<'_>, &mut Item) -> bool,
     ) -> Chain {
         let mut chain = Chain { found: None, all_dead: true, versions: 0 };
@@ -43,6 +73,11 @@ impl Heap {
             }
             Some(item) if item.has(flags::HEAP_ONLY) => return chain,
             _ => {}
+        }
+        if let Some(first) = &next
+            && let Some(page) = self.changed_page(block)
+        {
+            next = Some(*chain.pass(page, first, viewer, plainly_replaced));
         }
         while let Some(mut item) = next.filter(|item| item.pointer == Pointer::Normal) {
             chain.versions += 1;
@@ -70,7 +105,8 @@ impl Heap {
         viewer: &mut Viewer<'_>,
         snapshot: Snapshot,
     ) -> Chain {
-        self.walk_chain(root, viewer, |viewer, item| viewer.sees(item, snapshot))
+        let replaced = |viewer: &Viewer<'_>, item: &Item| viewer.saw_replaced(item, snapshot);
+        self.walk_chain(root, viewer, replaced, |viewer, item| viewer.sees(item, snapshot))
     }
 
     /// The version that is or may yet be current, as `SnapshotDirty` finds it, and the transaction
@@ -82,24 +118,29 @@ impl Heap {
         passed_over: &[u16],
     ) -> (Chain, Option<Xid>) {
         let mut undecided = None;
-        let chain = self.walk_chain(root, viewer, |viewer, item| match viewer.fate(item) {
-            _ if passed_over.contains(&item.offset) => false,
-            Fate::Live => true,
-            Fate::BeingDeleted(xid) if viewer.is_ours(xid) => false,
-            Fate::BeingInserted(xid) | Fate::BeingDeleted(xid) => {
-                undecided = Some(xid).filter(|xid| !viewer.is_ours(*xid));
-                true
-            }
-            Fate::RecentlyDead(_) | Fate::Dead(_) => false,
-        });
+        let chain = self.walk_chain(
+            root,
+            viewer,
+            |_, _| false,
+            |viewer, item| match viewer.fate(item) {
+                _ if passed_over.contains(&item.offset) => false,
+                Fate::Live => true,
+                Fate::BeingDeleted(xid) if viewer.is_ours(xid) => false,
+                Fate::BeingInserted(xid) | Fate::BeingDeleted(xid) => {
+                    undecided = Some(xid).filter(|xid| !viewer.is_ours(*xid));
+                    true
+                }
+                Fate::RecentlyDead(_) | Fate::Dead(_) => false,
+            },
+        );
         (chain, undecided)
     }
 
     /// Whether every version in the chain is dead to everyone, as `SnapshotNonVacuumable` has it.
     pub fn chain_is_dead(&mut self, root: Tid, viewer: &mut Viewer<'_>) -> bool {
-        self.walk_chain(root, viewer, |viewer, item| !matches!(viewer.fate(item), Fate::Dead(_)))
-            .found
-            .is_none()
+        let is_alive =
+            |viewer: &mut Viewer<'_>, item: &mut Item| !matches!(viewer.fate(item), Fate::Dead(_));
+        self.walk_chain(root, viewer, |_, _| false, is_alive).found.is_none()
     }
 
     /// Follows `heap_prepare_pagescan`: replaces `out` by the page's visible versions that pass

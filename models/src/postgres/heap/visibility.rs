@@ -6,8 +6,8 @@
 use pgsim_workload::sql::LockStrength;
 use smallvec::SmallVec;
 
-use super::page::Item;
 use super::page::flags::*;
+use super::page::{Item, Pointer};
 use crate::postgres::backend::{Debt, Debts};
 use crate::postgres::ids::{Lsn, Tid, Xid};
 use crate::postgres::xact::{Claim, Snapshot, Transactions};
@@ -181,6 +181,17 @@ impl Viewer<'_> {
             return item.command >= self.command;
         }
         self.was_running(updater, snapshot) || !self.updater_committed(item, updater)
+    }
+
+    /// Whether its hints show a HOT update that was committed before the snapshot. [`sees`](Self::sees)
+    /// would then find the version invisible, at no cost.
+    #[inline]
+    pub(super) fn saw_replaced(&self, item: &Item, snapshot: Snapshot) -> bool {
+        const REPLACED: u16 = XMIN_COMMITTED | XMAX_COMMITTED | HOT_UPDATED;
+        item.pointer == Pointer::Normal
+            && item.flags & (REPLACED | XMIN_ABORTED | XMAX_BITS) == REPLACED
+            && !snapshot.has_overflowed()
+            && !self.transactions.was_running(item.xmax, snapshot)
     }
 
     /// Whether one of the version's transactions has ended, and left no hint on it yet.

@@ -239,11 +239,11 @@ impl Backend<'_> {
                 self.trace_deadlock();
                 break SqlError::deadlock();
             };
-            granted.into_iter().for_each(|process| self.wake(process));
+            self.wake_all(&granted);
         };
         let granted = table.borrow_mut().withdraw(tag, request);
         self.trace_lock(tag);
-        granted.into_iter().for_each(|process| self.wake(process));
+        self.wake_all(&granted);
         Err(error)
     }
 
@@ -271,7 +271,7 @@ impl Backend<'_> {
             if lock.record == Record::Entered {
                 let granted = locks.table.borrow_mut().withdraw(lock.tag, (self.id(), lock.mode));
                 self.trace_lock(lock.tag);
-                granted.into_iter().for_each(|process| self.wake(process));
+                self.wake_all(&granted);
             }
         }
         latch.release(self.locker()).await;

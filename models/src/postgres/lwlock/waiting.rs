@@ -160,6 +160,6 @@ impl LwLock {
         let (chosen, will_retry) = list.choose(me.task);
         self.release_ok.set(!will_retry);
         list.guard.unlock(me.task);
-        chosen.into_iter().for_each(|process| me.task.wake(process));
+        me.task.wake_all(&chosen);
     }
 }

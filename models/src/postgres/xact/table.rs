@@ -38,6 +38,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    #[inline]
+    pub fn has_overflowed(self) -> bool {
+        self.overflowed_until.is_valid()
+    }
+
     /// Whether the real snapshot could not tell about `xid` without finding its top-level parent.
     #[inline]
     pub fn needs_parent_of(self, xid: Xid) -> bool {

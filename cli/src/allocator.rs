@@ -1,15 +1,17 @@
-//! Asks for huge pages, which spare a large simulation most of its misses of the TLB.
+//! Asks the allocator for huge pages, which spare a large simulation most of its misses of the TLB,
+//! and for long lists of small free blocks, of which a crowd of waiting backends needs thousands.
 
 /// glibc's `malloc` takes the request only from the environment, when a program starts. So this
 /// starts the program again in the same process, unless the user has set tunables of their own.
 /// Children inherit the request, so it is not for a command that times a real server.
-pub fn restart_with_them() {
+pub fn restart_tuned() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
         use std::env;
         use std::os::unix::process::CommandExt;
 
         const TUNABLES: &str = "GLIBC_TUNABLES";
+        const WANTED: &str = "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=8192";
         let mut args = env::args_os();
         // Under a loader that was named by hand, the program's own path is not what is running.
         let is_named = |program: &std::path::Path, name: &std::ffi::OsStr| {
@@ -20,8 +22,8 @@ pub fn restart_with_them() {
             && is_named(&program, &name)
         {
             let mut again = std::process::Command::new(program);
-            // It returns only if it fails, and then small pages will do.
-            let _ = again.arg0(name).args(args).env(TUNABLES, "glibc.malloc.hugetlb=1").exec();
+            // It returns only if it fails, and then the defaults will do.
+            let _ = again.arg0(name).args(args).env(TUNABLES, WANTED).exec();
         }
     }
 }
