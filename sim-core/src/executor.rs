@@ -6,14 +6,13 @@ use std::task::{Context, Waker};
 
 use prefetch_index::prefetch_index;
 
+use crate::process::CROWD;
 use crate::{Nanos, Process, ProcessId, Sim};
 
 /// How long background processes may go on alone before the others are taken to be stuck.
 const PATIENCE: Nanos = Nanos::from_millis(24 * 3_600_000);
 /// They also get this many steps. One of them may hold a lock for days, and few steps cost little.
 const PATIENCE_STEPS: u64 = 1_000_000;
-/// With more processes than this, they no longer stay in our own CPU's nearest caches.
-const CROWD: usize = 1000;
 const LINE: usize = 64;
 /// The outer calls of a future, which every poll goes through, are at its start.
 const OUTER_CALLS: usize = 16 * LINE;

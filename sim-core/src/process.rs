@@ -11,6 +11,8 @@ use crate::calendar::Calendar;
 
 /// How long a process may go on without yielding when no other has an event.
 const ALONE_FOR: Nanos = Nanos::from_millis(1);
+/// With more processes than this, they no longer stay in our own CPU's nearest caches.
+pub(crate) const CROWD: usize = 1000;
 
 /// Processes are numbered from 0 in the order they were made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +44,7 @@ struct Slot {
     parked: Option<Wait>,
     /// A wake-up that the process has not yet consumed.
     wake_at: Option<Nanos>,
-    /// An address in the innermost call of its future, where it waits.
+    /// In a [`CROWD`]: an address in the innermost call of its future, where it waits.
     waits_in: usize,
 }
 
@@ -129,7 +131,9 @@ impl Sim {
     /// For a process that is new, or is about to yield.
     pub(crate) fn schedule(&self, process: ProcessId, time: Nanos, waits_in: usize) {
         let Agenda { calendar, slots } = &mut *self.agenda.borrow_mut();
-        slots[process.index()].waits_in = waits_in;
+        if slots.len() > CROWD {
+            slots[process.index()].waits_in = waits_in;
+        }
         calendar.add(process, time);
     }
 

@@ -184,12 +184,15 @@ impl<'m> Task<'m> {
         }
     }
 
-    /// Wakes each in turn, having asked our own CPU for them all.
+    /// Asks our own CPU for what waking `sleeper` will touch.
+    #[inline]
+    pub fn expect_to_wake(&self, sleeper: ProcessId) {
+        prefetch_index(&*self.machine.sleepers.borrow(), sleeper.index());
+        self.machine.sim.expect(sleeper);
+    }
+
     pub fn wake_all(&self, sleepers: &[ProcessId]) {
-        for &sleeper in sleepers {
-            prefetch_index(&*self.machine.sleepers.borrow(), sleeper.index());
-            self.machine.sim.expect(sleeper);
-        }
+        sleepers.iter().for_each(|sleeper| self.expect_to_wake(*sleeper));
         sleepers.iter().for_each(|sleeper| self.wake(*sleeper));
     }
 

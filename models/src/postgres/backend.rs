@@ -12,7 +12,7 @@ use pgsim_workload::Settings;
 
 use super::background::Throttle;
 use super::buffer::Pin;
-use super::datum::{SqlError, Value};
+use super::datum::SqlError;
 use super::expr::Operators;
 use super::ids::{Block, RelationId, Xid};
 use super::locks::statement_timeout;
@@ -82,10 +82,6 @@ pub struct Backend<'m> {
     /// The page of each table that it last inserted into, and the table's invalidations then.
     pub(super) insert_targets: RefCell<Vec<Option<(Block, u32)>>>,
     pub(super) sequences: RefCell<Vec<CachedValues>>,
-    /// Room to lay out an old and a new row version.
-    pub(super) tuple_bytes: RefCell<[Vec<u8>; 2]>,
-    /// The last statement's frame, all NULL, for the next one.
-    pub(super) spare_frame: Cell<Vec<Value>>,
     pub(super) compressor: RefCell<Compressor>,
     pub(super) malloc: RefCell<Malloc>,
     pub(super) delta_branches: RefCell<Branches>,
@@ -122,8 +118,6 @@ impl<'m> Backend<'m> {
             pins: RefCell::default(),
             insert_targets: RefCell::default(),
             sequences: RefCell::default(),
-            tuple_bytes: RefCell::default(),
-            spare_frame: Cell::default(),
             compressor: RefCell::default(),
             malloc: RefCell::default(),
             delta_branches: RefCell::default(),

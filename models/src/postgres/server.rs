@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use super::background::Background;
 use super::buffer::BufferLocks;
 use super::database::Contents;
+use super::datum::Value;
 use super::ids::{BLOCK_SIZE, RelationId};
 use super::locks::LockManager;
 use super::lwlock::LwLocks;
@@ -28,6 +29,15 @@ pub(super) fn region(relation: RelationId, inner: bool) -> Region {
     Region(1 + 2 * relation.0 + u32::from(inner))
 }
 
+/// Working memory of the simulator's own. Backends share it, so that it stays in our CPU's caches.
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// Room to lay out an old and a new row version.
+    pub tuple_bytes: RefCell<[Vec<u8>; 2]>,
+    /// The frames of statements that have ended, all NULL.
+    pub frames: RefCell<Vec<Vec<Value>>>,
+}
+
 pub struct Server<'m> {
     pub machine: &'m Machine<'m>,
     pub features: Features,
@@ -44,6 +54,7 @@ pub struct Server<'m> {
     pub(super) proc_array: ProcArray,
     pub(super) locks: LockManager,
     pub(super) key_queries: KeyQueries,
+    pub(super) scratch: Scratch,
     failure: RefCell<Option<Failure>>,
     /// Hears what a long command is doing, and what part of that is done.
     pub watcher: Option<&'m dyn Fn(&'static str, f64)>,
@@ -76,6 +87,7 @@ impl<'m> Server<'m> {
             proc_array: ProcArray::new(features, machine, connections),
             locks: LockManager::new(features, &database.settings),
             key_queries: KeyQueries::default(),
+            scratch: Scratch::default(),
             database: RefCell::new(database),
             failure: RefCell::default(),
             watcher: None,

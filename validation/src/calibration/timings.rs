@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::hint::black_box;
 use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -15,6 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use pgsim_core::Seed;
 use pgsim_experiments::Spread;
 
@@ -138,12 +140,9 @@ fn repeat(length: Duration, mut work: impl FnMut() -> io::Result<()>) -> io::Res
 
 /// The lower quartile of the time for one of a batch's `steps`.
 fn quick(steps: u32, batch: impl FnMut() -> io::Result<()>) -> io::Result<f64> {
-    Ok(lower_quartile(repeat(EACH, batch)?) / f64::from(steps))
-}
-
-fn lower_quartile(mut times: Vec<f64>) -> f64 {
+    let mut times = repeat(EACH, batch)?;
     times.sort_by(f64::total_cmp);
-    times[times.len() / 4]
+    Ok(times[times.len() / 4] / f64::from(steps))
 }
 
 /// A chain of exclusive ors and additions, each of which takes a cycle and needs the one before.
@@ -226,12 +225,20 @@ fn line_transfer(here: usize, there: usize) -> io::Result<Option<f64>> {
     Ok((time < LONGEST_NANOS).then_some(time))
 }
 
+/// Waits for a byte in `poll`, as pgbench and a backend do, and says whether one came. A thread that
+/// waited in `read` would also be woken when its own byte is read, and its core would not rest.
+fn receive(socket: &mut UnixStream) -> io::Result<bool> {
+    poll(&mut [PollFd::new(socket.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE)?;
+    Ok(socket.read(&mut [0])? == 1)
+}
+
 /// Writing a byte to a socket and reading it, with nobody to wake.
 fn message() -> io::Result<f64> {
     const MESSAGES: u32 = 20;
     let (mut near, mut far) = UnixStream::pair()?;
     quick(MESSAGES, || {
-        (0..MESSAGES).try_for_each(|_| near.write_all(&[0]).and_then(|()| far.read_exact(&mut [0])))
+        (0..MESSAGES)
+            .try_for_each(|_| near.write_all(&[0]).and_then(|()| receive(&mut far).map(drop)))
     })
 }
 
@@ -249,7 +256,7 @@ fn hop(here: usize, there: usize) -> io::Result<Hop> {
     std::thread::scope(|scope| {
         let partner = scope.spawn(move || {
             on(&[there], || {
-                while far.read(&mut [0])? == 1 {
+                while receive(&mut far)? {
                     far.write_all(&[0])?;
                 }
                 Ok(())
@@ -263,11 +270,11 @@ fn hop(here: usize, there: usize) -> io::Result<Hop> {
                 let began = Instant::now();
                 near.write_all(&[0])?;
                 calls.push(began.elapsed().as_nanos() as f64);
-                near.read_exact(&mut [0])?;
+                receive(&mut near)?;
                 wholes.push(began.elapsed().as_nanos() as f64 / 2.0);
                 Ok(())
             })?;
-            Ok(Hop { whole: lower_quartile(wholes), call: lower_quartile(calls) })
+            Ok(Hop { whole: super::median(wholes), call: super::median(calls) })
         });
         partner.join().expect("it does not panic").and(time)
     })

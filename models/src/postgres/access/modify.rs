@@ -453,7 +453,7 @@ impl Backend<'_> {
             .heap()
             .item(old_tid)
             .map_or(0, |item| item.columns.into());
-        let [old, new] = &mut *self.tuple_bytes.borrow_mut();
+        let [old, new] = &mut *self.server.scratch.tuple_bytes.borrow_mut();
         let (types, old_row) = (&update.table.types, &update.old[..old_columns]);
         layout::encode_toasted(&types[..old_columns], old_row, update.old_forms.as_deref(), old);
         layout::encode_toasted(types, update.new, update.tuple.forms.as_deref(), new);

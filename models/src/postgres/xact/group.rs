@@ -71,6 +71,7 @@ impl<T> Group<T> {
 
     /// Wakes the followers, latest first, after the lock has been released.
     pub fn dismiss(me: &Task<'_>, members: &[Member<T>]) {
+        members[1..].iter().for_each(|member| me.expect_to_wake(member.process));
         for member in members[1..].iter().rev() {
             member.visit(me);
             me.wake(member.process);

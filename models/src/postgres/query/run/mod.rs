@@ -64,7 +64,7 @@ pub struct Run<'a, 'm> {
 impl<'a, 'm> Run<'a, 'm> {
     #[inline]
     pub fn new(me: &'a Backend<'m>, plan: &'a Plan, slots: usize, parameters: &'a [Value]) -> Self {
-        let mut frame = me.spare_frame.take();
+        let mut frame = me.server.scratch.frames.borrow_mut().pop().unwrap_or_default();
         frame.resize_with(slots.max(frame.len()), Value::default);
         Self {
             me,
@@ -359,7 +359,7 @@ impl<'a, 'm> Run<'a, 'm> {
 impl Drop for Run<'_, '_> {
     fn drop(&mut self) {
         self.frame[..self.slots].iter_mut().for_each(|value| value.set(Value::Null));
-        self.me.spare_frame.set(std::mem::take(&mut self.frame));
+        self.me.server.scratch.frames.borrow_mut().push(std::mem::take(&mut self.frame));
     }
 }
 
