@@ -95,6 +95,8 @@ group! {
         wal_flush: Nanos = "hardware.wal_disk.flush" in "0"..="10s",
         /// The part of a flush of the WAL that keeps a CPU busy, in the kernel or the hypervisor.
         flush_cpu: Nanos = "hardware.flush_cpu" in "0"..="10ms",
+        /// The WAL disk has one queue, whose interrupts draw the processes that they wake to one CPU.
+        flush_interrupts_one_cpu: bool = "hardware.flush_interrupts_one_cpu",
         /// What the WAL disk writes in a second.
         wal_bandwidth: Bytes = "hardware.wal_disk.bandwidth" in "10kB"..="1024TB",
         /// Share of the WAL disk's latency that varies from one request to the next.

@@ -258,6 +258,11 @@ impl Scheduler {
         self.core(seat.place).busy_threads.get() & seat.thread == 0
     }
 
+    /// The thread that takes the interrupts of a disk with one queue.
+    pub fn interrupted_if_free(&self) -> Option<Seat> {
+        Some(self.birthplace(0)).filter(|seat| self.is_free(*seat))
+    }
+
     /// For how long the core at `place` has had nothing to run.
     #[inline]
     pub fn idle_for(&self, place: Place, now: Nanos) -> Nanos {

@@ -240,7 +240,16 @@ impl<'m> Task<'m> {
     }
 
     /// Sleeps until `end`, whoever tries to wake it: a timer, or I/O.
-    pub async fn block_until(&self, event: WaitEvent, end: Nanos) {
+    pub fn block_until(&self, event: WaitEvent, end: Nanos) -> impl Future<Output = ()> {
+        self.block(event, end, false)
+    }
+
+    /// As [`block_until`](Self::block_until), for a flush of the WAL disk.
+    pub fn await_flush(&self, end: Nanos) -> impl Future<Output = ()> {
+        self.block(WaitEvent::WalSync, end, self.machine.profile.flush_interrupts_one_cpu)
+    }
+
+    async fn block(&self, event: WaitEvent, end: Nanos, follows_interrupt: bool) {
         if !self.clock_on || end <= self.now() {
             return;
         }
@@ -248,6 +257,9 @@ impl<'m> Task<'m> {
         self.leave_cpu(event);
         self.spend(&self.ledger.waits[event as usize], end - self.now());
         self.sync().await;
+        if follows_interrupt && let Some(seat) = self.machine.scheduler.interrupted_if_free() {
+            self.seat.set(seat);
+        }
         self.take_cpu().await;
     }
 
@@ -407,6 +419,23 @@ mod tests {
             }
         });
         assert_eq!(end, Nanos::from_micros(500));
+    }
+
+    #[test]
+    fn a_disk_with_one_queue_draws_whoever_it_wakes_to_its_cpu_if_that_is_free() {
+        for (one_queue, is_free, expected) in [(true, true, 0), (true, false, 1), (false, true, 1)]
+        {
+            let profile =
+                crate::hardware::Profile { flush_interrupts_one_cpu: one_queue, ..bare_profile() };
+            run_tasks(&profile, 2, &(), async |me, ()| {
+                if me.id() == ProcessId(0) {
+                    me.work_times(Op::Operator, if is_free { 10 } else { 200 });
+                } else {
+                    me.await_flush(Nanos::from_micros(100)).await;
+                    assert_eq!(me.place().core, expected, "{one_queue} {is_free}");
+                }
+            });
+        }
     }
 
     #[test]

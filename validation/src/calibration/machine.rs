@@ -57,6 +57,10 @@ pub fn figures(recording: &Recording) -> Vec<Figure> {
             "measured: what stays cached of a list half as large as Linux says it is".into();
         l3.spread = spread(&recording.timings["half_l3"]);
     }
+    if timed.of("disk_queues") == Some(1.0) {
+        let source = "measured: Linux shows one queue for the disk";
+        figures.push(Figure::new("hardware.flush_interrupts_one_cpu", 1.0, "", source));
+    }
     if !recording.timings.contains_key("far_hop") {
         let source = "assumed: no wake-up of an idle core could be timed";
         figures.push(Figure::new("hardware.deep_idle_exit", IDLE_AFTER_NANOS, "ns", source));

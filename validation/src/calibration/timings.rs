@@ -8,7 +8,7 @@ use std::fs::File;
 use std::hint::black_box;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::stat::{major, minor};
 use pgsim_core::Seed;
 use pgsim_experiments::Spread;
 
@@ -32,7 +33,7 @@ const FILE_BYTES: usize = 16 << 20;
 /// The words of a cache line.
 const LINE: usize = 16;
 
-/// Nanoseconds by benchmark, and for `flush_spread` a ratio.
+/// Nanoseconds by benchmark, but a ratio for `flush_spread` and a count for `disk_queues`.
 pub type Timings = BTreeMap<&'static str, f64>;
 
 pub struct Benchmarks {
@@ -109,6 +110,8 @@ impl Benchmarks {
         let Spread { mean, stddev, .. } = Spread::of(flushes).expect("there was at least one");
         timings.extend([("flush", mean), ("flush_spread", stddev.unwrap_or(0.0) / mean)]);
 
+        timings.extend(disk_queues(file).map(|count| ("disk_queues", count as f64)));
+
         let bytes = vec![3; FILE_BYTES];
         let whole = repeat(Duration::ZERO, || {
             file.write_all_at(&bytes, 0).and_then(|()| file.sync_data())
@@ -124,6 +127,15 @@ impl Benchmarks {
         timings.insert("read", super::median((0..31).map(read).collect::<io::Result<Vec<_>>>()?));
         Ok(())
     }
+}
+
+/// The hardware queues of the disk that `file` is on, if Linux tells.
+fn disk_queues(file: &File) -> Option<usize> {
+    let device = file.metadata().ok()?.dev();
+    let folder = format!("/sys/dev/block/{}:{}", major(device), minor(device));
+    // A partition's are its disk's.
+    let queues = ["mq", "../mq"].iter().find_map(|it| Path::new(&folder).join(it).read_dir().ok());
+    queues.map(Iterator::count)
 }
 
 /// The nanoseconds of each call of `work`, which is called at least once and until `length` is up.

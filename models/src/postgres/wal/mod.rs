@@ -310,7 +310,7 @@ impl Backend<'_> {
             let size = Bytes(pages_since(flushed) * page);
             let done = self.machine.wal_disk().request(self.now(), Request::Flush, size);
             self.stall(Overhead::Flush, self.machine.profile.flush_cpu.min(done.since(self.now())));
-            self.block_until(WaitEvent::WalSync, done).await;
+            self.await_flush(done).await;
             self.sync().await;
         }
         self.write_line(&wal.progress);
