@@ -42,7 +42,7 @@ pub struct Calendar {
     words_in_use: u64,
     /// A bucket spans two to this power of nanoseconds.
     shift: u32,
-    /// Events that were cancelled stay here until they reach the top.
+    /// Events that were taken or cancelled stay here until they would be the earliest.
     far: BinaryHeap<Reverse<(Nanos, u64, u32)>>,
     first: u32,
     first_time: Nanos,
@@ -176,9 +176,7 @@ impl Calendar {
         let (process, time) = (self.first, self.first_time);
         let entry = self.entries.get_mut(process as usize)?;
         entry.arrival = 0;
-        if entry.is_far {
-            self.drop_cancelled();
-        } else {
+        if !entry.is_far {
             let next = entry.next;
             self.set_head(self.bucket(time), next);
         }
@@ -192,7 +190,6 @@ impl Calendar {
         let Entry { time, next, is_far, .. } = std::mem::take(&mut self.entries[process.index()]);
         let bucket = self.bucket(time);
         if is_far {
-            self.drop_cancelled();
             self.thin_out();
         } else if self.heads[bucket] == process.0 {
             self.set_head(bucket, next);
@@ -205,16 +202,6 @@ impl Calendar {
         }
         if self.first == process.0 {
             self.find_first();
-        }
-    }
-
-    /// Leaves a live event at the top of the heap.
-    #[inline(never)]
-    fn drop_cancelled(&mut self) {
-        while let Some(&Reverse((_, arrival, process))) = self.far.peek()
-            && self.entries[process as usize].arrival != arrival
-        {
-            self.far.pop();
         }
     }
 
@@ -256,10 +243,21 @@ impl Calendar {
         let near = self.heads[self.in_use_from(self.bucket(self.start))];
         let (time, arrival) =
             self.entries.get(near as usize).map_or((NO_TIME, 0), |it| (it.time, it.arrival));
-        (self.first, self.first_time) = match self.far.peek() {
-            Some(&Reverse(far)) if (far.0, far.1) < (time, arrival) => (far.2, far.0),
-            _ => (near, time),
-        };
+        (self.first, self.first_time) = (near, time);
+        while let Some(&Reverse((far_time, far_arrival, process))) = self.far.peek()
+            && (far_time, far_arrival) < (time, arrival)
+        {
+            if self.entries[process as usize].arrival == far_arrival {
+                (self.first, self.first_time) = (process, far_time);
+                break;
+            }
+            self.drop_first_far();
+        }
+    }
+
+    #[inline(never)]
+    fn drop_first_far(&mut self) {
+        self.far.pop();
     }
 
     /// Doubles or halves the buckets' width if one of the two costs has far outweighed the other.

@@ -2,6 +2,7 @@
 
 use pgsim_workload::script::Capture;
 use pgsim_workload::sql::{Literal, Transaction};
+use smallvec::SmallVec;
 
 use super::meta::Variable;
 use super::program::{Address, Program, Step};
@@ -69,7 +70,7 @@ pub enum Message {
 /// It goes to the backend and comes back.
 #[derive(Default)]
 pub struct Exchange {
-    pub messages: Vec<Message>,
+    pub messages: SmallVec<[Message; 2]>,
     pub variables: Variables,
     /// The command that failed, and why.
     pub fault: Option<(Address, Fault)>,

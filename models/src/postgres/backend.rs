@@ -9,6 +9,7 @@ use std::ops::Deref;
 
 use pgsim_core::{Nanos, Soon, Stream};
 use pgsim_workload::Settings;
+use smallvec::SmallVec;
 
 use super::background::Throttle;
 use super::buffer::Pin;
@@ -78,7 +79,7 @@ pub struct Backend<'m> {
     pub(super) xact: RefCell<Xact>,
     pub(super) debts: RefCell<Debts>,
     /// A buffer is here once for each time it has been pinned.
-    pub(super) pins: RefCell<Vec<Pin>>,
+    pub(super) pins: RefCell<SmallVec<[Pin; 6]>>,
     /// The page of each table that it last inserted into, and the table's invalidations then.
     pub(super) insert_targets: RefCell<Vec<Option<(Block, u32)>>>,
     pub(super) sequences: RefCell<Vec<CachedValues>>,

@@ -18,8 +18,10 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/accuracy");
 const COMMON: &str = "--init='-s 4' -T 2";
-const MOST_ROUNDS: usize = 5;
-/// No round begins that would end after this, counted from before the calibration.
+/// The rounds of real runs before the calibration, and at most after it. A shared machine's speed
+/// drifts over minutes, so both sides of the comparison have to centre on the same time.
+const ROUNDS: (usize, usize) = (2, 3);
+/// No further round begins that would end after this.
 const LIMIT: Duration = Duration::from_secs(440);
 const MAX_MEDIAN_ERROR: f64 = 0.2;
 const MAX_WORST_ERROR: f64 = 0.5;
@@ -38,7 +40,7 @@ struct Options {
     /// Measure nothing: fit and simulate again from the raw measurements there.
     #[arg(long)]
     again: bool,
-    /// Only show that this works: one run of one workload, on a profile that sets nothing.
+    /// Only show that this works: two runs of one workload, on a profile that sets nothing.
     #[arg(long, conflicts_with = "again")]
     smoke: bool,
 }
@@ -66,21 +68,19 @@ fn workload(line: &str, profile: &Path, installation: &Installation) -> Result<W
     Ok(Workload { label, bench, simulated })
 }
 
-fn measure(workloads: &[Workload], rounds: usize, began: Instant, file: &Path) -> Result<Runs> {
-    let mut runs = Runs::new();
-    for round in 1..=rounds {
-        eprintln!("Round {round} of real runs");
+fn measure(workloads: &[Workload], rounds: usize, began: Instant, runs: &mut Runs) -> Result<()> {
+    for _ in 0..rounds {
+        eprintln!("A round of real runs");
         let round_began = Instant::now();
         for Workload { label, bench, simulated } in workloads {
             let tps = bench.measure(simulated, &mut |_, _| {})?["tps"].as_f64();
             runs.entry(label.clone()).or_default().push(tps.ok_or("the run has no throughput")?);
         }
-        fs::write(file, serde_json::to_string_pretty(&runs)?)?;
         if began.elapsed() + round_began.elapsed() > LIMIT {
             break;
         }
     }
-    Ok(runs)
+    Ok(())
 }
 
 /// Prints a Markdown table, and returns whether both targets were met.
@@ -135,22 +135,29 @@ fn run(options: &Options) -> Result<bool> {
         true => calibrate.arg("--recorded").arg(&recording),
         false => calibrate.arg("--bindir").arg(&options.bindir).arg("--keep").arg(&recording),
     };
-    if options.smoke {
+    let list = fs::read_to_string(Path::new(FOLDER).join("workloads.txt"))?;
+    let (count, rounds) = if options.smoke { (1, (1, 1)) } else { (usize::MAX, ROUNDS) };
+    let simulate_all = || {
+        let lines = list.lines().filter(|line| !line.starts_with('#')).take(count);
+        lines.map(|line| workload(line, &profile, &installation)).collect::<Result<Vec<_>>>()
+    };
+
+    let mut runs = Runs::new();
+    if options.again {
+        runs = serde_json::from_str(&fs::read_to_string(&real)?)?;
+    } else {
         fs::write(&profile, "format = 1\n")?;
-    } else if !calibrate.status()?.success() {
+        measure(&simulate_all()?, rounds.0, began, &mut runs)?;
+    }
+    let calibrating = Instant::now();
+    if !options.smoke && !calibrate.status()?.success() {
         return Err("the calibration failed".into());
     }
-    let calibrated = began.elapsed().as_secs();
-
-    let list = fs::read_to_string(Path::new(FOLDER).join("workloads.txt"))?;
-    let (count, rounds) = if options.smoke { (1, 1) } else { (usize::MAX, MOST_ROUNDS) };
-    let lines = list.lines().filter(|line| !line.starts_with('#')).take(count);
-    let workloads =
-        lines.map(|line| workload(line, &profile, &installation)).collect::<Result<Vec<_>>>()?;
-    let runs = match options.again {
-        true => serde_json::from_str(&fs::read_to_string(&real)?)?,
-        false => measure(&workloads, rounds, began, &real)?,
-    };
+    let (calibrated, workloads) = (calibrating.elapsed().as_secs(), simulate_all()?);
+    if !options.again {
+        measure(&workloads, rounds.1, began, &mut runs)?;
+        fs::write(&real, serde_json::to_string_pretty(&runs)?)?;
+    }
     let met = judge(&workloads, &runs)?;
     println!(
         "The calibration took {calibrated} s, and everything {} s.",

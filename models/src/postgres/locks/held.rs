@@ -5,6 +5,7 @@
 //! only have a slot in the group that its OID chooses.
 
 use pgsim_workload::Settings;
+use smallvec::SmallVec;
 
 use super::{LockMode, Tag};
 use crate::postgres::Features;
@@ -76,9 +77,9 @@ pub struct HeldLocks {
     /// In the order they were taken.
     locks: Vec<HeldLock>,
     /// By relation.
-    modes: Vec<Modes>,
+    modes: SmallVec<[Modes; 12]>,
     /// By group.
-    slots_used: Vec<u32>,
+    slots_used: SmallVec<[u32; 4]>,
     pub taken: u64,
 }
 

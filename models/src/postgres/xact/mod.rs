@@ -25,6 +25,7 @@ use pgsim_workload::sql::{Isolation, Transaction, TransactionMode};
 pub use proc_array::ProcArray;
 use proc_array::Subxids;
 pub use slru::{SlruBuffers, check_buffers};
+use smallvec::SmallVec;
 pub use subtrans::Subtrans;
 pub use table::{Claim, Snapshot, Transactions};
 
@@ -69,7 +70,7 @@ pub struct Xact {
     isolation: Option<Isolation>,
     read_only: bool,
     /// Its own XID, then those of its subtransactions that have not been rolled back.
-    xids: Vec<Xid>,
+    xids: SmallVec<[Xid; 4]>,
     savepoints: Vec<Savepoint>,
     subxids: Subxids,
     unannounced_subxids: usize,
@@ -406,7 +407,7 @@ impl Backend<'_> {
                 xact.savepoints.truncate(level + 1);
                 let savepoint = &mut xact.savepoints[level];
                 let first = savepoint.xid_at.take().unwrap_or(xact.xids.len());
-                (xact.xids.split_off(first), savepoint.locks_before)
+                (xact.xids.drain(first..).collect::<Vec<_>>(), savepoint.locks_before)
             };
             if !xids.is_empty() {
                 self.record_end(&xids, false).await;
