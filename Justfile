@@ -85,7 +85,7 @@ costs *args:
 bench-sweeps: release
     cargo run --quiet --package pgsim-experiments --example sweep_speed -- {{ pgsim }}
 
-# Calibrate on real PostgreSQL 18, then hold predicted throughput to real runs (8 minutes on an idle machine)
+# Calibrate on real PostgreSQL 18, then hold predicted throughput to real runs (9 minutes on an idle machine)
 accuracy *args: release
     bindir=$(validation/postgres-bindir 18) && cargo run --quiet --package pgsim-validation --example accuracy -- --pgsim {{ pgsim }} --bindir "$bindir" "$@"
 

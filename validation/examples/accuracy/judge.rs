@@ -22,7 +22,7 @@ const COMMON: &str = "--init='-s 4' -T 2";
 /// drifts over minutes, so both sides of the comparison have to centre on the same time.
 const ROUNDS: (usize, usize) = (2, 3);
 /// No further round begins that would end after this.
-const LIMIT: Duration = Duration::from_secs(440);
+const LIMIT: Duration = Duration::from_secs(540);
 const MAX_MEDIAN_ERROR: f64 = 0.2;
 const MAX_WORST_ERROR: f64 = 0.5;
 
