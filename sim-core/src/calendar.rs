@@ -42,7 +42,7 @@ pub struct Calendar {
     words_in_use: u64,
     /// A bucket spans two to this power of nanoseconds.
     shift: u32,
-    /// Events that were taken or cancelled stay here until they would be the earliest.
+    /// Cancelled events stay here until they would be the earliest, or outnumber the others.
     far: BinaryHeap<Reverse<(Nanos, u64, u32)>>,
     first: u32,
     first_time: Nanos,

@@ -65,9 +65,9 @@ group! {
         spin_limit: Nanos = "hardware.spin_limit" in "1us"..="1s",
         /// What waking a sleeper costs the waker.
         wake_call: Nanos = "hardware.wake_call" in "0"..="10ms",
-        /// What that costs it more if the sleeper's core is in a deep sleep, as a guest's interrupt does.
+        /// What the waker pays more if the sleeper's last core is in a deep sleep, as a guest does for an interrupt.
         wake_interrupt: Nanos = "hardware.wake_interrupt" in "0"..="10ms",
-        /// The share of busy threads at which a waking process stops looking for an idle one; 0 for none.
+        /// The share of busy threads at which a waking process stops looking for an idle one; 0 for no limit.
         idle_search_limit: f64 = "hardware.idle_search_limit" in "0"..="1",
         /// From the wake-up call until the sleeper can be given a CPU.
         wake_latency: Nanos = "hardware.wake_latency" in "0"..="10ms",

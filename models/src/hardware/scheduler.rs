@@ -10,8 +10,10 @@
 //! each process once in a time slice. With more processes than cores, siblings thus slow each other
 //! while other cores idle.
 //!
-//! With `hardware.idle_search_limit`, a busy machine is not searched. A process that ran a moment ago
-//! then waits for its own thread, though others may idle, until the load balancer looks at it.
+//! With `hardware.idle_search_limit`, a machine that is or has lately been busy is not searched for
+//! a process that ran a moment ago, unless the balancer is looking. It queues for its own thread
+//! though others idle, and no other that is given up takes it until it is cold. That joins two rules
+//! of Linux's in one: `SIS_UTIL` limits the search, and `sched_migration_cost` the taking.
 //!
 //! A busy sibling slows a thread. So do the socket's other busy cores, which take its turbo away.
 //!
@@ -24,8 +26,10 @@ use pgsim_core::{Nanos, ProcessId};
 
 use super::{Place, Profile};
 
-/// For how long after it has run Linux is loath to move a process (`sched_migration_cost`).
+/// For how long after it has run a process's caches count as hot.
 const CACHE_HOT: Nanos = Nanos::from_micros(500);
+/// The time constant of the average load, which gives Linux's half-life of 32 ms.
+const LOAD_MEMORY: Nanos = Nanos::from_millis(46);
 
 /// A hardware thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,12 +97,16 @@ struct Chiplet {
 }
 
 impl Chiplet {
-    /// Takes out the first in its queue that may have `seat`.
+    /// Where the first is in its queue that may have `seat`.
+    #[inline]
+    fn first_for(&self, seat: Seat, now: Nanos) -> Option<usize> {
+        self.run_queue.borrow().iter().position(|it| it.stays_until <= now || it.last == seat)
+    }
+
     #[inline]
     fn next_for(&self, seat: Seat, now: Nanos) -> Option<ProcessId> {
-        let mut queue = self.run_queue.borrow_mut();
-        let position = queue.iter().position(|it| it.stays_until <= now || it.last == seat)?;
-        queue.remove(position).map(|it| it.process)
+        let position = self.first_for(seat, now)?;
+        self.run_queue.borrow_mut().remove(position).map(|it| it.process)
     }
 }
 
@@ -137,6 +145,8 @@ pub struct Scheduler {
     free_threads: Cell<u32>,
     /// With fewer free threads left than this, none is searched for.
     searches_from: u32,
+    /// The moving average of `free_threads`, and its time. A run starts as if it had been busy.
+    lately_free: Cell<(f64, Nanos)>,
     queued: Cell<u32>,
 }
 
@@ -182,6 +192,7 @@ impl Scheduler {
             throttling: (0..=per_socket).map(throttling).collect(),
             free_threads: Cell::new(threads),
             searches_from: threads - most_busy_for_search(threads, profile.idle_search_limit),
+            lately_free: Cell::default(),
             queued: Cell::new(0),
         }
     }
@@ -230,9 +241,7 @@ impl Scheduler {
             return Some((last, Nanos::ZERO));
         }
         let (hot_until, is_free) = (waking.left_at + CACHE_HOT, self.is_free(last));
-        // It counts itself as busy, and a waker that has only just left its thread.
-        let would_be_free = self.free_threads.get().saturating_sub(1 + u32::from(is_free));
-        let is_loath = would_be_free < self.searches_from && now < hot_until;
+        let is_loath = now < hot_until && self.is_too_busy_to_search(is_free, now);
         let stays = is_loath && !waking.is_balanced;
         if self.free_threads.get() == 0 || stays && !is_free {
             let stays_until = if stays { hot_until } else { Nanos::ZERO };
@@ -242,7 +251,7 @@ impl Scheduler {
             return None;
         }
         let mut seat = if stays { last } else { self.choose(waking) };
-        // Nor does the balancer take it from a free thread to a core that is only between two processes.
+        // Even the balancer leaves it on a free thread, but for a core that has long been idle.
         if is_loath && is_free && self.idle_for(seat.place, now) < CACHE_HOT {
             seat = last;
         }
@@ -251,6 +260,19 @@ impl Scheduler {
         self.change_busy(seat, others);
         self.free_threads.set(self.free_threads.get() - 1);
         Some((seat, if others == 0 { now.since(core.idle_since.get()) } else { Nanos::ZERO }))
+    }
+
+    /// The process that asks counts as busy. If its own thread is free, so does one more: the search
+    /// would matter only if its waker had just left there.
+    #[inline]
+    fn is_too_busy_to_search(&self, own_is_free: bool, now: Nanos) -> bool {
+        self.searches_from > 0 && {
+            let (free, (average, then)) = (self.free_threads.get(), self.lately_free.get());
+            let weight = (now.since(then).seconds() / LOAD_MEMORY.seconds()).min(1.0);
+            let average = average + (f64::from(free) - average) * weight;
+            self.lately_free.set((average, now));
+            free.saturating_sub(1 + u32::from(own_is_free)).min(average as u32) < self.searches_from
+        }
     }
 
     #[inline]
@@ -323,7 +345,8 @@ impl Scheduler {
 
     fn next_for(&self, seat: Seat, now: Nanos) -> Option<ProcessId> {
         self.chiplets[usize::from(seat.place.chiplet)].next_for(seat, now).or_else(|| {
-            self.chiplets.iter().max_by_key(|it| it.run_queue.borrow().len())?.next_for(seat, now)
+            let others = self.chiplets.iter().filter(|it| it.first_for(seat, now).is_some());
+            others.max_by_key(|it| it.run_queue.borrow().len())?.next_for(seat, now)
         })
     }
 
@@ -377,22 +400,24 @@ mod tests {
 
     #[test]
     fn on_a_busy_machine_a_process_that_has_just_run_waits_for_its_own_thread() {
-        let queues = |cores_per_socket, idle_search_limit, micros| {
+        let queues = |cores_per_socket, idle_search_limit, idle_millis, asleep_micros| {
             let profile = Profile {
                 cores_per_socket,
                 threads_per_core: 1,
                 idle_search_limit,
                 ..bare_profile()
             };
-            let scheduler = Scheduler::new(&profile);
-            let (waking, now) = (waking_from(scheduler.birthplace(0)), Nanos::from_micros(micros));
+            let (scheduler, left_at) = (Scheduler::new(&profile), Nanos::from_millis(idle_millis));
+            let waking = Waking { left_at, ..waking_from(scheduler.birthplace(0)) };
+            let now = left_at + Nanos::from_micros(asleep_micros);
             scheduler.enter(ProcessId(0), waking, now);
             scheduler.enter(ProcessId(1), waking, now).is_none()
         };
-        assert!(queues(2, 0.85, 10));
-        assert!(!queues(2, 0.85, 600), "its caches are cold by then");
-        assert!(!queues(8, 0.85, 10), "most cores are idle");
-        assert!(!queues(2, 0.0, 10), "there is no limit");
+        assert!(queues(2, 0.85, 100, 10));
+        assert!(!queues(2, 0.85, 100, 600), "its caches are cold by then");
+        assert!(!queues(8, 0.85, 100, 10), "most cores are idle");
+        assert!(queues(8, 0.85, 1, 10), "they have only just fallen idle");
+        assert!(!queues(2, 0.0, 100, 10), "there is no limit");
     }
 
     #[test]

@@ -21,7 +21,7 @@ const COMMON: &str = "--init='-s 4' -T 2";
 /// The rounds of real runs before the calibration, and at most after it. A shared machine's speed
 /// drifts over minutes, so both sides of the comparison have to centre on the same time.
 const ROUNDS: (usize, usize) = (2, 3);
-/// No further round begins that would end after this.
+/// No round but the first on each side begins if it would end after this.
 const LIMIT: Duration = Duration::from_secs(540);
 const MAX_MEDIAN_ERROR: f64 = 0.2;
 const MAX_WORST_ERROR: f64 = 0.5;
@@ -68,7 +68,13 @@ fn workload(line: &str, profile: &Path, installation: &Installation) -> Result<W
     Ok(Workload { label, bench, simulated })
 }
 
-fn measure(workloads: &[Workload], rounds: usize, began: Instant, runs: &mut Runs) -> Result<()> {
+fn measure(
+    workloads: &[Workload],
+    rounds: usize,
+    began: Instant,
+    runs: &mut Runs,
+    file: &Path,
+) -> Result<()> {
     for _ in 0..rounds {
         eprintln!("A round of real runs");
         let round_began = Instant::now();
@@ -76,6 +82,7 @@ fn measure(workloads: &[Workload], rounds: usize, began: Instant, runs: &mut Run
             let tps = bench.measure(simulated, &mut |_, _| {})?["tps"].as_f64();
             runs.entry(label.clone()).or_default().push(tps.ok_or("the run has no throughput")?);
         }
+        fs::write(file, serde_json::to_string_pretty(runs)?)?;
         if began.elapsed() + round_began.elapsed() > LIMIT {
             break;
         }
@@ -146,8 +153,10 @@ fn run(options: &Options) -> Result<bool> {
     if options.again {
         runs = serde_json::from_str(&fs::read_to_string(&real)?)?;
     } else {
+        // Neither may be left from an earlier time, beside the new runs.
+        fs::write(&recording, "")?;
         fs::write(&profile, "format = 1\n")?;
-        measure(&simulate_all()?, rounds.0, began, &mut runs)?;
+        measure(&simulate_all()?, rounds.0, began, &mut runs, &real)?;
     }
     let calibrating = Instant::now();
     if !options.smoke && !calibrate.status()?.success() {
@@ -155,8 +164,7 @@ fn run(options: &Options) -> Result<bool> {
     }
     let (calibrated, workloads) = (calibrating.elapsed().as_secs(), simulate_all()?);
     if !options.again {
-        measure(&workloads, rounds.1, began, &mut runs)?;
-        fs::write(&real, serde_json::to_string_pretty(&runs)?)?;
+        measure(&workloads, rounds.1, began, &mut runs, &real)?;
     }
     let met = judge(&workloads, &runs)?;
     println!(

@@ -1,4 +1,4 @@
-//! `just accuracy`: calibrates, then predicts the throughput of workloads that are not probes.
+//! `just accuracy`: holds a calibration to the real throughput of workloads that are not probes.
 //!
 //! The real runs take turns, each on a new cluster as under `pgsim measure`, and a workload's
 //! figure is the median of its runs.

@@ -131,7 +131,7 @@ impl Simulated {
             Way::Shared => {
                 self.terms.iter().sum::<f64>() + self.server_overhead + self.client_overhead
             }
-            // No core is ever idle.
+            // Its cores are all but never idle.
             Way::Crowd => self.wall * self.cores,
             Way::Alone | Way::Durable | Way::Committing => self.wall,
         }
