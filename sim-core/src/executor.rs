@@ -16,8 +16,7 @@ const PATIENCE_STEPS: u64 = 1_000_000;
 const LINE: usize = 64;
 /// The outer calls of a future, which every poll goes through, are at its start.
 const OUTER_CALLS: usize = 16 * LINE;
-/// The calls that lead to a wait lie just before it.
-const INNER_CALLS: usize = 6 * LINE;
+const BOXED_CALLS: usize = 8 * LINE;
 
 type Code<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
 
@@ -31,21 +30,19 @@ struct Body<'a> {
 impl Body<'_> {
     /// Asks our own CPU for what a poll will touch first.
     #[inline]
-    fn expect(&self, waits_in: usize) {
+    fn expect(&self, boxes: [usize; 3]) {
         let start = std::ptr::from_ref(&*self.code).addr();
-        let code = start..start + size_of_val(&*self.code);
-        // A call that is seldom made is boxed, and lies elsewhere.
-        let boxed = if code.contains(&waits_in) { 0 } else { INNER_CALLS };
-        for range in [
-            start..code.end.min(start + OUTER_CALLS),
-            waits_in.saturating_sub(boxed)..waits_in,
-            self.handle - 2 * LINE..self.handle + 2 * LINE,
-        ] {
-            let origin: &[u8] = &[];
-            for address in range.step_by(LINE) {
-                prefetch_index(origin, address.wrapping_sub(origin.as_ptr().addr()));
-            }
-        }
+        expect_memory(start, size_of_val(&*self.code).min(OUTER_CALLS));
+        expect_memory(self.handle - 2 * LINE, 4 * LINE);
+        boxes.into_iter().take_while(|it| *it != 0).for_each(|it| expect_memory(it, BOXED_CALLS));
+    }
+}
+
+#[inline]
+fn expect_memory(start: usize, bytes: usize) {
+    let origin: &[u8] = &[];
+    for address in (start..start + bytes).step_by(LINE) {
+        prefetch_index(origin, address.wrapping_sub(origin.as_ptr().addr()));
     }
 }
 
@@ -77,7 +74,7 @@ impl<'a> Executor<'a> {
             self.bodies.resize_with(index + 1, || None);
         }
         assert!(self.bodies[index].replace(body).is_none(), "a process has one body");
-        self.sim.schedule(process.id(), process.now(), 0);
+        self.sim.schedule(process.id(), process.now());
     }
 
     /// Runs until all but the background processes have finished, or one has
@@ -120,8 +117,8 @@ impl<'a> Executor<'a> {
     #[inline]
     fn expect_followers(&self) {
         self.sim.expect_second().inspect(|second| prefetch_index(&self.bodies, second.index()));
-        if let Some((next, waits_in)) = self.sim.expect_next() {
-            self.bodies[next.index()].iter().for_each(|body| body.expect(waits_in));
+        if let Some((next, boxes)) = self.sim.expect_next() {
+            self.bodies[next.index()].iter().for_each(|body| body.expect(boxes));
         }
     }
 

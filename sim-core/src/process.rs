@@ -44,8 +44,8 @@ struct Slot {
     parked: Option<Wait>,
     /// A wake-up that the process has not yet consumed.
     wake_at: Option<Nanos>,
-    /// In a [`CROWD`]: an address in the innermost call of its future, where it waits.
-    waits_in: usize,
+    /// In a [`CROWD`]: the addresses of the [boxed](Process::boxed) calls that it waits in, or 0.
+    boxes: [usize; 3],
 }
 
 #[derive(Default)]
@@ -129,12 +129,16 @@ impl Sim {
     }
 
     /// For a process that is new, or is about to yield.
-    pub(crate) fn schedule(&self, process: ProcessId, time: Nanos, waits_in: usize) {
-        let Agenda { calendar, slots } = &mut *self.agenda.borrow_mut();
+    pub(crate) fn schedule(&self, process: ProcessId, time: Nanos) {
+        self.agenda.borrow_mut().calendar.add(process, time);
+    }
+
+    fn note_box(&self, process: ProcessId, address: usize) {
+        let slots = &mut self.agenda.borrow_mut().slots;
         if slots.len() > CROWD {
-            slots[process.index()].waits_in = waits_in;
+            let boxes = &mut slots[process.index()].boxes;
+            *boxes = [address, boxes[0], boxes[1]];
         }
-        calendar.add(process, time);
     }
 
     /// Moves global time to the earliest event, and says whose it is.
@@ -150,11 +154,11 @@ impl Sim {
         Some(process)
     }
 
-    /// Who will run next, unless the running process wakes another for sooner, and where it waits.
+    /// Who will run next, unless the running process wakes another for sooner, and its boxes.
     #[inline]
-    pub(crate) fn expect_next(&self) -> Option<(ProcessId, usize)> {
-        let agenda = self.agenda.borrow();
-        agenda.calendar.first().map(|next| (next, agenda.slots[next.index()].waits_in))
+    pub(crate) fn expect_next(&self) -> Option<(ProcessId, [usize; 3])> {
+        let Agenda { calendar, slots } = &mut *self.agenda.borrow_mut();
+        calendar.first().map(|next| (next, std::mem::take(&mut slots[next.index()].boxes)))
     }
 
     /// Who may run after that. Our own CPU is asked for its slot and its event.
@@ -226,7 +230,7 @@ impl<'s> Process<'s> {
         if *yielded || self.try_sync() {
             return Poll::Ready(());
         }
-        self.sim.schedule(self.id, self.now(), std::ptr::from_mut(yielded).addr());
+        self.sim.schedule(self.id, self.now());
         *yielded = true;
         Poll::Pending
     }
@@ -239,6 +243,19 @@ impl<'s> Process<'s> {
             self.sim.now.set(self.now());
         }
         is_first
+    }
+
+    /// `Box::pin`, for a call that will wait many times. In a crowd of processes, our own CPU is
+    /// asked for the box before each resumption.
+    pub fn boxed<F: Future>(&self, call: F) -> impl Future<Output = F::Output> {
+        let mut call = Box::pin(call);
+        poll_fn(move |context| {
+            let poll = call.as_mut().poll(context);
+            if poll.is_pending() {
+                self.sim.note_box(self.id, std::ptr::from_ref(&*call).addr());
+            }
+            poll
+        })
     }
 
     /// Sleeps until another process [wakes](Sim::wake) this one. The caller has just synced.
@@ -257,16 +274,16 @@ impl<'s> Process<'s> {
                 return Poll::Ready(self.unpark());
             }
             parked = true;
-            self.begin_park(wait, deadline, std::ptr::from_ref(&parked).addr());
+            self.begin_park(wait, deadline);
             Poll::Pending
         })
     }
 
-    fn begin_park(&self, wait: Wait, deadline: Nanos, waits_in: usize) {
+    fn begin_park(&self, wait: Wait, deadline: Nanos) {
         debug_assert_eq!(self.lead(), Nanos::ZERO, "a process syncs before it parks");
         let Agenda { calendar, slots } = &mut *self.sim.agenda.borrow_mut();
         let slot = &mut slots[self.id.index()];
-        (slot.parked, slot.waits_in) = (Some(wait), waits_in);
+        slot.parked = Some(wait);
         let end = slot.wake_at.map_or(deadline, |time| time.min(deadline));
         if end < Nanos::NEVER {
             calendar.add(self.id, end.max(self.now()));

@@ -91,10 +91,10 @@ impl<'m> Backend<'m> {
                     if queues {
                         let (tag, mode) =
                             (Tag::Tuple(table.id, tid), tuple_lock_mode(wish.strength));
-                        Box::pin(self.lock(tag, mode, true)).await?;
+                        self.process().boxed(self.lock(tag, mode, true)).await?;
                         queue_place = QueuePlace(Some((tag, mode)));
                     }
-                    Box::pin(self.wait_for_transaction(by.xid)).await?;
+                    self.process().boxed(self.wait_for_transaction(by.xid)).await?;
                 }
                 Standing::Gone(Some(_)) => break Attempt::Updated,
                 Standing::Gone(None) => {
@@ -121,7 +121,7 @@ impl<'m> Backend<'m> {
     #[inline(always)]
     pub(super) fn leave_queue(&self, place: QueuePlace) -> impl Future<Output = ()> {
         Soon::unless(place.0.is_none(), move || {
-            Box::pin(async move {
+            self.process().boxed(async move {
                 if let Some((tag, mode)) = place.0 {
                     self.release_lock(tag, mode).await;
                 }

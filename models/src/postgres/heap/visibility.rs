@@ -191,7 +191,7 @@ impl Viewer<'_> {
         item.pointer == Pointer::Normal
             && item.flags & (REPLACED | XMIN_ABORTED | XMAX_BITS) == REPLACED
             && !snapshot.has_overflowed()
-            && !self.transactions.was_running(item.xmax, snapshot)
+            && !self.transactions.ended_after(item.xmax, snapshot)
     }
 
     /// Whether one of the version's transactions has ended, and left no hint on it yet.

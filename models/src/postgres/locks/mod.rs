@@ -187,7 +187,7 @@ impl Backend<'_> {
                 let writers = &self.server.wal.writers;
                 let own = u32::from(self.xact.borrow().top().is_valid());
                 writers.update(|count| count - own);
-                let waited = Box::pin(self.wait_for_grant(tag, mode, holder)).await;
+                let waited = self.process().boxed(self.wait_for_grant(tag, mode, holder)).await;
                 writers.update(|count| count + own);
                 waited?
             }

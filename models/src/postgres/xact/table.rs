@@ -15,6 +15,7 @@ use crate::postgres::ids::{Lsn, Xid};
 const RUNNING: u32 = u32::MAX;
 /// The commit log keeps one commit position for this many transactions.
 const XIDS_PER_COMMIT_LSN: u32 = 32;
+const END_CLASSES: usize = 1024;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -69,6 +70,8 @@ pub struct Transactions {
     /// For each of those, how many transactions had ended once it had. Every recent row version asks
     /// for this, so it is kept apart, and dense.
     ended: VecDeque<u32>,
+    /// The greatest of those that has been, by XID modulo its length. This stays in our CPU's caches.
+    latest_ends: Box<[u32; END_CLASSES]>,
     ends: u32,
     latest_ended: Xid,
     aborted: FixedBitSet,
@@ -85,6 +88,7 @@ impl Default for Transactions {
             oldest_running: Xid::FIRST,
             recent: VecDeque::from([UNASSIGNED]),
             ended: VecDeque::from([RUNNING]),
+            latest_ends: Box::new([0; END_CLASSES]),
             ends: 0,
             latest_ended: Xid::INVALID,
             aborted: FixedBitSet::new(),
@@ -148,6 +152,7 @@ impl Transactions {
         self.ends += 1;
         for &xid in xids {
             self.ended[(xid.0 - self.horizon.0) as usize] = self.ends;
+            self.latest_ends[xid.0 as usize % END_CLASSES] = self.ends;
             self.latest_ended = self.latest_ended.max(xid);
             if !committed {
                 self.aborted.grow_and_insert(xid.0 as usize);
@@ -186,6 +191,13 @@ impl Transactions {
     #[inline]
     pub fn is_running(&self, xid: Xid) -> bool {
         self.ended(xid) == Some(RUNNING)
+    }
+
+    /// For one that has ended: [`was_running`](Self::was_running), mostly without a look at `ended`.
+    #[inline]
+    pub fn ended_after(&self, xid: Xid, snapshot: Snapshot) -> bool {
+        self.latest_ends[xid.0 as usize % END_CLASSES] > snapshot.ends_seen
+            && self.was_running(xid, snapshot)
     }
 
     /// `XidInMVCCSnapshot`: whether `xid` had yet to end when `snapshot` was taken.
@@ -277,9 +289,10 @@ mod tests {
             assert_eq!(table.horizon(), xmins.fold(oldest(&running, table.next_xid()), Xid::min));
             for (snapshot, list, next) in &snapshots {
                 for xid in (Xid::FIRST.0..table.next_xid().0).map(Xid) {
-                    assert_eq!(
-                        table.was_running(xid, *snapshot),
-                        xid >= *next || list.contains(&xid)
+                    let was_running = xid >= *next || list.contains(&xid);
+                    assert_eq!(table.was_running(xid, *snapshot), was_running);
+                    assert!(
+                        table.is_running(xid) || table.ended_after(xid, *snapshot) == was_running
                     );
                 }
             }

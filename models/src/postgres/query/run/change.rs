@@ -76,7 +76,8 @@ impl<'a> Run<'a, '_> {
             }
             // READ COMMITTED goes on with the newest version, if that still qualifies.
             let strength = setter.map_or(LockStrength::Update, |setter| setter.strength);
-            let latest = Box::pin(self.lock_latest(old, strength, LockWait::Block)).await?;
+            let process = self.me.process();
+            let latest = process.boxed(self.lock_latest(old, strength, LockWait::Block)).await?;
             if latest.is_none() || !self.holds(&select.recheck).await? {
                 return Ok(false);
             }
