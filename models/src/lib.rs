@@ -5,6 +5,7 @@
 
 pub mod accounts;
 mod hardware;
+mod layered;
 pub mod outcome;
 mod params;
 mod per_page;

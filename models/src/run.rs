@@ -8,6 +8,7 @@ use pgsim_workload::{Refusal, Settings};
 
 use crate::accounts::Ledger;
 use crate::hardware::{Machine, Task, Timing};
+use crate::layered::Share;
 use crate::params::{CacheStart, Load, Parameters};
 use crate::pgbench::{self, Benchmark, Crew, Log, LogSink, Prepared};
 use crate::postgres::{Backend, Database, Server};
@@ -117,7 +118,9 @@ impl Start {
         finish(executor, &server, scenario.seed())?;
         let pgbench = prepared.take().expect("the set-up ran to its end");
         drop(backend);
-        Ok(Self { database: server.database.into_inner(), pgbench })
+        let mut database = server.database.into_inner();
+        database.bulk().for_each(Share::share);
+        Ok(Self { database, pgbench })
     }
 
     pub fn run(
@@ -168,6 +171,8 @@ impl Start {
         let (Parameters { options, features, .. }, sim) = (&scenario.parameters, Sim::new());
         let connections = scenario.backends() + options.idle;
         check_connections(&self.database.settings, connections)?;
+        self.database.bulk().for_each(Share::reclaim);
+        self.database.fill_log_buffers(features);
         match options.cache_start {
             CacheStart::Setup => {}
             CacheStart::Warm => self.database.prewarm(),

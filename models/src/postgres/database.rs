@@ -17,6 +17,7 @@ use super::wal::WalState;
 use super::wal::images::ImageSamples;
 use super::xact::{SlruBuffers, Transactions};
 use super::{Config, Features};
+use crate::layered::Share;
 
 /// 2026-12-01, in microseconds from 2000: what `now()` says when a simulation begins.
 const FIRST_MOMENT: i64 = 9831 * 86_400_000_000;
@@ -148,6 +149,22 @@ impl Database {
             last_sort: crate::outcome::Sort::default(),
             notes: Vec::new(),
         }
+    }
+
+    /// The parts that grow with use, and that copies of it can share.
+    pub(crate) fn bulk(&mut self) -> impl Iterator<Item = &mut dyn Share> {
+        let of_relations = self.relations.iter_mut().filter_map(|it| match &mut it.contents {
+            Contents::Heap(heap) => Some(heap.bulk()),
+            Contents::BTree(tree) => Some(tree.bulk()),
+            Contents::Sequence(_) | Contents::Nothing => None,
+        });
+        of_relations.flatten().chain(self.slrus.bulk())
+    }
+
+    /// Gives the logs as many buffers as `features` and the configuration say, filled as what ran
+    /// with the clock off would have left them.
+    pub(crate) fn fill_log_buffers(&mut self, features: &Features) {
+        self.slrus.refill(features, &self.configured, self.buffers.capacity());
     }
 
     #[inline]

@@ -61,11 +61,15 @@ fn a_shared_start_gives_what_a_start_of_its_own_would() {
     };
     let first = scenario("");
     let other = scenario(
-        "-c 8 -j 2 --hardware xeon-e7-8-socket --set feature.clog_group_update=off --warmup 0.01",
+        "-c 8 -j 2 --hardware xeon-e7-8-socket --set feature.clog_group_update=off --warmup 0.01 \
+         --set feature.clog_buffers=16",
     );
     assert_eq!(first.start_key(), other.start_key());
     assert_ne!(first.start_key(), scenario("--set init.fillfactor=90").start_key());
     assert_ne!(first.start_key(), scenario("--set conf.commit_delay=100").start_key());
     let shared = Start::prepare(&first, &mut |_| {}).unwrap();
+    for scenario in [&other, &first] {
+        assert_eq!(shared.clone().run(scenario, &mut |_| {}), simulate(scenario, &mut |_| {}));
+    }
     assert_eq!(shared.run(&other, &mut |_| {}), simulate(&other, &mut |_| {}));
 }

@@ -212,6 +212,7 @@ impl<'m> Backend<'m> {
             })
             .await;
         }
+        self.db().relation(index).tree().expect_entries(*leaf);
         Some(*leaf)
     }
 

@@ -138,10 +138,7 @@ impl Backend<'_> {
                 }
             }
             stale.sort_unstable();
-            changed |= !stale.is_empty()
-                && tree.kill_stale(leaf.block, |key, root| {
-                    stale.binary_search(&root).is_ok() && is_stale(key, root)
-                });
+            changed |= !stale.is_empty() && tree.kill_stale(leaf.block, &stale, is_stale);
             changed.then(|| tree.image(leaf.block))
         };
         if let Some(image) = image {

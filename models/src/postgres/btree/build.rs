@@ -1,8 +1,12 @@
 //! `CREATE INDEX`: follows `nbtsort.c`, which packs sorted tuples into pages from the left.
 
+use std::cmp::Ordering;
+
 use super::insert::TooWide;
 use super::key::Shape;
-use super::page::{INNER_FILLFACTOR, Item, PIVOT_TID_BYTES, Page, Pivot, posting_bytes};
+use super::page::{
+    Format, INNER_FILLFACTOR, Item, Key, Keys, PIVOT_TID_BYTES, Page, Pivot, posting_bytes,
+};
 use super::{BTree, Roots, Rules};
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{BLOCK_SIZE, Block, LINE_POINTER, Tid};
@@ -51,11 +55,11 @@ struct Builder {
 impl Builder {
     /// The open page of a level, once it has room for a tuple of this length.
     fn page_with_room(&mut self, level: usize, tuple_bytes: u32) -> &mut Page {
-        let BTree { shape, rules, store, .. } = &mut self.tree;
+        let tree = &mut self.tree;
         if level == self.levels.len() {
-            let page = Page::new(level as u8, shape.width());
-            self.levels.push(OpenPage { block: store.extend(), page, low: None });
-        } else if is_finished(shape, *rules, &self.levels[level].page, tuple_bytes) {
+            let page = tree.empty_page(level as u8);
+            self.levels.push(OpenPage { block: tree.store.extend(), page, low: None });
+        } else if is_finished(&tree.shape, tree.rules, &self.levels[level].page, tuple_bytes) {
             self.turn_page(level);
         }
         &mut self.levels[level].page
@@ -69,6 +73,7 @@ impl Builder {
         let (mut left, mut right) = (open.page.part(0..last), open.page.part(last..last + 1));
         let block = self.tree.store.extend();
         left.set_high(Some(high.clone()));
+        right.reserve(open.page.len());
         (left.next, right.prev) = (Some(block), Some(open.block));
         let closed = std::mem::replace(open, OpenPage { block, page: right, low: Some(high) });
         self.link(level + 1, closed.low, closed.block);
@@ -76,17 +81,15 @@ impl Builder {
     }
 
     fn link(&mut self, level: usize, low: Option<Pivot>, child: Block) {
-        let low = low.unwrap_or_else(|| Pivot {
-            key: vec![Value::Null; self.tree.shape.width()].into(),
-            item: Item::minus_infinity(child),
-        });
+        let low =
+            low.unwrap_or_else(|| Pivot { key: Box::default(), item: Item::minus_infinity(child) });
         let parent = self.page_with_room(level, low.item.key_bytes());
-        parent.push_downlink(&low.key, low.downlink(child));
+        parent.push_downlink(low.key(), low.downlink(child));
     }
 
     /// Adds all the rows of one key, in as few tuples as the index allows.
-    fn add_key(&mut self, key: &[Value], tids: &[Tid]) -> Result<(), TooWide> {
-        let key_bytes = self.tree.checked_tuple_bytes(key)?;
+    fn add_key(&mut self, key: Key<'_>, key_bytes: u32, tids: &[Tid]) -> Result<(), TooWide> {
+        self.tree.check_width(key_bytes)?;
         let mut rest = tids;
         while !rest.is_empty() {
             let fits = |count: &usize| posting_bytes(key_bytes, *count) <= MAX_POSTING_BYTES;
@@ -115,45 +118,70 @@ impl Builder {
     }
 }
 
-impl BTree {
-    /// Builds the index of these rows, which may come in any order. `keys` has a value for each of
-    /// the shape's types for each TID.
-    pub fn build(
-        shape: Shape,
-        rules: Rules,
-        keys: Vec<Value>,
-        tids: Vec<Tid>,
-    ) -> Result<Self, BuildError> {
-        Self::build_with_old(shape, rules, keys, tids, |_| false)
+/// One row's entry, without its key.
+struct Entry {
+    /// The first word of its packed key, which settles most comparisons.
+    head: u64,
+    tid: Tid,
+    /// Which of the keys is its own.
+    key: u32,
+    key_bytes: u32,
+}
+
+/// The rows that an index is to be built of, in any order.
+pub struct Entries {
+    shape: Shape,
+    keys: Keys,
+    entries: Vec<Entry>,
+}
+
+impl Entries {
+    pub fn new(shape: Shape) -> Self {
+        Self { keys: Keys::new(Format::of(&shape)), shape, entries: Vec::new() }
     }
 
-    /// As [`build`](Self::build). An entry that `is_old` is there only for older snapshots, and may
-    /// have another's key even in a unique index.
-    pub fn build_with_old(
-        shape: Shape,
-        rules: Rules,
-        keys: Vec<Value>,
-        tids: Vec<Tid>,
-        is_old: impl Fn(Tid) -> bool,
-    ) -> Result<Self, BuildError> {
-        let width = shape.width();
-        assert_eq!(keys.len(), tids.len() * width, "a key for each TID");
-        let mut builder = Builder { tree: Self::new(shape.clone(), rules), levels: Vec::new() };
-        let mut rows: Vec<(&[Value], Tid)> = keys.chunks_exact(width).zip(tids).collect();
-        rows.sort_unstable_by(|a, b| shape.compare(a.0, b.0).then(a.1.cmp(&b.1)));
+    pub fn count(&self) -> u64 {
+        self.entries.len() as u64
+    }
 
+    pub fn add(&mut self, key: &[Value], tid: Tid) {
+        assert_eq!(key.len(), self.shape.width(), "a value for each column");
+        let (at, key_bytes) = (self.entries.len(), self.shape.tuple_bytes(key));
+        self.keys.insert(at, Key::Values(key));
+        self.entries.push(Entry { head: 0, tid, key: at as u32, key_bytes });
+    }
+
+    /// An entry that `is_old` is there only for older snapshots, and may have another's key even in
+    /// a unique index.
+    pub fn build(self, rules: Rules, is_old: impl Fn(Tid) -> bool) -> Result<BTree, BuildError> {
+        let Self { shape, keys, mut entries } = self;
+        let mut heads_are_whole = false;
+        if let Some((words, stride)) = keys.packed() {
+            entries.iter_mut().zip(words.chunks(stride)).for_each(|(it, key)| it.head = key[0]);
+            heads_are_whole = stride == 1;
+        }
+        let by_key = |a: &Entry, b: &Entry| match a.head.cmp(&b.head) {
+            Ordering::Equal if !heads_are_whole => keys.compare(&shape, a.key as _, b.key as _),
+            order => order,
+        };
+        entries.sort_unstable_by(|a, b| by_key(a, b).then_with(|| a.tid.cmp(&b.tid)));
+
+        let mut builder = Builder { tree: BTree::new(shape.clone(), rules), levels: Vec::new() };
         let merge = rules.deduplication && !shape.unique && shape.may_deduplicate();
         let mut tids = Vec::new();
-        for equal in rows.chunk_by(|a, b| shape.same_key(a.0, b.0)) {
-            let key = equal[0].0;
-            let current = || equal.iter().filter(|row| !is_old(row.1)).count();
-            if equal.len() > 1 && shape.checks_uniqueness(key) && current() > 1 {
-                return Err(BuildError::Duplicate(key[..shape.key_columns].to_vec()));
+        for equal in entries.chunk_by(|a, b| by_key(a, b).is_eq()) {
+            if shape.unique && equal.iter().filter(|entry| !is_old(entry.tid)).count() > 1 {
+                let key = keys.values(equal[0].key as usize);
+                if shape.checks_uniqueness(&key) {
+                    return Err(BuildError::Duplicate(key[..shape.key_columns].to_vec()));
+                }
             }
             for merged in equal.chunks(if merge { equal.len() } else { 1 }) {
                 tids.clear();
-                tids.extend(merged.iter().map(|row| row.1));
-                builder.add_key(merged[0].0, &tids).map_err(BuildError::TooWide)?;
+                tids.extend(merged.iter().map(|entry| entry.tid));
+                let Entry { key, key_bytes, .. } = merged[0];
+                let added = builder.add_key(keys.get(key as usize), key_bytes, &tids);
+                added.map_err(BuildError::TooWide)?;
             }
         }
         Ok(builder.finish())

@@ -73,21 +73,24 @@ impl BTree {
         let bytes: u32 = (0..page.len()).map(|at| page.footprint(at)).sum();
         assert!(bytes == page.data_bytes() && !page.overflows(), "the bytes of block {block}");
         assert_eq!(page.free(), self.store.view(block).free(), "the free space of block {block}");
+        let has_killed = page.items().iter().any(|item| item.dead);
+        assert_eq!(page.has_killed(), has_killed, "the killed tuples of block {block}");
         if !page.is_leaf() {
             let first = page.items()[0];
             return assert_eq!(first, Item::minus_infinity(first.link), "in block {block}");
         }
         for (at, item) in page.items().iter().enumerate() {
-            assert_eq!(item.key_bytes(), self.shape.tuple_bytes(page.key(at)), "in block {block}");
+            assert_eq!(item.key_bytes(), self.shape.tuple_bytes(&page.key(at)), "in block {block}");
             assert!(page.tuple_bytes(at) <= max_tuple_bytes(self.rules), "in block {block}");
         }
     }
 
     /// Tuples ascend from above the low separator up to the high key.
     fn check_order(&self, child: &Child, page: &Page) {
+        let keys: Vec<_> = (0..page.len()).map(|at| page.key(at)).collect();
         let tuples = (usize::from(!page.is_leaf())..page.len()).flat_map(|at| {
-            let item = page.items()[at];
-            page.tids(at).iter().map(move |tid| (page.key(at), item.kept, *tid))
+            let (key, item) = (&keys[at][..], page.items()[at]);
+            page.tids(at).iter().map(move |tid| (key, item.kept, *tid))
         });
         let low = child.low.iter().map(|low| (&*low.key, low.item.kept, low.item.tid));
         let high = child.high.iter().map(|high| (&*high.key, high.item.kept, high.item.tid));
@@ -108,7 +111,10 @@ fn children<'a>(parent: &'a Child, page: &'a Page) -> impl Iterator<Item = Child
     let separator = |at: usize| match at {
         0 => parent.low.clone(),
         _ if at == page.len() => parent.high.clone(),
-        _ => Some(Pivot { key: page.key(at).into(), item: Item { link: 0, ..page.items()[at] } }),
+        _ => Some(Pivot {
+            key: page.key(at).into_boxed_slice(),
+            item: Item { link: 0, ..page.items()[at] },
+        }),
     };
     let links = page.items().iter().map(|item| item.link).enumerate();
     links.map(move |(at, block)| Child { block, low: separator(at), high: separator(at + 1) })

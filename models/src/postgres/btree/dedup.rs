@@ -46,7 +46,7 @@ impl BTree {
             return;
         }
         let single_key =
-            [0, page.len() - 1].iter().all(|at| shape.same_key(page.key(*at), new.key));
+            page.same_key(shape, 0, page.len() - 1) && shape.same_key(&page.key(0), new.key);
         let left_half = CAPACITY - (new.bytes + LINE_POINTER + PIVOT_TID_BYTES);
         let left_free = left_half * u32::from(100 - SINGLE_VALUE_FILLFACTOR) / 100;
         let mut limit = Limit {
@@ -57,11 +57,11 @@ impl BTree {
 
         let (mut at, mut runs) = (0, Vec::new());
         while at < page.len() {
-            let (first, key, key_bytes) = (at, page.key(at), page.items()[at].key_bytes());
+            let (first, key_bytes) = (at, page.items()[at].key_bytes());
             let mut tids = 0;
             while at == first
                 || (at < page.len()
-                    && shape.same_key(key, page.key(at))
+                    && page.same_key(shape, first, at)
                     && limit.admits(key_bytes, tids, page.tids(at).len()))
             {
                 tids += page.tids(at).len();

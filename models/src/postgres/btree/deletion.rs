@@ -1,6 +1,8 @@
 //! Making room on a full leaf by deleting from it: follows `_bt_simpledel_pass`,
 //! `_bt_bottomupdel_pass` and, on the heap's side, `heap_index_delete_tuples`.
 
+use std::hint::select_unpredictable;
+
 use arrayvec::ArrayVec;
 
 use super::BTree;
@@ -37,17 +39,17 @@ impl BTree {
     /// Deletes a leaf's killed tuples, and says whether it had any.
     pub(super) fn delete_killed(&mut self, leaf: Block, new: &mut Insertion<'_>) -> bool {
         let page = self.store.page_mut(leaf);
-        if !page.items().iter().any(|item| item.dead) {
+        if !page.has_killed() {
             return false;
         }
-        let killed: Vec<bool> = page.items().iter().map(|item| item.dead).collect();
         let mut extra = Vec::new();
         if self.rules.simple_deletion_extras {
             extra = dead_on_the_same_heap_pages(page, new);
         } else if self.rules.conflict_horizon_on_primary && self.rules.standby_info {
             blocks_of_killed(page, None).into_iter().for_each(|block| new.heap.visit(block));
         }
-        let removal = page.remove_tids(|at, tid| killed[at] || extra.binary_search(&tid).is_ok());
+        let removal =
+            page.remove_tids(|_, item, tid| item.dead || extra.binary_search(&tid).is_ok());
         new.log.push(self.delete_record(leaf, removal));
         true
     }
@@ -57,11 +59,11 @@ impl BTree {
     pub(super) fn delete_bottom_up(&mut self, leaf: Block, new: &mut Insertion<'_>) -> bool {
         let needed = new.bytes + LINE_POINTER;
         let page = self.store.page_mut(leaf);
-        let (mut suspects, has_duplicates) = suspects(&self.shape, page);
-        let mut dead = ask_heap(&mut suspects, needed.max(BLOCK_SIZE / 16), new.heap);
+        let (suspects, has_duplicates) = suspects(&self.shape, page);
+        let mut dead = ask_heap(&suspects, needed.max(BLOCK_SIZE / 16), new.heap);
         if !dead.is_empty() {
             dead.sort_unstable();
-            let removal = page.remove_tids(|_, tid| dead.binary_search(&tid).is_ok());
+            let removal = page.remove_tids(|_, _, tid| dead.binary_search(&tid).is_ok());
             new.log.push(self.delete_record(leaf, removal));
         }
         !has_duplicates || self.store.view(leaf).free() >= needed.max(BLOCK_SIZE / 24)
@@ -98,10 +100,10 @@ fn dead_on_the_same_heap_pages(page: &Page, new: &mut Insertion<'_>) -> Vec<Tid>
 
 /// Every TID of a leaf, and whether any two of its tuples have the same key.
 fn suspects(shape: &Shape, page: &Page) -> (Vec<Suspect>, bool) {
-    let mut suspects = Vec::with_capacity(page.len());
+    let mut suspects = Vec::with_capacity(page.len() + page.posted_tids());
     let (mut has_duplicates, mut equals_previous) = (false, false);
     for at in 0..page.len() {
-        let equals_next = at + 1 < page.len() && shape.same_key(page.key(at), page.key(at + 1));
+        let equals_next = at + 1 < page.len() && page.same_key(shape, at, at + 1);
         let duplicate = equals_previous || equals_next;
         has_duplicates |= duplicate;
         equals_previous = equals_next;
@@ -123,28 +125,54 @@ fn suspects(shape: &Shape, page: &Page) -> (Vec<Suspect>, bool) {
     (suspects, has_duplicates)
 }
 
-/// Reads the most promising heap pages until enough is freed or one of them yields nothing. Each
-/// page that is not next to those before it halves what counts as enough.
-fn ask_heap(suspects: &mut [Suspect], mut enough: u32, heap: &mut dyn HeapProbe) -> Vec<Tid> {
-    suspects.sort_unstable_by_key(|suspect| suspect.tid);
+/// How many suspects point to one heap page, and how many of them are promising.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    block: Block,
+    all: u16,
+    promising: u16,
+}
+
+/// The heap pages that are most worth reading, best first.
+fn best_heap_pages(suspects: &[Suspect]) -> impl Iterator<Item = Block> {
+    // A hash table of places in `tallies`, where 0 is a free slot.
+    let mut places = vec![0_u16; (4 * suspects.len()).next_power_of_two()];
+    let mut tallies = vec![Tally::default(); 1 + suspects.len()];
+    let (mask, mut count) = (places.len() - 1, 0);
+    for Suspect { tid: Tid { block, .. }, promising, .. } in suspects {
+        let mut slot = (block.wrapping_mul(0x9E37_79B9) >> 16) as usize & mask;
+        while (places[slot] != 0) & (tallies[usize::from(places[slot])].block != *block) {
+            slot = (slot + 1) & mask;
+        }
+        let is_new = places[slot] == 0;
+        count += u16::from(is_new);
+        places[slot] = select_unpredictable(is_new, count, places[slot]);
+        let tally = &mut tallies[usize::from(places[slot])];
+        (tally.block, tally.all) = (*block, tally.all + 1);
+        tally.promising += u16::from(*promising);
+    }
+
     // Counts are rounded up to powers of two, so that small differences leave the block order alone.
-    let rank = |page: &[Suspect]| {
-        let promising = page.iter().filter(|suspect| suspect.promising).count();
-        (promising.max(4).next_power_of_two(), page.len().next_power_of_two())
-    };
-    let mut best = ArrayVec::<(_, &[Suspect]), { MAX_HEAP_PAGES + 1 }>::new();
-    for page in suspects.chunk_by(|a, b| a.tid.block == b.tid.block) {
-        let rank = rank(page);
-        if best.get(MAX_HEAP_PAGES - 1).is_none_or(|(last, _)| *last < rank) {
-            best.insert(best.partition_point(|(other, _)| *other >= rank), (rank, page));
+    let rounded = |count: u16| u64::from(u16::BITS - (count - 1).leading_zeros());
+    let mut best = ArrayVec::<u64, { MAX_HEAP_PAGES + 1 }>::new();
+    for Tally { block, all, promising } in &tallies[1..=count.into()] {
+        let rank = rounded(*promising.max(&4)) << 40 | rounded(*all) << 32 | u64::from(!block);
+        if best.get(MAX_HEAP_PAGES - 1).is_none_or(|last| *last < rank) {
+            best.insert(best.partition_point(|other| *other > rank), rank);
             best.truncate(MAX_HEAP_PAGES);
         }
     }
+    best.into_iter().map(|rank| !rank as Block)
+}
 
+/// Reads the most promising heap pages until enough is freed or one of them yields nothing. Each
+/// page that is not next to those before it halves what counts as enough.
+fn ask_heap(suspects: &[Suspect], mut enough: u32, heap: &mut dyn HeapProbe) -> Vec<Tid> {
     let (mut dead, mut freed) = (Vec::new(), 0);
     let (mut previous, mut neighbours) = (None, true);
-    for (_, page) in best {
-        let block = page[0].tid.block;
+    for block in best_heap_pages(suspects) {
+        let mut page: Vec<_> = suspects.iter().filter(|it| it.tid.block == block).collect();
+        page.sort_unstable_by_key(|suspect| suspect.tid);
         neighbours &= previous.is_none_or(|before| block.abs_diff(before) <= NEIGHBOUR_DISTANCE);
         previous = Some(block);
         if !neighbours {

@@ -23,7 +23,7 @@ impl BTree {
             image.add_tuple(&self.tuple(&high.key, &high.item, &[], false), State::Normal);
         }
         for (at, item) in page.items().iter().enumerate() {
-            let tuple = self.tuple(page.key(at), item, page.tids(at), page.is_leaf());
+            let tuple = self.tuple(&page.key(at), item, page.tids(at), page.is_leaf());
             image.add_tuple(&tuple, if item.dead { State::Dead } else { State::Normal });
         }
         image

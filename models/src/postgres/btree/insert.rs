@@ -2,7 +2,7 @@
 
 use super::deletion::HeapProbe;
 use super::key::{Probe, Tie};
-use super::page::{Item, Page, max_tuple_bytes};
+use super::page::{Item, Key, max_tuple_bytes};
 use super::split::Arrival;
 use super::store::Edit;
 use super::{BTree, Path, Roots};
@@ -30,8 +30,8 @@ pub(super) struct Insertion<'a> {
 }
 
 impl BTree {
-    pub(super) fn checked_tuple_bytes(&self, key: &[Value]) -> Result<u32, TooWide> {
-        let (bytes, limit) = (self.shape.tuple_bytes(key), max_tuple_bytes(self.rules));
+    pub(super) fn check_width(&self, bytes: u32) -> Result<u32, TooWide> {
+        let limit = max_tuple_bytes(self.rules);
         if bytes > limit { Err(TooWide { bytes, limit }) } else { Ok(bytes) }
     }
 
@@ -92,7 +92,7 @@ impl BTree {
         log: &mut Vec<Record>,
     ) -> Result<(), TooWide> {
         assert_eq!(key.len(), self.shape.width(), "a value for each column");
-        let bytes = self.checked_tuple_bytes(key)?;
+        let bytes = self.check_width(self.shape.tuple_bytes(key))?;
         let descent = self.descent_probe(key, tid);
         let first = match (self.roots, leaf) {
             (None, _) => self.create_root(log),
@@ -112,7 +112,7 @@ impl BTree {
     /// Follows `_bt_getroot`.
     fn create_root(&mut self, log: &mut Vec<Record>) -> Block {
         let block = self.allocate(log);
-        self.store.initialise(block, Page::new(0, self.shape.width()));
+        self.store.initialise(block, self.empty_page(0));
         self.roots = Some(Roots::at(block, 0));
         log.push(self.new_root_record(block, 0, None));
         block
@@ -209,13 +209,13 @@ impl BTree {
         let splits_posting = at > 0
             && page.tids(at - 1).len() > 1
             && page.last_tid(at - 1) > new.tid
-            && self.shape.same_key(page.key(at - 1), new.key);
+            && self.shape.same_key(&page.key(at - 1), new.key);
         if splits_posting && page.items()[at - 1].dead {
             self.delete_killed(leaf, new);
             return self.add_to_stored_leaf(leaf, probe, new);
         }
         let tid = if splits_posting { page.swap_into_posting(at - 1, new.tid) } else { new.tid };
-        page.insert(at, new.key, Item::plain(tid, new.bytes));
+        page.insert(at, Key::Values(new.key), Item::plain(tid, new.bytes));
         Arrival { at, splits_posting, split_child: None }
     }
 }

@@ -39,7 +39,7 @@ mod warm;
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashSet;
 
-pub use self::build::BuildError;
+pub use self::build::{BuildError, Entries};
 pub use self::deletion::HeapProbe;
 pub use self::insert::TooWide;
 pub use self::key::{Order, Shape};
@@ -49,8 +49,10 @@ pub use self::scan::{Cursor, Direction, KeyRange, Matches};
 pub use self::vacuum::{DeadTids, Horizon};
 
 use self::key::Probe;
+use self::page::{Format, Page};
 use self::store::Store;
 use self::vacuum::FreePages;
+use crate::layered::Share;
 use crate::postgres::ids::{BLOCK_SIZE, Block, Tid};
 
 /// The block that says where the root is.
@@ -117,6 +119,14 @@ impl BTree {
         &self.shape
     }
 
+    pub(super) fn bulk(&mut self) -> [&mut dyn Share; 2] {
+        self.store.bulk()
+    }
+
+    fn empty_page(&self, level: u8) -> Page {
+        Page::new(level, Format::of(&self.shape))
+    }
+
     /// The size of the index in pages, with its metapage and any deleted pages.
     pub fn pages(&self) -> u32 {
         self.store.len()
@@ -154,6 +164,12 @@ impl BTree {
     #[inline]
     pub fn expect(&self, block: Block) {
         self.store.expect(block);
+    }
+
+    /// A while after [`expect`](Self::expect), asks for what that has shown the way to.
+    #[inline]
+    pub fn expect_entries(&self, block: Block) {
+        self.store.expect_page(block);
     }
 
     /// Follows `_bt_search`.

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::key::{Probe, Shape, Tie};
-use super::page::{Item, Page, partition_point};
+use super::page::{Format, Item, Key, partition_point};
 use super::store::{Slot, Store};
 use super::{BTree, Path, Roots, Rules, build, split_point};
 use crate::postgres::datum::Value;
@@ -114,6 +114,7 @@ pub(super) struct Layout {
     /// From the leaves up.
     pub levels: Vec<Level>,
     pub tuple_bytes: u32,
+    pub format: Format,
     /// Whether separators have lost their heap TID.
     truncated: bool,
 }
@@ -244,6 +245,7 @@ impl BTree {
             recipe,
             levels: Vec::new(),
             tuple_bytes: self.shape.tuple_bytes(&[first_key]),
+            format: Format::of(&self.shape),
             truncated: self.rules.heap_tid_key,
         };
         let [leaf, inner] = [0, 1].map(|level| self.measure_fill(&layout, level, origin));
@@ -265,7 +267,7 @@ impl BTree {
 
     /// Fills one page by the rules of the row-by-row path, to see what it holds.
     fn measure_fill(&self, layout: &Layout, level: u8, origin: Origin) -> Fill {
-        let mut page = Page::new(level, 1);
+        let mut page = self.empty_page(level);
         loop {
             let most = page.len() as u64;
             if origin == Origin::Build
@@ -275,9 +277,9 @@ impl BTree {
             }
             let key = [layout.recipe.value(most as i64)];
             if page.is_leaf() {
-                page.insert(page.len(), &key, layout.leaf_item(most));
+                page.insert(page.len(), Key::Values(&key), layout.leaf_item(most));
             } else {
-                page.push_downlink(&key, layout.pivot_item());
+                page.push_downlink(Key::Values(&key), layout.pivot_item());
             }
             if page.overflows() {
                 let kept = split_point::choose(&self.shape, self.rules, &page, most as usize);

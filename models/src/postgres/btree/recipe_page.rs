@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use prefetch_index::prefetch_index;
+
 use super::key::{Probe, Shape};
-use super::page::{CAPACITY, Item, Page, Pivot, TUPLE_HEADER};
+use super::page::{CAPACITY, Item, Key, Page, Pivot, TUPLE_HEADER};
 use super::recipe::{Layout, Level};
 use super::vacuum::DeadTids;
 use crate::postgres::datum::Value;
@@ -66,6 +68,13 @@ impl Patch {
     pub fn new(layout: &Layout, index: u32) -> Self {
         let page = RecipePage::untouched(layout, 0, index);
         Self { index, prev: page.prev(), next: page.next(), ..Self::default() }
+    }
+
+    /// Asks our own CPU for what a search begins with.
+    #[inline]
+    pub fn expect(&self) {
+        prefetch_index(&self.added, 0);
+        prefetch_index(&self.added, self.added.len() / 2);
     }
 
     /// Adds a tuple, for which the leaf has room, at the probe's place.
@@ -259,20 +268,24 @@ impl<'a> RecipePage<'a> {
     pub fn materialise(self) -> Page {
         let layout = self.layout;
         let key_of = |row| [layout.recipe.value(layout.recipe.key(row))];
-        let mut page = Page::new(self.level, 1).blank(self.len() + 1);
+        let mut page = Page::new(self.level, layout.format);
+        page.reserve(self.len() + 1);
         (page.prev, page.next) = (self.prev(), self.next());
         let pivot = layout.pivot_item();
         page.set_high(self.high_row().map(|row| Pivot { key: key_of(row).into(), item: pivot }));
         if page.is_leaf() {
             self.for_each(Place::default(), self.end(), |Entry { key, tid, dead }| {
                 let item = Item { dead, ..Item::plain(tid, layout.tuple_bytes) };
-                page.insert(page.len(), &[layout.recipe.value(key)], item);
+                page.insert(page.len(), Key::Values(&[layout.recipe.value(key)]), item);
             });
         } else {
             let below = &layout.levels[usize::from(self.level) - 1];
             for child in self.tuples() {
                 let link = below.blocks[child as usize];
-                page.push_downlink(&key_of(child * below.span), Item { link, ..pivot });
+                page.push_downlink(
+                    Key::Values(&key_of(child * below.span)),
+                    Item { link, ..pivot },
+                );
             }
         }
         page

@@ -91,14 +91,6 @@ impl Matches {
         &self.keys[at * width..][..width]
     }
 
-    #[inline]
-    fn push(&mut self, key: &[Value], tid: Tid) {
-        self.tids.push(tid);
-        if self.want_keys {
-            self.keys.extend_from_slice(key);
-        }
-    }
-
     fn reverse(&mut self, width: usize) {
         self.tids.reverse();
         self.keys.reverse();
@@ -205,13 +197,17 @@ impl BTree {
 
     fn collect_stored(&self, page: &Page, range: &KeyRange<'_>, out: &mut Matches) -> Range<usize> {
         let start = page.position(&self.shape, range.start());
-        let end = range.end();
+        let end = page.search(&self.shape, range.end());
         for (at, item) in page.items().iter().enumerate().skip(start) {
-            if !self.shape.precedes(page.key(at), item, end) {
+            if !end.follows(at) {
                 return start..at;
             }
             if !item.dead {
-                page.tids(at).iter().for_each(|tid| out.push(page.key(at), *tid));
+                out.tids.extend(page.tids(at).iter().copied());
+                if out.want_keys {
+                    let key = page.key(at);
+                    page.tids(at).iter().for_each(|_| out.keys.extend_from_slice(&key));
+                }
             }
         }
         start..page.len()

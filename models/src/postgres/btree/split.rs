@@ -1,7 +1,7 @@
 //! Page splits, up to a new root: follows `_bt_split` and `_bt_insert_parent`.
 
 use super::key::{Probe, Tie};
-use super::page::{Item, Page, Pivot};
+use super::page::{Item, Pivot};
 use super::records::Split;
 use super::{BTree, Root, Roots, split_point};
 use crate::postgres::ids::Block;
@@ -59,9 +59,9 @@ impl BTree {
     /// Follows `_bt_newlevel`.
     fn add_root(&mut self, split: &Split, separator: &Pivot, log: &mut Vec<Record>) {
         let level = self.store.view(split.left).level() + 1;
-        let mut root = Page::new(level, self.shape.width());
+        let mut root = self.empty_page(level);
         for child in [split.left, split.right] {
-            root.push_downlink(&separator.key, separator.downlink(child));
+            root.push_downlink(separator.key(), separator.downlink(child));
         }
         let (block, bytes) = (self.allocate(log), root.tuple_area());
         self.store.initialise(block, root);
@@ -79,7 +79,7 @@ impl BTree {
         let (parent, left_at) = self.find_downlink(split.left);
         let at = left_at + 1;
         let page = self.store.page_mut(parent);
-        page.insert(at, &separator.key, separator.downlink(split.right));
+        page.insert(at, separator.key(), separator.downlink(split.right));
         if page.overflows() {
             let arrival = Arrival { at, splits_posting: false, split_child: Some(split.left) };
             return self.split(parent, arrival, log);

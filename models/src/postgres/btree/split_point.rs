@@ -160,7 +160,7 @@ impl Chooser<'_> {
     fn columns_to_keep(&self, candidates: &[Candidate]) -> usize {
         let points = || candidates.iter().map(|candidate| candidate.first_right);
         let (first, last) = points().min().zip(points().max()).expect("there are candidates");
-        self.shape.columns_to_keep(self.page.key(first - 1), self.page.key(last))
+        self.shape.columns_to_keep(&self.page.key(first - 1), &self.page.key(last))
     }
 
     /// Follows `_bt_bestsplitloc`: the first point whose separator keeps at most this many columns.
@@ -173,7 +173,7 @@ impl Chooser<'_> {
     fn ends_the_run(&self) -> bool {
         self.page.high().is_none_or(|high| {
             usize::from(high.item.kept) < self.shape.key_columns
-                || !self.shape.same_key(&high.key, self.page.key(self.new))
+                || !self.shape.same_key(&high.key, &self.page.key(self.new))
         })
     }
 
@@ -200,7 +200,7 @@ impl Chooser<'_> {
         if !page.is_leaf() || page.next.is_none() || new == 0 || footprint > NARROW_FOOTPRINT {
             return None;
         }
-        let kept = self.shape.columns_to_keep(page.key(new - 1), page.key(new));
+        let kept = self.shape.columns_to_keep(&page.key(new - 1), &page.key(new));
         if !(2..=self.shape.key_columns).contains(&kept)
             || (0..page.len()).any(|at| page.footprint(at) != footprint)
         {

@@ -6,6 +6,7 @@ use super::key::{Probe, Shape};
 use super::page::Page;
 use super::recipe::{Layout, Recipe};
 use super::recipe_page::{Patch, RecipePage};
+use crate::layered::{Layered, Share};
 use crate::postgres::ids::Block;
 
 /// The form of one block.
@@ -28,8 +29,10 @@ pub(super) enum Slot {
 pub(super) struct Store {
     slots: Vec<Slot>,
     layout: Layout,
-    patches: Vec<Patch>,
-    stored: Vec<Page>,
+    patches: Layered<Patch>,
+    stored: Layered<Page>,
+    /// How many blocks are [`Slot::Stored`].
+    stored_pages: usize,
     /// Pages above the leaves that are not deleted.
     pub inner_pages: u32,
     /// Whether those are all still the recipe's.
@@ -44,8 +47,20 @@ impl Default for Store {
 
 impl Store {
     pub fn of_recipe(layout: Layout, slots: Vec<Slot>, inner_pages: u32) -> Self {
-        let (patches, stored, is_recipe_above_leaves) = (Vec::new(), Vec::new(), inner_pages > 0);
-        Self { slots, layout, patches, stored, inner_pages, is_recipe_above_leaves }
+        let ((patches, stored), is_recipe_above_leaves) = (Default::default(), inner_pages > 0);
+        Self {
+            slots,
+            layout,
+            patches,
+            stored,
+            stored_pages: 0,
+            inner_pages,
+            is_recipe_above_leaves,
+        }
+    }
+
+    pub fn bulk(&mut self) -> [&mut dyn Share; 2] {
+        [&mut self.patches, &mut self.stored]
     }
 
     /// The recipe's layout, if a descent can go by that alone.
@@ -59,13 +74,23 @@ impl Store {
         prefetch_index(&self.slots, block as usize);
     }
 
+    /// The next step after [`expect`](Self::expect): the page that the slot leads to.
+    #[inline]
+    pub fn expect_page(&self, block: Block) {
+        match self.slots[block as usize] {
+            Slot::Stored(at) => self.stored[at].expect(),
+            Slot::Patched(at) => self.patches[at].expect(),
+            Slot::Recipe { .. } | Slot::Metapage => {}
+        }
+    }
+
     #[inline]
     pub fn recipe(&self) -> &Recipe {
         &self.layout.recipe
     }
 
     pub fn stored_pages(&self) -> usize {
-        self.stored.len()
+        self.stored_pages
     }
 
     pub fn len(&self) -> u32 {
@@ -75,21 +100,19 @@ impl Store {
     #[inline]
     pub fn view(&self, block: Block) -> View<'_> {
         match self.slots[block as usize] {
-            Slot::Stored(at) => View::Stored(&self.stored[at as usize]),
+            Slot::Stored(at) => View::Stored(&self.stored[at]),
             Slot::Recipe { level, index } => {
                 View::Recipe(RecipePage::untouched(&self.layout, level, index))
             }
-            Slot::Patched(at) => {
-                View::Recipe(RecipePage::patched(&self.layout, &self.patches[at as usize]))
-            }
+            Slot::Patched(at) => View::Recipe(RecipePage::patched(&self.layout, &self.patches[at])),
             Slot::Metapage => unreachable!("no link leads to the metapage"),
         }
     }
 
     /// Extends the relation by an empty leaf.
     pub fn extend(&mut self) -> Block {
-        self.slots.push(Slot::Stored(self.stored.len() as u32));
-        self.stored.push(Page::default());
+        self.slots.push(Slot::Stored(self.stored.push(Page::default())));
+        self.stored_pages += 1;
         self.len() - 1
     }
 
@@ -100,31 +123,41 @@ impl Store {
     }
 
     /// The page in the form that allows any change. One that was a recipe stops being one.
+    #[inline]
     pub fn page_mut(&mut self, block: Block) -> &mut Page {
-        if let View::Recipe(recipe) = self.view(block) {
-            let page = recipe.materialise();
-            self.is_recipe_above_leaves &= page.is_leaf();
-            if let Slot::Patched(at) = self.slots[block as usize] {
-                self.patches[at as usize] = Patch::default();
-            }
-            self.slots[block as usize] = Slot::Stored(self.stored.len() as u32);
-            self.stored.push(page);
+        if !matches!(self.slots[block as usize], Slot::Stored(_)) {
+            self.materialise(block);
         }
-        let Slot::Stored(at) = self.slots[block as usize] else { unreachable!("stored just now") };
-        &mut self.stored[at as usize]
+        let Slot::Stored(at) = &mut self.slots[block as usize] else { unreachable!("stored now") };
+        self.stored.make_mut(at)
+    }
+
+    fn materialise(&mut self, block: Block) {
+        let View::Recipe(recipe) = self.view(block) else { return };
+        let page = recipe.materialise();
+        self.is_recipe_above_leaves &= page.is_leaf();
+        if let Slot::Patched(at) = &mut self.slots[block as usize] {
+            *self.patches.make_mut(at) = Patch::default();
+        }
+        self.slots[block as usize] = Slot::Stored(self.stored.push(page));
+        self.stored_pages += 1;
     }
 
     /// The page for a small change, which a leaf of the recipe takes as a patch.
     #[inline]
     pub fn edit(&mut self, block: Block) -> Edit<'_> {
-        if let Slot::Recipe { level: 0, index } = self.slots[block as usize] {
-            self.slots[block as usize] = Slot::Patched(self.patches.len() as u32);
-            self.patches.push(Patch::new(&self.layout, index));
-        }
         match self.slots[block as usize] {
-            Slot::Patched(at) => Edit::Patch(&self.layout, &mut self.patches[at as usize]),
-            _ => Edit::Stored(self.page_mut(block)),
+            Slot::Recipe { level: 0, index } => {
+                let at = self.patches.push(Patch::new(&self.layout, index));
+                self.slots[block as usize] = Slot::Patched(at);
+            }
+            Slot::Patched(_) => {}
+            _ => return Edit::Stored(self.page_mut(block)),
         }
+        let Slot::Patched(at) = &mut self.slots[block as usize] else {
+            unreachable!("patched now")
+        };
+        Edit::Patch(&self.layout, self.patches.make_mut(at))
     }
 
     pub fn set_prev(&mut self, block: Block, prev: Option<Block>) {
@@ -208,10 +241,7 @@ impl View<'_> {
     #[inline]
     pub fn next_towards(self, shape: &Shape, probe: Probe<'_>) -> Option<Block> {
         let beyond = match self {
-            Self::Stored(page) => {
-                page.deleted
-                    || page.high().is_some_and(|high| shape.precedes(&high.key, &high.item, probe))
-            }
+            Self::Stored(page) => page.deleted || page.ends_before(shape, probe),
             Self::Recipe(page) => page.high_key_precedes(shape, probe),
         };
         if beyond { self.next() } else { None }

@@ -152,7 +152,7 @@ impl BTree {
             }
         };
         affected.then(|| match self.store.edit(leaf) {
-            Edit::Stored(page) => page.remove_tids(|_, tid| dead.includes(tid)),
+            Edit::Stored(page) => page.remove_tids(|_, _, tid| dead.includes(tid)),
             Edit::Patch(layout, patch) => {
                 Removal { tuples: patch.remove(layout, dead), ..Removal::default() }
             }

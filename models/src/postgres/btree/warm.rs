@@ -26,13 +26,22 @@ impl BTree {
         self.warm_pointers.contains(&root)
     }
 
-    /// As [`kill`](Self::kill), for the entries that `is_stale` picks by their key as well.
-    pub fn kill_stale(&mut self, leaf: Block, is_stale: impl Fn(&[Value], Tid) -> bool) -> bool {
+    /// As [`kill`](Self::kill), for the entries that `is_stale` picks by their key as well. `roots`
+    /// are in order.
+    pub fn kill_stale(
+        &mut self,
+        leaf: Block,
+        roots: &[Tid],
+        is_stale: impl Fn(&[Value], Tid) -> bool,
+    ) -> bool {
         let page = self.store.page_mut(leaf);
         let mut changed = false;
         for at in 0..page.len() {
             if !page.items()[at].dead
-                && page.tids(at).iter().all(|tid| is_stale(page.key(at), *tid))
+                && page
+                    .tids(at)
+                    .iter()
+                    .all(|tid| roots.includes(*tid) && is_stale(&page.key(at), *tid))
             {
                 page.kill(at);
                 changed = true;
@@ -59,11 +68,11 @@ impl BTree {
                 (0..page.len()).flat_map(|at| page.tids(at).iter().map(move |t| (at, *t)));
             let (stale, unmarked): (Vec<_>, Vec<_>) = entries
                 .filter(|(_, tid)| roots.includes(*tid))
-                .partition(|(at, tid)| is_stale(page.key(*at), *tid));
+                .partition(|(at, tid)| is_stale(&page.key(*at), *tid));
             let mut removal = Removal::default();
             if !stale.is_empty() {
                 let page = self.store.page_mut(leaf);
-                removal = page.remove_tids(|at, tid| stale.binary_search(&(at, tid)).is_ok());
+                removal = page.remove_tids(|at, _, tid| stale.binary_search(&(at, tid)).is_ok());
             } else if unmarked.is_empty() {
                 continue;
             }

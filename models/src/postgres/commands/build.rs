@@ -196,7 +196,8 @@ struct Built {
 }
 
 fn sort_and_build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<Built, Fault> {
-    let (mut keys, mut tids, mut rows, mut skips_versions) = (Vec::new(), Vec::new(), 0, false);
+    let (mut all, mut key) = (btree::Entries::new(index.shape.clone()), Vec::new());
+    let (mut rows, mut skips_versions) = (0, false);
     let (mut row, mut old) = (vec![Value::Null; table.columns.len()], FxHashSet::default());
     each_version(me, table.id, |version| {
         rows += u64::from(version.is_current());
@@ -205,34 +206,33 @@ fn sort_and_build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<Buil
             return Ok(());
         }
         version.read(&index.columns, &mut row);
-        if push_key(index, &row, &mut keys)? {
+        key.clear();
+        if push_key(index, &row, &mut key)? {
             let root = Tid { block: version.block, offset: version.root };
-            tids.push(root);
+            all.add(&key, root);
             old.extend((!version.is_current()).then_some(root));
         }
         Ok(())
     })?;
-    let entries = tids.len() as u64;
-    let tree =
-        BTree::build_with_old(index.shape.clone(), rules(me), keys, tids, |tid| old.contains(&tid))
-            .map_err(|error| match error {
-                BuildError::Duplicate(key) => {
-                    let key: Vec<_> = key.iter().map(Value::to_string).collect();
-                    let message = format!(
-                        "could not create unique index \"{}\": key ({}) is duplicated",
-                        index.name,
-                        key.join(", ")
-                    );
-                    SqlError::new(ErrorKind::UniqueViolation, message)
-                }
-                BuildError::TooWide(wide) => {
-                    let message = format!(
-                        "index row size {} exceeds the maximum {} for \"{}\"",
-                        wide.bytes, wide.limit, index.name
-                    );
-                    SqlError::new(ErrorKind::LimitExceeded, message)
-                }
-            })?;
+    let entries = all.count();
+    let tree = all.build(rules(me), |tid| old.contains(&tid)).map_err(|error| match error {
+        BuildError::Duplicate(key) => {
+            let key: Vec<_> = key.iter().map(Value::to_string).collect();
+            let message = format!(
+                "could not create unique index \"{}\": key ({}) is duplicated",
+                index.name,
+                key.join(", ")
+            );
+            SqlError::new(ErrorKind::UniqueViolation, message)
+        }
+        BuildError::TooWide(wide) => {
+            let message = format!(
+                "index row size {} exceeds the maximum {} for \"{}\"",
+                wide.bytes, wide.limit, index.name
+            );
+            SqlError::new(ErrorKind::LimitExceeded, message)
+        }
+    })?;
     Ok(Built { tree, rows, entries, skips_versions })
 }
 

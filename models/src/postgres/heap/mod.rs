@@ -37,6 +37,7 @@ use super::database::PageSlot;
 use super::datum::Value;
 use super::ids::{BLOCK_SIZE, Block, LINE_POINTER, PAGE_HEADER, Tid, Xid, max_align};
 use super::toast::Forms;
+use crate::layered::{Layered, Share};
 
 /// Makes the rows of a bulk load again, as often as they are needed.
 pub trait RowSource: std::any::Any + Send + Sync {
@@ -95,9 +96,9 @@ pub struct Heap {
     recipe_pages: u32,
     /// What the recipe's rows have in the columns that were added after the load.
     added_columns: Vec<Value>,
-    /// For each block, one more than its place in `changed`, or 0.
+    /// For each block, its place in `changed`, or 0 if it has none. The page at 0 is no block's.
     directory: Vec<u32>,
-    changed: Vec<Page>,
+    changed: Layered<Page>,
     rows: Rows,
     pub free_space: FreeSpaceMap,
     /// The visibility map's two bits. The first is also each page's `PD_ALL_VISIBLE`.
@@ -121,7 +122,7 @@ impl Heap {
             recipe_pages: 0,
             added_columns: Vec::new(),
             directory: Vec::new(),
-            changed: Vec::new(),
+            changed: vec![Page::default()].into(),
             rows: Rows::new(columns),
             free_space: FreeSpaceMap::default(),
             all_visible: FixedBitSet::new(),
@@ -151,6 +152,10 @@ impl Heap {
         };
     }
 
+    pub(super) fn bulk(&mut self) -> [&mut dyn Share; 2] {
+        [&mut self.changed, &mut self.rows]
+    }
+
     pub fn recipe(&self) -> Option<&Recipe> {
         self.recipe.as_ref()
     }
@@ -178,8 +183,8 @@ impl Heap {
     /// Sets hints on the stored tuples that `xid` inserted. Returns the pages that have no others.
     pub fn hint_insertions(&mut self, xid: Xid, hints: u16) -> Vec<Block> {
         let mut whole = Vec::new();
-        for (block, place) in (0..).zip(&self.directory).filter(|(_, place)| **place > 0) {
-            let (page, mut hinted) = (&mut self.changed[*place as usize - 1], 0);
+        for (block, place) in (0..).zip(&mut self.directory).filter(|(_, place)| **place > 0) {
+            let (page, mut hinted) = (self.changed.make_mut(place), 0);
             for item in
                 page.items.iter_mut().filter(|it| it.xmin == xid && it.has(flags::XMAX_INVALID))
             {
@@ -234,7 +239,8 @@ impl Heap {
     /// The page, if anything has changed it.
     #[inline]
     pub fn changed_page(&self, block: Block) -> Option<&Page> {
-        self.directory[block as usize].checked_sub(1).map(|index| &self.changed[index as usize])
+        let place = self.directory[block as usize];
+        (place > 0).then(|| &self.changed[place])
     }
 
     /// See [`Relation::expect`](super::database::Relation::expect).
@@ -279,13 +285,12 @@ impl Heap {
         if self.directory[block as usize] == 0 {
             self.materialise(block);
         }
-        &mut self.changed[self.directory[block as usize] as usize - 1]
+        self.changed.make_mut(&mut self.directory[block as usize])
     }
 
     #[inline(never)]
     fn materialise(&mut self, block: Block) {
-        self.changed.push(self.pristine_page(block));
-        self.directory[block as usize] = self.changed.len() as u32;
+        self.directory[block as usize] = self.changed.push(self.pristine_page(block));
     }
 
     /// The page with an item for every line pointer, the recipe's too.

@@ -81,8 +81,7 @@ impl Heap {
         truncates_line_pointers: bool,
     ) -> Pruned {
         self.judge_recipe_rows(block, viewer);
-        let index = self.directory[block as usize] as usize - 1;
-        let page = &mut self.changed[index];
+        let page = self.changed.make_mut(&mut self.directory[block as usize]);
         let header_before = (page.prune_xid, page.is_full);
         (page.prune_xid, page.is_full) = (Xid::INVALID, false);
         let mut pruner = Pruner {

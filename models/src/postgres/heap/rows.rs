@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
+use crate::layered::{Layered, Share};
 use crate::postgres::datum::Value;
 use crate::postgres::datum::layout::Form;
 
@@ -19,8 +19,11 @@ impl RowId {
 #[derive(Clone, Debug)]
 pub struct Rows {
     width: usize,
+    /// How many ids have been given out, and how many of those are in use.
+    ids: u32,
     count: u32,
-    values: Vec<Value>,
+    values: Layered<Value>,
+    /// Those that can be used again, which a shared row cannot.
     freed: Vec<RowId>,
     /// For the rows that TOAST has changed.
     forms: FxHashMap<u32, Arc<[Form]>>,
@@ -28,7 +31,8 @@ pub struct Rows {
 
 impl Rows {
     pub fn new(width: usize) -> Self {
-        Self { width, count: 0, values: Vec::new(), freed: Vec::new(), forms: FxHashMap::default() }
+        let (values, freed, forms) = Default::default();
+        Self { width, ids: 0, count: 0, values, freed, forms }
     }
 
     pub fn width(&self) -> usize {
@@ -36,31 +40,38 @@ impl Rows {
     }
 
     pub fn count(&self) -> u64 {
-        u64::from(self.count) - self.freed.len() as u64
+        self.count.into()
+    }
+
+    #[inline]
+    fn start(&self, row: RowId) -> usize {
+        row.0 as usize * self.width
     }
 
     #[inline]
     pub fn get(&self, row: RowId) -> &[Value] {
-        &self.values[row.0 as usize * self.width..][..self.width]
+        let (layer, start) = self.values.layer(self.start(row));
+        &layer[start..][..self.width]
     }
 
-    /// A function that gives one column of any row.
+    /// `None` for a recipe's row.
     #[inline]
-    pub fn column<'r>(&'r self, column: usize) -> impl Fn(RowId) -> Option<&'r Value> {
-        let (values, width) = (self.values.get(column..).unwrap_or_default(), self.width);
-        move |row| values.get(row.0 as usize * width)
+    pub fn value(&self, row: RowId, column: usize) -> Option<&Value> {
+        let (layer, at) = self.values.layer(self.start(row) + column);
+        layer.get(at)
     }
 
     pub fn store(&mut self, values: &[Value]) -> RowId {
         assert_eq!(values.len(), self.width, "a row has every column");
+        self.count += 1;
         if let Some(row) = self.freed.pop() {
-            self.values[row.0 as usize * self.width..][..self.width].clone_from_slice(values);
+            self.values.own_mut(self.start(row))[..self.width].clone_from_slice(values);
             self.freed.last().inspect(|next| self.expect(**next));
             return row;
         }
         self.values.extend_from_slice(values);
-        self.count += 1;
-        RowId(self.count - 1)
+        self.ids += 1;
+        RowId(self.ids - 1)
     }
 
     #[inline]
@@ -80,7 +91,8 @@ impl Rows {
         if self.has_forms() {
             self.forms.remove(&row.0);
         }
-        if row != RowId::FROM_RECIPE {
+        self.count -= u32::from(row != RowId::FROM_RECIPE);
+        if row != RowId::FROM_RECIPE && !self.values.is_shared(self.start(row)) {
             self.freed.push(row);
             self.expect(row);
         }
@@ -89,19 +101,30 @@ impl Rows {
     /// Asks our own CPU for a row that will soon be needed.
     #[inline]
     pub fn expect(&self, row: RowId) {
-        let first = row.0 as usize * self.width;
-        prefetch_index(&self.values, first);
-        prefetch_index(&self.values, first + self.width.saturating_sub(1));
+        self.values.expect(self.start(row));
+        self.values.expect(self.start(row) + self.width.saturating_sub(1));
     }
 
     /// Gives every row one more column, with this value.
     pub fn add_column(&mut self, value: &Value) {
-        let mut old = std::mem::take(&mut self.values).into_iter();
-        self.values.reserve(self.count as usize * (self.width + 1));
-        for _ in 0..self.count {
-            self.values.extend(old.by_ref().take(self.width));
-            self.values.push(value.clone());
+        let mut wider = Vec::with_capacity(self.ids as usize * (self.width + 1));
+        for row in (0..self.ids).map(RowId) {
+            wider.extend_from_slice(self.get(row));
+            wider.push(value.clone());
         }
-        self.width += 1;
+        (self.values, self.width) = (wider.into(), self.width + 1);
+    }
+}
+
+impl Share for Rows {
+    fn share(&mut self) {
+        self.values.share();
+    }
+
+    fn reclaim(&mut self) {
+        self.values.reclaim();
+        if self.values.is_shared(0) {
+            self.freed.clear();
+        }
     }
 }

@@ -173,14 +173,14 @@ impl Heap {
                 versions = u32::from(page.line_pointers) - page.items.len() as u32;
             });
         }
-        if let Some(index) = self.directory[block as usize].checked_sub(1) {
-            let mut items = self.changed[index as usize].items.iter_mut();
+        if let place @ 1.. = &mut self.directory[block as usize] {
+            let mut items = self.changed.make_mut(place).items.iter_mut();
             while let Some(item) = sift(&mut items, &self.rows, snapshot, test, &mut versions) {
-                let is_seen = all_visible
-                    || item
-                        .is_seen_by_hints(snapshot)
-                        .unwrap_or_else(|| viewer.sees(item, snapshot));
-                if is_seen && may_pass(&self.rows, test)(item) {
+                let is_seen = match item.is_settled(snapshot) {
+                    true => item.has(flags::XMAX_INVALID),
+                    false => all_visible || viewer.sees(item, snapshot),
+                };
+                if is_seen && may_pass(&self.rows, test, item) {
                     out.push(*item);
                 }
             }
@@ -201,12 +201,11 @@ impl Heap {
 
 /// A recipe's row has no stored value, and is tested afterwards.
 #[inline(always)]
-fn may_pass(rows: &Rows, test: Option<Equals>) -> impl Fn(&Item) -> bool {
-    let value_of = rows.column(test.map_or(0, |test| test.column));
-    move |item| test.zip(value_of(item.row)).is_none_or(|(test, value)| test.holds(value))
+fn may_pass(rows: &Rows, test: Option<Equals>, item: &Item) -> bool {
+    test.is_none_or(|test| rows.value(item.row, test.column).is_none_or(|value| test.holds(value)))
 }
 
-/// The next version that its hints and `test` do not rule out. It counts all that it passes.
+/// The next version that may pass `test` or take a hint. It counts all that it goes by.
 #[inline(never)]
 fn sift<'p>(
     items: &mut std::slice::IterMut<'p, Item>,
@@ -215,10 +214,11 @@ fn sift<'p>(
     test: Option<Equals>,
     versions: &mut u32,
 ) -> Option<&'p mut Item> {
-    let may_pass = may_pass(rows, test);
-    items.filter(|item| item.pointer == Pointer::Normal).find(|item| {
-        *versions += 1;
-        item.is_seen_by_hints(snapshot).is_none_or(|is_seen| is_seen && may_pass(item))
+    // Live and dead versions alternate at random, so this is written to need one branch.
+    items.find(|item| {
+        let has_tuple = item.pointer == Pointer::Normal;
+        *versions += u32::from(has_tuple);
+        has_tuple & (may_pass(rows, test, item) | !item.is_settled(snapshot))
     })
 }
 

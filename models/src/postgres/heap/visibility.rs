@@ -62,21 +62,15 @@ fn blocks(held: LockStrength, wanted: LockStrength) -> bool {
 }
 
 impl Item {
-    /// Whether a snapshot sees the version, if that is plain from its hints and their age.
+    /// Whether its hints and their age make it plain that a snapshot sees the version, if it has
+    /// `XMAX_INVALID`, or else does not.
     #[inline]
-    pub(super) fn is_seen_by_hints(&self, snapshot: Snapshot) -> Option<bool> {
-        if !self.has(XMIN_COMMITTED) || self.xmin >= snapshot.xmin {
-            return None;
-        }
-        match self.flags & XMAX_BITS {
-            XMAX_INVALID => Some(true),
-            XMAX_COMMITTED if self.xmax < snapshot.xmin => Some(false),
-            _ => None,
-        }
+    pub(super) fn is_settled(&self, snapshot: Snapshot) -> bool {
+        let xmax = self.flags & XMAX_BITS;
+        let is_gone = (xmax == XMAX_COMMITTED) & (self.xmax < snapshot.xmin);
+        self.has(XMIN_COMMITTED) & (self.xmin < snapshot.xmin) & ((xmax == XMAX_INVALID) | is_gone)
     }
-}
 
-impl Item {
     /// The transaction that updated or deleted the version, unless it is known not to have.
     #[inline]
     pub fn updater(&self, transactions: &Transactions) -> Option<Xid> {

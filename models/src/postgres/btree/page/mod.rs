@@ -1,10 +1,14 @@
 //! A page whose entries are stored, and the geometry of every page.
 
+mod keys;
+mod packed;
 mod rewrite;
 mod search;
 
 use std::ops::Range;
 
+pub(super) use self::keys::{Key, Keys};
+pub(super) use self::packed::{Format, Values};
 pub(super) use self::rewrite::Removal;
 pub(super) use self::search::partition_point;
 use super::Rules;
@@ -41,8 +45,8 @@ pub(super) fn posting_bytes(key_bytes: u32, tids: usize) -> u32 {
 pub(super) struct Item {
     /// The heap TID, or the first of a posting list.
     pub tid: Tid,
-    /// On an inner page, the child. On a leaf, which of the page's posting lists this is, counted
-    /// from 1, or 0 for a plain tuple.
+    /// On an inner page, the child. On a leaf, where its [posting list](Self::posting) is, or 0 for
+    /// a plain tuple.
     pub link: u32,
     /// The tuple's length without any posting list.
     pub key_bytes: u16,
@@ -73,17 +77,32 @@ impl Item {
     pub fn key_bytes(&self) -> u32 {
         u32::from(self.key_bytes)
     }
+
+    /// Which of its leaf's posted TIDs are a leaf tuple's.
+    #[inline]
+    fn posting(&self) -> Range<usize> {
+        (self.link >> 16) as usize..(self.link & 0xFFFF) as usize
+    }
+
+    #[inline]
+    fn tids<'a>(&'a self, postings: &'a [Tid]) -> &'a [Tid] {
+        if self.link == 0 { std::slice::from_ref(&self.tid) } else { &postings[self.posting()] }
+    }
 }
 
 /// A separator: a page's high key, or a downlink on its way to a parent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Pivot {
-    /// As wide as a leaf's entries. The columns that were cut are never looked at.
+    /// Only the columns that it has kept.
     pub key: Box<[Value]>,
     pub item: Item,
 }
 
 impl Pivot {
+    pub fn key(&self) -> Key<'_> {
+        Key::Values(&self.key)
+    }
+
     pub fn downlink(&self, child: Block) -> Item {
         Item { link: child, ..self.item }
     }
@@ -98,17 +117,18 @@ pub(super) struct Page {
     /// A deleted page is empty, and keeps its right link for those who still arrive at it.
     pub deleted: bool,
     high: Option<Pivot>,
-    width: usize,
-    keys: Vec<Value>,
+    keys: Keys,
     items: Vec<Item>,
-    postings: Vec<Vec<Tid>>,
+    /// The TIDs of all the posting lists.
+    postings: Vec<Tid>,
+    has_killed: bool,
     /// Bytes of the items with their line pointers, the high key apart.
     data_bytes: u32,
 }
 
 impl Page {
-    pub fn new(level: u8, width: usize) -> Self {
-        Self { level, width, ..Self::default() }
+    pub fn new(level: u8, format: Format) -> Self {
+        Self { level, keys: Keys::new(format), ..Self::default() }
     }
 
     pub fn is_leaf(&self) -> bool {
@@ -127,9 +147,23 @@ impl Page {
         self.high = high;
     }
 
+    /// A separator has only the columns that it kept.
+    pub fn key(&self, at: usize) -> Values {
+        let mut values = self.keys.values(at);
+        values.truncate(self.items[at].kept.into());
+        values
+    }
+
+    /// Whether two of a leaf's tuples have the same key.
     #[inline]
-    pub fn key(&self, at: usize) -> &[Value] {
-        &self.keys[at * self.width..][..self.width]
+    pub fn same_key(&self, shape: &Shape, a: usize, b: usize) -> bool {
+        self.keys.compare(shape, a, b).is_eq()
+    }
+
+    /// Asks our own CPU for what a search begins with.
+    #[inline]
+    pub fn expect(&self) {
+        self.keys.expect();
     }
 
     pub fn items(&self) -> &[Item] {
@@ -137,7 +171,11 @@ impl Page {
     }
 
     pub fn kill(&mut self, at: usize) {
-        self.items[at].dead = true;
+        (self.items[at].dead, self.has_killed) = (true, true);
+    }
+
+    pub fn has_killed(&self) -> bool {
+        self.has_killed
     }
 
     pub fn set_child(&mut self, at: usize, child: Block) {
@@ -148,11 +186,12 @@ impl Page {
     #[inline]
     pub fn tids(&self, at: usize) -> &[Tid] {
         let item = &self.items[at];
-        if self.is_leaf() && item.link != 0 {
-            &self.postings[item.link as usize - 1]
-        } else {
-            std::slice::from_ref(&item.tid)
-        }
+        if self.is_leaf() { item.tids(&self.postings) } else { std::slice::from_ref(&item.tid) }
+    }
+
+    /// How many TIDs are in posting lists.
+    pub fn posted_tids(&self) -> usize {
+        self.postings.len()
     }
 
     pub fn last_tid(&self, at: usize) -> Tid {
@@ -194,73 +233,75 @@ impl Page {
     }
 
     /// Adds a plain tuple or a downlink. It is for the caller to split a page that then overflows.
-    pub fn insert(&mut self, at: usize, key: &[Value], item: Item) {
+    pub fn insert(&mut self, at: usize, key: Key<'_>, item: Item) {
         if self.items.len() == self.items.capacity() {
             // Doubling would waste half the memory of an index.
-            let more = 4 + self.items.len() / 4;
-            self.items.reserve_exact(more);
-            self.keys.reserve_exact(more * self.width);
+            self.reserve(4 + self.items.len() / 4);
         }
         self.items.insert(at, item);
-        match key {
-            [value] => self.keys.insert(at, value.clone()),
-            _ => drop(self.keys.splice(at * self.width..at * self.width, key.iter().cloned())),
-        }
+        self.keys.insert(at, key);
+        self.has_killed |= item.dead;
         self.data_bytes += item.key_bytes() + LINE_POINTER;
     }
 
+    /// Makes room in our own memory for so many `more` items.
+    pub fn reserve(&mut self, more: usize) {
+        self.items.reserve_exact(more);
+        self.keys.reserve(more);
+    }
+
     /// Appends a downlink, which is cut to minus infinity if it is the page's first.
-    pub fn push_downlink(&mut self, key: &[Value], item: Item) {
-        let item = if self.items.is_empty() { Item::minus_infinity(item.link) } else { item };
-        self.insert(self.len(), key, item);
+    pub fn push_downlink(&mut self, key: Key<'_>, item: Item) {
+        match self.len() {
+            0 => self.insert(0, Key::Values(&[]), Item::minus_infinity(item.link)),
+            end => self.insert(end, key, item),
+        }
     }
 
     /// Appends a leaf tuple like `model` that has these heap TIDs.
-    pub fn push_tids(&mut self, key: &[Value], model: Item, tids: &[Tid]) {
-        let mut item = Item { tid: tids[0], link: 0, ..model };
-        if tids.len() > 1 {
-            self.postings.push(tids.to_vec());
-            item.link = self.postings.len() as u32;
-            self.data_bytes += posting_bytes(item.key_bytes(), tids.len()) - item.key_bytes();
+    pub fn push_tids(&mut self, key: Key<'_>, model: Item, tids: &[Tid]) {
+        if let [tid] = *tids {
+            return self.insert(self.len(), key, Item { tid, link: 0, ..model });
         }
+        self.postings.extend_from_slice(tids);
+        let (item, bytes) = self.close_posting(model, self.postings.len() - tids.len());
+        self.data_bytes += bytes - item.key_bytes();
         self.insert(self.len(), key, item);
+    }
+
+    /// A tuple like `model` that has the posted TIDs from `start` on, and its length.
+    #[inline]
+    fn close_posting(&mut self, model: Item, start: usize) -> (Item, u32) {
+        let (tid, end) = (self.postings[start], self.postings.len());
+        let link = if end - start > 1 { (start << 16 | end) as u32 } else { 0 };
+        self.postings.truncate(if link == 0 { start } else { end });
+        (Item { tid, link, ..model }, posting_bytes(model.key_bytes(), end - start))
     }
 
     pub fn remove_downlink(&mut self, at: usize) {
         self.data_bytes -= self.footprint(at);
         self.items.remove(at);
-        self.keys.drain(at * self.width..(at + 1) * self.width);
+        self.keys.remove(at);
     }
 
     /// Follows `_bt_swap_posting`: puts `tid` into the list and returns its highest in exchange.
     pub fn swap_into_posting(&mut self, at: usize, tid: Tid) -> Tid {
-        let highest = self.last_tid(at);
-        let list = &mut self.postings[self.items[at].link as usize - 1];
-        list.pop();
-        list.insert(list.partition_point(|other| *other < tid), tid);
-        highest
-    }
-
-    /// A page with the same place in the tree and room for `items` items, but none yet.
-    pub fn blank(&self, items: usize) -> Self {
-        Self {
-            prev: self.prev,
-            next: self.next,
-            high: self.high.clone(),
-            keys: Vec::with_capacity(items * self.width),
-            items: Vec::with_capacity(items),
-            ..Self::new(self.level, self.width)
-        }
+        let list = &mut self.postings[self.items[at].posting()];
+        let place = list.partition_point(|other| *other < tid);
+        list[place..].rotate_right(1);
+        std::mem::replace(&mut list[place], tid)
     }
 
     /// A page with the same place in the tree and only some of the items.
     pub fn part(&self, range: Range<usize>) -> Self {
-        let mut part = self.blank(range.len());
+        let (prev, next, high) = (self.prev, self.next, self.high.clone());
+        let mut part = Self { prev, next, high, ..Self::new(self.level, self.keys.format) };
+        part.reserve(range.len());
         for at in range {
             if self.is_leaf() {
-                part.push_tids(self.key(at), self.items[at], self.tids(at));
+                part.push_tids(self.keys.get(at), self.items[at], self.tids(at));
             } else {
-                part.push_downlink(self.key(at), self.items[at]);
+                part.push_downlink(self.keys.get(at), self.items[at]);
             }
         }
         part
@@ -274,7 +315,7 @@ impl Page {
         } else if !rules.heap_tid_key {
             Item::plain(Tid::default(), shape.tuple_bytes(&key[..shape.key_columns]))
         } else {
-            let kept = shape.columns_to_keep(self.key(first_right - 1), key);
+            let kept = shape.columns_to_keep(&self.key(first_right - 1), &key);
             let bytes = shape.tuple_bytes(&key[..kept.min(shape.key_columns)]);
             if kept <= shape.key_columns {
                 Item::truncated(kept, bytes)
@@ -282,6 +323,6 @@ impl Page {
                 Item::plain(self.last_tid(first_right - 1), bytes + PIVOT_TID_BYTES)
             }
         };
-        Pivot { key: key.into(), item }
+        Pivot { key: key.into_iter().take(item.kept.into()).collect(), item }
     }
 }

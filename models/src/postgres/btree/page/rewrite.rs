@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Page, posting_bytes};
+use super::{Item, Page};
 use crate::postgres::ids::{LINE_POINTER, Tid};
 
 /// What one deletion took from a leaf.
@@ -15,77 +15,95 @@ pub struct Removal {
     pub shortened_by: u32,
 }
 
+/// A leaf that is being written again, from left to right.
+struct Rewrite<'p> {
+    page: &'p mut Page,
+    old_postings: Vec<Tid>,
+    /// The old positions of the tuples that it has so far.
+    kept: Vec<u16>,
+}
+
+impl<'p> Rewrite<'p> {
+    fn of(page: &'p mut Page, room_for_tids: usize) -> Self {
+        let old_postings = std::mem::replace(&mut page.postings, Vec::with_capacity(room_for_tids));
+        (page.data_bytes, page.has_killed) = (0, false);
+        Self { old_postings, kept: Vec::with_capacity(page.len()), page }
+    }
+
+    /// Keeps tuple `at`, which is a plain one, as it is.
+    #[inline]
+    fn keep_plain(&mut self, at: usize) {
+        let item = self.page.items[at];
+        self.keep(at, item, item.key_bytes());
+    }
+
+    /// Keeps tuple `at` with the `wanted` TIDs of those up to `end`, if any. Returns how many.
+    #[inline]
+    fn gather(&mut self, at: usize, end: usize, wanted: impl Fn(Tid) -> bool) -> usize {
+        let Page { items, postings, .. } = &mut *self.page;
+        let start = postings.len();
+        for item in &items[at..end] {
+            postings.extend(item.tids(&self.old_postings).iter().filter(|tid| wanted(**tid)));
+        }
+        let count = postings.len() - start;
+        if count > 0 {
+            let (item, bytes) = self.page.close_posting(self.page.items[at], start);
+            self.keep(at, item, bytes);
+        }
+        count
+    }
+
+    #[inline]
+    fn keep(&mut self, at: usize, item: Item, bytes: u32) {
+        self.page.items[self.kept.len()] = item;
+        self.page.data_bytes += bytes + LINE_POINTER;
+        self.page.has_killed |= item.dead;
+        self.kept.push(at as u16);
+    }
+
+    /// Returns how many tuples are gone.
+    fn finish(self) -> usize {
+        let gone = self.page.len() - self.kept.len();
+        self.page.items.truncate(self.kept.len());
+        self.page.keys.keep(&self.kept);
+        gone
+    }
+}
+
 impl Page {
-    /// Takes out the TIDs that are `doomed`, which is also told the position of each one's tuple.
-    pub fn remove_tids(&mut self, doomed: impl Fn(usize, Tid) -> bool) -> Removal {
-        let (mut removal, mut lists) = (Removal::default(), self.begin_rewrite());
-        let mut kept = 0;
-        for at in 0..self.len() {
-            let item = self.items[at];
-            if item.link == 0 && !doomed(at, item.tid) {
-                self.rewrite(at, &mut kept, Vec::new());
-            } else if let Some(list) = item.link.checked_sub(1).map(|at| &mut lists[at as usize]) {
-                let before = list.len();
-                list.retain(|tid| !doomed(at, *tid));
-                if !list.is_empty() {
-                    removal.shortened += u32::from(list.len() < before);
-                    removal.shortened_by += (before - list.len()) as u32;
-                    self.rewrite(at, &mut kept, std::mem::take(list));
+    /// Takes out the TIDs that are `doomed`, which is also told each one's tuple and its position.
+    pub fn remove_tids(&mut self, doomed: impl Fn(usize, &Item, Tid) -> bool) -> Removal {
+        let (tuples, room) = (self.len(), self.postings.len());
+        let (mut removal, mut rewrite) = (Removal::default(), Rewrite::of(self, room));
+        for at in 0..tuples {
+            let item = rewrite.page.items[at];
+            if let before @ 1.. = item.posting().len() {
+                let left = rewrite.gather(at, at + 1, |tid| !doomed(at, &item, tid));
+                if (1..before).contains(&left) {
+                    removal.shortened += 1;
+                    removal.shortened_by += (before - left) as u32;
                 }
+            } else if !doomed(at, &item, item.tid) {
+                rewrite.keep_plain(at);
             }
         }
-        removal.tuples = (self.len() - kept) as u32;
-        self.end_rewrite(kept);
-        removal
+        Removal { tuples: rewrite.finish() as u32, ..removal }
     }
 
     /// Makes one posting list of each of these runs of tuples, which are in order.
     pub fn merge(&mut self, runs: &[Range<usize>]) {
-        let (mut lists, mut runs) = (self.begin_rewrite(), runs.iter().peekable());
-        let (mut at, mut kept) = (0, 0);
-        while at < self.len() {
+        let room = self.postings.len() + runs.iter().map(Range::len).sum::<usize>();
+        let (tuples, mut runs) = (self.len(), runs.iter().peekable());
+        let (mut at, mut rewrite) = (0, Rewrite::of(self, room));
+        while at < tuples {
             let end = runs.next_if(|run| run.start == at).map_or(at + 1, |run| run.end);
-            let mut tids = Vec::new();
-            for item in &self.items[at..end] {
-                match item.link.checked_sub(1).map(|list| &mut lists[list as usize]) {
-                    Some(list) if tids.is_empty() => tids = std::mem::take(list),
-                    Some(list) => tids.extend_from_slice(list),
-                    None => tids.extend((end > at + 1).then_some(item.tid)),
-                }
+            if end == at + 1 && rewrite.page.items[at].link == 0 {
+                rewrite.keep_plain(at);
+            } else {
+                rewrite.gather(at, end, |_| true);
             }
-            self.rewrite(at, &mut kept, tids);
             at = end;
         }
-        self.end_rewrite(kept);
-    }
-
-    /// A leaf is rewritten in place, from left to right. This hands over its posting lists.
-    fn begin_rewrite(&mut self) -> Vec<Vec<Tid>> {
-        self.data_bytes = 0;
-        let room = Vec::with_capacity(self.postings.len());
-        std::mem::replace(&mut self.postings, room)
-    }
-
-    /// Puts tuple `at` after those that have been `kept`, with these TIDs unless there are none.
-    #[inline]
-    fn rewrite(&mut self, at: usize, kept: &mut usize, tids: Vec<Tid>) {
-        let mut item = self.items[at];
-        self.data_bytes += posting_bytes(item.key_bytes(), tids.len()) + LINE_POINTER;
-        (item.tid, item.link) = (tids.first().copied().unwrap_or(item.tid), 0);
-        if tids.len() > 1 {
-            self.postings.push(tids);
-            item.link = self.postings.len() as u32;
-        }
-        self.items[*kept] = item;
-        if *kept != at {
-            let width = self.width;
-            (0..width).for_each(|it| self.keys.swap(*kept * width + it, at * width + it));
-        }
-        *kept += 1;
-    }
-
-    fn end_rewrite(&mut self, kept: usize) {
-        self.items.truncate(kept);
-        self.keys.truncate(kept * self.width);
+        rewrite.finish();
     }
 }

@@ -1,48 +1,82 @@
 //! Finding a place among a page's items.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::Page;
+use super::packed::Packed;
+use super::{Key, Page};
 use crate::postgres::btree::key::{Probe, Shape};
-use crate::postgres::datum::Value;
 
 /// So few are halved without a first guess.
 const FEW_ITEMS: usize = 16;
 
+/// A probe, made ready for the items of one page.
+pub struct Search<'a> {
+    page: &'a Page,
+    shape: &'a Shape,
+    probe: Probe<'a>,
+    packed: Option<Packed>,
+}
+
 impl Page {
+    #[inline]
+    pub fn search<'a>(&'a self, shape: &'a Shape, probe: Probe<'a>) -> Search<'a> {
+        let packed = self.keys.packed().and_then(|_| self.keys.format.pack(probe.key));
+        Search { page: self, shape, probe, packed }
+    }
+
     /// Follows `_bt_binsrch`: how many items lie before the probe.
     pub fn position(&self, shape: &Shape, probe: Probe<'_>) -> usize {
-        let descending = shape.order[0].descending;
-        let precedes = |at: usize| match (&self.keys[at * self.width], probe.key.first()) {
-            (Value::Int(a), Some(Value::Int(b))) if a != b => (a < b) != descending,
-            _ => shape.precedes(self.key(at), &self.items[at], probe),
-        };
-        let precedes = |at: u64| precedes(at as usize);
+        let search = self.search(shape, probe);
+        let precedes = |at: u64| search.follows(at as usize);
         let first = usize::from(!self.is_leaf()); // Minus infinity precedes everything.
         let mut range = first as u64..self.len() as u64;
-        if let Some(guess) = self.interpolate(first, probe.key) {
+        if let Some(guess) = search.interpolate(first) {
             range = close_in(range, guess as u64, precedes);
         }
         partition_point(range, precedes) as usize
     }
 
-    /// Where `key` would be if the keys from `first` on were evenly spread. Starting there reads
+    /// Whether the probe lies beyond the high key. It seldom lies even beyond the last item, which
+    /// a search has to read anyway.
+    pub fn ends_before(&self, shape: &Shape, probe: Probe<'_>) -> bool {
+        self.high.as_ref().is_some_and(|high| {
+            self.len().checked_sub(1).is_none_or(|last| self.search(shape, probe).follows(last))
+                && shape.precedes(&high.key, &high.item, probe)
+        })
+    }
+}
+
+impl Search<'_> {
+    /// Whether the probe lies after the item `at`.
+    #[inline(always)]
+    pub fn follows(&self, at: usize) -> bool {
+        let (Some(packed), Key::Packed(key)) = (&self.packed, self.page.keys.get(at)) else {
+            return self.follows_by_value(at);
+        };
+        match packed.order_of(key) {
+            Ordering::Equal => self.probe.follows_equal(&self.page.items[at]),
+            unequal => unequal.is_lt(),
+        }
+    }
+
+    fn follows_by_value(&self, at: usize) -> bool {
+        let item = &self.page.items[at];
+        match self.page.keys.get(at) {
+            Key::Values(key) => self.shape.precedes(key, item, self.probe),
+            Key::Packed(_) => self.shape.precedes(&self.page.key(at), item, self.probe),
+        }
+    }
+
+    /// Where the probe would be if the keys from `first` on were evenly spread. Starting there reads
     /// fewer lines of our own memory than halving does.
     #[inline]
-    fn interpolate(&self, first: usize, key: &[Value]) -> Option<usize> {
-        let last = self.len().checked_sub(1).filter(|last| *last > first + FEW_ITEMS)?;
-        let number = |value: &Value| match value {
-            Value::Int(number) | Value::Timestamp(number) => Some(*number as f64),
-            _ => None,
-        };
-        for ((low, high), wanted) in self.key(first).iter().zip(self.key(last)).zip(key) {
-            let (low, high, wanted) = (number(low)?, number(high)?, number(wanted)?);
-            if low != high {
-                let share = ((wanted - low) / (high - low)).clamp(0.0, 1.0);
-                return Some(first + (share * (last - first) as f64) as usize);
-            }
-        }
-        None
+    fn interpolate(&self, first: usize) -> Option<usize> {
+        let last = self.page.len().checked_sub(1).filter(|last| *last > first + FEW_ITEMS)?;
+        let ((words, stride), wanted) = self.page.keys.packed().zip(self.packed.as_ref())?;
+        let (low, high) = (words[first * stride], words[last * stride]);
+        let share = (wanted.head().clamp(low, high) - low) as f64 / (high - low) as f64;
+        (low < high).then(|| first + (share * (last - first) as f64) as usize)
     }
 }
 

@@ -111,7 +111,9 @@ fn deleted_pages_are_used_again_once_no_scan_can_reach_them() {
 #[test]
 fn a_unique_build_refuses_equal_keys_but_not_nulls() {
     let tids = vec![load(2).tid(0), load(2).tid(1)];
-    let twice = |key: Value| BTree::build(primary_key(), rules(18), vec![key; 2], tids.clone());
+    let twice = |key: Value| {
+        try_build(primary_key(), rules(18), tids.iter().map(|tid| (vec![key.clone()], *tid)))
+    };
     assert_eq!(twice(Value::Int(4)).err(), Some(BuildError::Duplicate(vec![Value::Int(4)])));
     assert_eq!(twice(Value::Null).unwrap().pages(), 2);
 }
@@ -121,8 +123,7 @@ fn a_unique_build_refuses_equal_keys_but_not_nulls() {
 fn a_key_may_take_a_third_of_a_page() {
     let shape = Shape::on(vec![Type::Text; 8]);
     let key = vec![Value::text("x".repeat(334)); 8];
-    let build =
-        |release| BTree::build(shape.clone(), rules(release), key.clone(), vec![Tid::default()]);
+    let build = |release| try_build(shape.clone(), rules(release), [(key.clone(), Tid::default())]);
     assert_eq!(build(12).err(), Some(BuildError::TooWide(TooWide { bytes: 2728, limit: 2704 })));
     assert_eq!(build(11).err(), Some(BuildError::TooWide(TooWide { bytes: 2728, limit: 2712 })));
 }

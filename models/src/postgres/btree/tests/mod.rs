@@ -155,8 +155,17 @@ impl Client {
 }
 
 fn build(shape: Shape, rules: Rules, rows: impl Iterator<Item = (Vec<Value>, Tid)>) -> BTree {
-    let (keys, tids): (Vec<_>, Vec<_>) = rows.unzip();
-    BTree::build(shape, rules, keys.concat(), tids).unwrap()
+    try_build(shape, rules, rows).unwrap()
+}
+
+fn try_build(
+    shape: Shape,
+    rules: Rules,
+    rows: impl IntoIterator<Item = (Vec<Value>, Tid)>,
+) -> Result<BTree, BuildError> {
+    let mut entries = Entries::new(shape);
+    rows.into_iter().for_each(|(key, tid)| entries.add(&key, tid));
+    entries.build(rules, |_| false)
 }
 
 fn rows_of(recipe: Recipe) -> impl Iterator<Item = (Vec<Value>, Tid)> {

@@ -62,6 +62,8 @@ impl History {
         let value = |ty: &Type| match (self.below(self.spread), ty) {
             (1, _) => Value::Null,
             (n, Type::Text) => format!("{n:0width$}", width = n as usize * 37 % 450).into(),
+            // Short enough to be packed, and of several lengths.
+            (n, Type::Varchar(_)) => format!("{n:0width$}", width = n as usize % 50).into(),
             (n, _) => Value::Int(n as i64),
         };
         types.iter().map(value).collect()
@@ -167,7 +169,7 @@ impl History {
     }
 }
 
-fn shapes() -> [Shape; 4] {
+fn shapes() -> [Shape; 5] {
     let mixed = vec![
         Order { descending: true, nulls_first: true },
         Order { descending: false, nulls_first: true },
@@ -175,6 +177,7 @@ fn shapes() -> [Shape; 4] {
     [
         Shape::on(vec![Type::Int8]),
         Shape { fillfactor: 100, ..Shape::on(vec![Type::Text]) },
+        Shape { order: mixed.clone(), ..Shape::on(vec![Type::Varchar(None), Type::Int4]) },
         Shape { order: mixed, ..Shape::on(vec![Type::Int4, Type::Text]) },
         Shape { types: vec![Type::Text, Type::Text], ..Shape::on(vec![Type::Text]) },
     ]
@@ -205,11 +208,7 @@ fn assert_same_pages(a: &BTree, b: &BTree) {
         let [a, b] = [a, b].map(|tree| {
             let page = tree.page(block);
             let tuples: Vec<_> = (0..page.len())
-                .map(|at| {
-                    let item = page.items()[at];
-                    let key = page.key(at)[..usize::from(item.kept.min(1))].to_vec();
-                    (key, item, page.tids(at).to_vec())
-                })
+                .map(|at| (page.key(at), page.items()[at], page.tids(at).to_vec()))
                 .collect();
             (tree.image(block), page.level, page.prev, page.next, page.high().cloned(), tuples)
         });

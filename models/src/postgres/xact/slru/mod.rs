@@ -8,11 +8,14 @@
 //! Left out: truncation, the time that a search of very many buffers takes, and reads that miss
 //! the OS cache.
 
+mod buffers;
+
 use std::cell::Cell;
-use std::ops::{Index, IndexMut};
 
 use pgsim_workload::{Refusal, Settings};
 
+pub use self::buffers::SlruBuffers;
+use self::buffers::Use;
 use crate::accounts::{Op, Overhead, Tranche};
 use crate::hardware::{Copies, Line};
 use crate::postgres::lwlock::{Held, LwLock, Mode};
@@ -115,99 +118,6 @@ pub fn check_buffers(features: &Features, settings: &Settings) -> Result<(), Ref
     Ok(())
 }
 
-#[derive(Clone, Copy, Default)]
-struct Buffer {
-    page: Option<u32>,
-    last_used: u64,
-    dirty: bool,
-    /// Being read or written, by a process that holds the buffer's own lock.
-    busy: bool,
-}
-
-/// Which of one log's pages are in memory.
-#[derive(Clone)]
-pub struct Pages {
-    buffers: Vec<Buffer>,
-    bank_size: usize,
-    latest: u32,
-    uses: u64,
-}
-
-impl Pages {
-    fn new(count: u32, has_banks: bool) -> Self {
-        let bank_size = if has_banks { BUFFERS_PER_BANK.min(count) } else { count };
-        let mut buffers = vec![Buffer::default(); (count - count % bank_size) as usize];
-        buffers[0].page = Some(0);
-        Self { buffers, bank_size: bank_size as usize, latest: 0, uses: 0 }
-    }
-
-    fn banks(&self) -> usize {
-        self.buffers.len() / self.bank_size
-    }
-
-    fn bank(&self, page: u32) -> std::ops::Range<usize> {
-        let first = page as usize % self.banks() * self.bank_size;
-        first..first + self.bank_size
-    }
-
-    /// The buffer that holds `page`, and whether it is ready to use.
-    fn find(&mut self, page: u32) -> Option<(usize, bool)> {
-        let bank = self.bank(page);
-        let index =
-            bank.start + self.buffers[bank].iter().position(|buffer| buffer.page == Some(page))?;
-        self.uses += 1;
-        self.buffers[index].last_used = self.uses;
-        Some((index, !self.buffers[index].busy))
-    }
-
-    /// Follows `SlruSelectLRUPage`: the least recently used, but never the page being filled.
-    fn victim(&self, page: u32) -> usize {
-        let rank = |index: &usize| {
-            let buffer = &self.buffers[*index];
-            (buffer.page == Some(self.latest), buffer.busy, buffer.last_used)
-        };
-        self.bank(page).min_by_key(rank).expect("a bank has buffers")
-    }
-}
-
-/// The buffers of every [`Log`].
-#[derive(Clone)]
-pub struct SlruBuffers([Pages; Log::ALL.len()]);
-
-impl SlruBuffers {
-    pub fn new(features: &Features, settings: &Settings, shared_buffers: u32) -> Self {
-        let count = |log: Log| log.buffers(features, settings, shared_buffers);
-        Self(Log::ALL.map(|log| Pages::new(count(log), features.slru_banks)))
-    }
-
-    /// How many of a log's pages fit.
-    pub fn capacity(&self, log: Log) -> usize {
-        self[log].buffers.len()
-    }
-
-    /// A checkpoint writes every page out.
-    pub fn clean(&mut self) {
-        let buffers = self.0.iter_mut().flat_map(|pages| &mut pages.buffers);
-        buffers.for_each(|buffer| buffer.dirty = false);
-    }
-}
-
-impl Index<Log> for SlruBuffers {
-    type Output = Pages;
-
-    #[inline]
-    fn index(&self, log: Log) -> &Pages {
-        &self.0[log as usize]
-    }
-}
-
-impl IndexMut<Log> for SlruBuffers {
-    #[inline]
-    fn index_mut(&mut self, log: Log) -> &mut Pages {
-        &mut self.0[log as usize]
-    }
-}
-
 /// A bank's lock, and the shared memory that says which page each of its buffers holds and when
 /// that was last used.
 struct Bank {
@@ -259,14 +169,12 @@ impl Slru {
     /// reader writes the use counts, unless its page is the one that was used last.
     #[inline]
     fn search(&self, me: &Backend<'_>, page: u32) -> Option<usize> {
-        if me.clock_on() {
-            let bank = self.bank(page);
-            me.read_written(&bank.page_numbers, 1);
-            if bank.last_used.replace(page) == page {
-                me.read_line(&bank.use_counts);
-            } else {
-                me.write_line_ahead(&bank.use_counts);
-            }
+        let bank = self.bank(page);
+        me.read_written(&bank.page_numbers, 1);
+        if bank.last_used.replace(page) == page {
+            me.read_line(&bank.use_counts);
+        } else {
+            me.write_line_ahead(&bank.use_counts);
         }
         let (index, is_ready) = me.db_mut().slrus[self.log].find(page)?;
         is_ready.then_some(index)
@@ -274,6 +182,9 @@ impl Slru {
 
     /// Reads an entry, with the lock in `mode`. Shared, it follows `SimpleLruReadPage_ReadOnly`.
     pub async fn read(&self, me: &Backend<'_>, page: u32, mode: Mode) {
+        if !me.clock_on() {
+            return me.db_mut().slrus[self.log].note(Use::Read(page));
+        }
         let mut held = self.lock_for(page).acquire(me.locker(), mode).await;
         if self.search(me, page).is_none() {
             held = Box::pin(self.load_for_reader(me, page, held, mode)).await;
@@ -314,26 +225,31 @@ impl Slru {
         page: u32,
         held: Held<'l>,
     ) -> Held<'l> {
+        if !me.clock_on() {
+            me.db_mut().slrus[self.log].note(Use::Write(page));
+            return held;
+        }
         let (index, held) = match self.search(me, page) {
             Some(index) => (index, held),
             None => Box::pin(self.load(me, page, held, true)).await,
         };
         me.db_mut().slrus[self.log].buffers[index].dirty = true;
         me.work(self.log.operations()[1]);
-        if me.clock_on() {
-            me.write_line_ahead(&self.entries); // Only the lock's holder writes it, so nobody queues.
-            self.entries_seen.set(Copies::written_at(me.place()));
-        }
+        me.write_line_ahead(&self.entries); // Only the lock's holder writes it, so nobody queues.
+        self.entries_seen.set(Copies::written_at(me.place()));
         held
     }
 
     /// Begins a new page, as `ExtendCLOG` and its kin do.
     pub async fn zero_page(&self, me: &Backend<'_>, page: u32) {
-        let held = self.lock_for(page).acquire(me.locker(), Mode::Exclusive).await;
-        let (index, held) = self.load(me, page, held, false).await;
-        {
+        let mut held = self.lock_for(page).acquire(me.locker(), Mode::Exclusive).await;
+        if me.clock_on() {
+            let index;
+            (index, held) = self.load(me, page, held, false).await;
             let pages = &mut me.db_mut().slrus[self.log];
             (pages.latest, pages.buffers[index].dirty) = (page, true);
+        } else {
+            me.db_mut().slrus[self.log].note(Use::Begin(page));
         }
         if let Some(kind) = self.log.zero_page_record() {
             let page_number_bytes = if me.features().slru_banks { 8 } else { 4 };

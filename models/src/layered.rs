@@ -1,0 +1,148 @@
+//! A vector whose copies can share what it holds.
+//!
+//! A sweep copies one aged database for each run, and most runs change little of it. Its large
+//! vectors are therefore [shared](Share::share) first. A copy then costs only what is added to it.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use prefetch_index::prefetch_index;
+
+/// Something that is cheap to copy between these two calls.
+pub trait Share {
+    /// Makes all that it holds common to it and its copies.
+    fn share(&mut self);
+
+    /// Takes that back, if no copy is left and nothing has been added.
+    fn reclaim(&mut self);
+}
+
+/// The shared elements come first, and never change.
+#[derive(Clone, Debug)]
+pub struct Layered<T> {
+    shared: Arc<Vec<T>>,
+    /// The length of `shared`, which is wanted too often to be behind a pointer.
+    own_from: usize,
+    own: Vec<T>,
+}
+
+impl<T> From<Vec<T>> for Layered<T> {
+    fn from(own: Vec<T>) -> Self {
+        Self { shared: Arc::default(), own_from: 0, own }
+    }
+}
+
+impl<T> Default for Layered<T> {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl<T: Clone> Layered<T> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.own_from + self.own.len()
+    }
+
+    #[inline]
+    pub fn is_shared(&self, at: usize) -> bool {
+        at < self.own_from
+    }
+
+    /// The layer that has the element `at`, and its place there.
+    #[inline]
+    pub fn layer(&self, at: usize) -> (&[T], usize) {
+        match at.checked_sub(self.own_from) {
+            Some(at) => (&self.own, at),
+            None => (&self.shared, at),
+        }
+    }
+
+    /// The elements from `at` on, which is not shared.
+    #[inline]
+    pub fn own_mut(&mut self, at: usize) -> &mut [T] {
+        &mut self.own[at - self.own_from..]
+    }
+
+    /// The element at `place`, to be changed. A shared one is copied first, and gets a new place.
+    #[inline]
+    pub fn make_mut(&mut self, place: &mut u32) -> &mut T {
+        if self.is_shared(*place as usize) {
+            *place = self.copy(*place);
+        }
+        &mut self.own[*place as usize - self.own_from]
+    }
+
+    #[inline(never)]
+    fn copy(&mut self, place: u32) -> u32 {
+        self.push(self.shared[place as usize].clone())
+    }
+
+    /// Returns its place.
+    #[inline]
+    pub fn push(&mut self, element: T) -> u32 {
+        self.own.push(element);
+        self.len() as u32 - 1
+    }
+
+    #[inline]
+    pub fn extend_from_slice(&mut self, elements: &[T]) {
+        self.own.extend_from_slice(elements);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.shared.iter().chain(&self.own)
+    }
+
+    /// Asks our own CPU for an element that will soon be needed.
+    #[inline]
+    pub fn expect(&self, at: usize) {
+        let (layer, at) = self.layer(at);
+        prefetch_index(layer, at);
+    }
+}
+
+impl<T: Clone> Index<u32> for Layered<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, place: u32) -> &T {
+        let (layer, at) = self.layer(place as usize);
+        &layer[at]
+    }
+}
+
+impl<T> Share for Layered<T> {
+    fn share(&mut self) {
+        if self.own_from == 0 {
+            self.own_from = self.own.len();
+            self.shared = Arc::new(std::mem::take(&mut self.own));
+        }
+    }
+
+    fn reclaim(&mut self) {
+        if let Some(shared) = Arc::get_mut(&mut self.shared).filter(|_| self.own.is_empty()) {
+            (self.own, self.own_from) = (std::mem::take(shared), 0);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_keeps_its_changes_to_itself_and_the_last_owner_copies_nothing() {
+        let mut first = Layered::from(vec!['a', 'b']);
+        first.share();
+        let (mut second, mut place) = (first.clone(), 1);
+        second.reclaim();
+        *second.make_mut(&mut place) = 'c';
+        assert_eq!((place, second[0], second[place], first[1]), (2, 'a', 'c', 'b'));
+
+        drop(second);
+        first.reclaim();
+        *first.make_mut(&mut 1) = 'd';
+        assert_eq!(String::from_iter(first.iter()), "ad");
+    }
+}
