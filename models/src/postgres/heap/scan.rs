@@ -205,7 +205,7 @@ fn may_pass(rows: &Rows, test: Option<Equals>, item: &Item) -> bool {
     test.is_none_or(|test| rows.value(item.row, test.column).is_none_or(|value| test.holds(value)))
 }
 
-/// The next version that may pass `test` or take a hint. It counts all that it goes by.
+/// The next version that its hints and `test` do not rule out. It counts all that it passes.
 #[inline(never)]
 fn sift<'p>(
     items: &mut std::slice::IterMut<'p, Item>,
@@ -214,11 +214,9 @@ fn sift<'p>(
     test: Option<Equals>,
     versions: &mut u32,
 ) -> Option<&'p mut Item> {
-    // Live and dead versions alternate at random, so this is written to need one branch.
-    items.find(|item| {
-        let has_tuple = item.pointer == Pointer::Normal;
-        *versions += u32::from(has_tuple);
-        has_tuple & (may_pass(rows, test, item) | !item.is_settled(snapshot))
+    items.filter(|item| item.pointer == Pointer::Normal).find(|item| {
+        *versions += 1;
+        !item.is_settled(snapshot) || item.has(flags::XMAX_INVALID) && may_pass(rows, test, item)
     })
 }
 
