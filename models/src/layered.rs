@@ -99,6 +99,9 @@ impl<T: Clone> Layered<T> {
     pub fn expect(&self, at: usize) {
         let (layer, at) = self.layer(at);
         prefetch_index(layer, at);
+        if size_of::<T>() > 32 {
+            prefetch_index(layer, at + 1); // It may end in the cache line where the next begins.
+        }
     }
 }
 

@@ -164,7 +164,9 @@ impl Client {
                 exchange.messages.push(Message::Command(self.at, Some(variables.clone())));
             }
             Step::Sql { .. } | Step::StandIn(_) => {
-                exchange.messages.extend([Message::Command(self.at, None), Message::Sync]);
+                variables.expect();
+                exchange.messages.push(Message::Command(self.at, None));
+                exchange.messages.push(Message::Sync);
                 return Ok(Err(Need::RoundTrip));
             }
             Step::Set { slot, value } => {

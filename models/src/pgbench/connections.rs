@@ -10,6 +10,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use pgsim_core::Nanos;
+use smallvec::SmallVec;
 
 use super::benchmark::Crew;
 use super::exchange::Exchange;
@@ -31,6 +32,8 @@ struct Socket {
     queued_for: Cell<Nanos>,
     /// Since when it has been waiting for its turn under `-R`.
     resting_since: Cell<Option<Nanos>>,
+    /// While its answer is unread: its thread's client that was answered next.
+    next_answered: Cell<Option<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,10 +50,18 @@ enum Mail {
 /// A backend's end.
 #[derive(Default)]
 struct Port {
-    mail: RefCell<VecDeque<Mail>>,
+    mail: RefCell<SmallVec<[Mail; 2]>>,
     /// It sleeps for want of mail. At any other time a wake-up would end some other wait.
     is_listening: Cell<bool>,
     is_connected: Cell<bool>,
+}
+
+impl Port {
+    #[inline]
+    fn take_mail(&self) -> Option<Mail> {
+        let mut mail = self.mail.borrow_mut();
+        if mail.len() > 1 { Some(mail.remove(0)) } else { mail.pop() }
+    }
 }
 
 #[derive(Default)]
@@ -68,8 +79,8 @@ pub struct Connections<'a, 'm> {
     crew: &'a Crew<'m>,
     sockets: Vec<Socket>,
     ports: Vec<Port>,
-    /// For each thread, the clients whose answers it has yet to read.
-    answered: Vec<RefCell<VecDeque<usize>>>,
+    /// For each thread, the first and the last client whose answers it has yet to read.
+    answered: Vec<Cell<Option<(usize, usize)>>>,
     pool: Option<RefCell<Pool>>,
     clients_left: Cell<usize>,
     /// The rests that have ended, less any part in the warm-up.
@@ -92,7 +103,7 @@ impl<'a, 'm> Connections<'a, 'm> {
             crew,
             sockets,
             ports: crew.backends.iter().map(|_| Port::default()).collect(),
-            answered: crew.threads.iter().map(|_| RefCell::default()).collect(),
+            answered: crew.threads.iter().map(|_| Cell::default()).collect(),
             pool: load.is_pooled().then(|| RefCell::new(pool())),
             clients_left: Cell::new(clients),
             rested: Cell::default(),
@@ -108,7 +119,7 @@ impl<'a, 'm> Connections<'a, 'm> {
     #[inline]
     fn post(&self, me: &Task<'_>, backend: usize, mail: Mail) {
         let port = &self.ports[backend];
-        port.mail.borrow_mut().push_back(mail);
+        port.mail.borrow_mut().push(mail);
         if port.is_listening.take() {
             me.wake(self.crew.backends[backend].id());
         }
@@ -132,8 +143,19 @@ impl<'a, 'm> Connections<'a, 'm> {
     /// The oldest answer that `thread` has not read, and whose it is.
     #[inline]
     pub fn receive(&self, thread: usize) -> Option<(usize, Option<Box<Exchange>>)> {
-        let client = self.answered[thread].borrow_mut().pop_front()?;
-        Some((client, self.sockets[client].exchange.take()))
+        let (client, last) = self.answered[thread].get()?;
+        let socket = &self.sockets[client];
+        self.answered[thread].set(socket.next_answered.take().map(|next| (next, last)));
+        Some((client, socket.exchange.take()))
+    }
+
+    #[inline]
+    fn answer(&self, client: usize, exchange: Box<Exchange>) {
+        let socket = &self.sockets[client];
+        socket.exchange.set(Some(exchange));
+        let unread = self.answered[socket.thread].get();
+        unread.inspect(|(_, last)| self.sockets[*last].next_answered.set(Some(client)));
+        self.answered[socket.thread].set(Some((unread.map_or(client, |(first, _)| first), client)));
     }
 
     /// How long `client` has waited for the pool since this was last asked, if there is one.
@@ -192,7 +214,7 @@ impl<'a, 'm> Connections<'a, 'm> {
         me.start().await;
         me.block_until(WaitEvent::Idle, self.load.start).await;
         loop {
-            let mail = port.mail.borrow_mut().pop_front();
+            let mail = port.take_mail();
             match mail {
                 None => {
                     port.is_listening.set(true);
@@ -210,8 +232,7 @@ impl<'a, 'm> Connections<'a, 'm> {
                     me.trace(Event::Answers);
                     me.sync().await;
                     has_client = exchange.in_block || self.pool.is_none();
-                    socket.exchange.set(Some(exchange));
-                    self.answered[socket.thread].borrow_mut().push_back(client);
+                    self.answer(client, exchange);
                     if let Some(pool) = self.pool.as_ref().filter(|_| !has_client) {
                         socket.backend.set(None);
                         self.lend_again(&mut pool.borrow_mut(), backend);

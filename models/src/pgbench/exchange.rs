@@ -2,6 +2,7 @@
 
 use pgsim_workload::script::Capture;
 use pgsim_workload::sql::{Literal, Transaction};
+use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 
 use super::meta::Variable;
@@ -32,6 +33,17 @@ impl Variables {
     #[inline]
     pub fn all(&self) -> &[Variable] {
         &self.own
+    }
+
+    #[inline]
+    fn is_unset(&self, slot: usize) -> bool {
+        self.sql[slot].is_null() && self.own[slot] == Variable::Unset
+    }
+
+    /// Asks our own CPU for the values that a statement may read, four to a cache line.
+    #[inline]
+    pub fn expect(&self) {
+        (0..self.sql.len()).step_by(4).for_each(|slot| prefetch_index(&self.sql, slot));
     }
 
     #[inline]
@@ -132,8 +144,7 @@ async fn run(
         _ => unreachable!("only statements are sent"),
     };
     for (number, statement) in (1..).zip(statements) {
-        if let Some(name) = statement.unset_variable(|slot| variables.own[slot] == Variable::Unset)
-        {
+        if let Some(name) = statement.unset_variable(|slot| variables.is_unset(slot)) {
             return Err(SqlError::new(
                 ErrorKind::UndefinedObject,
                 format!("the variable :{name} has no value yet"),

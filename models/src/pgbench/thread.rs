@@ -7,6 +7,7 @@ use std::collections::BinaryHeap;
 
 use pgsim_core::{Nanos, Seed, Stream};
 use pgsim_workload::Refusal;
+use smallvec::SmallVec;
 
 use super::Benchmark;
 use super::benchmark::horizon;
@@ -36,7 +37,7 @@ pub struct Thread<'a, 'm> {
     me: &'a Task<'m>,
     number: usize,
     first_client: usize,
-    seats: Vec<Seat>,
+    seats: SmallVec<[Seat; 1]>,
     active: usize,
     timers: BinaryHeap<Reverse<(Nanos, usize)>>,
     /// Under `-R`: the latest turn that was given out, and the mean gap between turns.

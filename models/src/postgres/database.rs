@@ -255,11 +255,14 @@ impl Relation {
     #[inline]
     pub fn expect(&self, tid: Tid) {
         prefetch_index(&self.pages, tid.block as usize);
-        match &self.contents {
-            Contents::Heap(heap) => heap.expect(tid),
-            Contents::BTree(tree) => tree.expect(tid.block),
-            Contents::Sequence(_) | Contents::Nothing => {}
-        }
+        self.heap().expect(tid);
+    }
+
+    /// As [`expect`](Self::expect), for the last pages of a descent.
+    #[inline]
+    pub fn expect_pages(&self, path: &[Block]) {
+        path.iter().for_each(|block| prefetch_index(&self.pages, *block as usize));
+        path.last().inspect(|leaf| self.tree().expect(**leaf));
     }
 }
 

@@ -11,6 +11,7 @@ use super::locks::LockManager;
 use super::lwlock::LwLocks;
 use super::query::KeyQueries;
 use super::wal::Wal;
+use super::wal::record::Record;
 use super::xact::{Clog, MultiXacts, ProcArray, Subtrans};
 use super::{Config, Database, Features};
 use crate::Failure;
@@ -36,6 +37,8 @@ pub(super) struct Scratch {
     pub tuple_bytes: RefCell<[Vec<u8>; 2]>,
     /// The frames of statements that have ended, all NULL.
     pub frames: RefCell<Vec<Vec<Value>>>,
+    /// Empty lists for an index's records.
+    pub records: RefCell<Vec<Vec<Record>>>,
 }
 
 pub struct Server<'m> {

@@ -8,6 +8,7 @@
 //! step, and the other pages of a split are paid for afterwards.
 
 use pgsim_core::Soon;
+use smallvec::SmallVec;
 
 use super::Fetcher;
 use crate::accounts::Op;
@@ -183,15 +184,19 @@ struct Probe<'a, 'v> {
     heap: &'a mut Heap,
     viewer: Viewer<'v>,
     visited: Vec<Block>,
+    /// How far into the latest page's items the questions have got.
+    position: usize,
 }
 
 impl HeapProbe for Probe<'_, '_> {
     fn visit(&mut self, block: Block) {
         self.visited.push(block);
+        self.position = 0;
     }
 
     fn is_dead(&mut self, tid: Tid) -> bool {
-        self.heap.chain_is_dead(tid, &mut self.viewer)
+        !self.heap.is_plainly_live(tid, &mut self.position)
+            && self.heap.chain_is_dead(tid, &mut self.viewer)
     }
 }
 
@@ -200,8 +205,7 @@ impl<'m> Backend<'m> {
     #[inline]
     async fn descend(&self, index: RelationId, path: &Path) -> Option<Block> {
         let (leaf, inner) = path.split_last()?;
-        let lowest = &path[path.len().saturating_sub(2)..];
-        lowest.iter().for_each(|&block| self.db().relation(index).expect(Tid { block, offset: 0 }));
+        self.db().relation(index).expect_pages(&path[path.len().saturating_sub(2)..]);
         if self.db().relation(index).tree().shape().collated {
             self.work_times(Op::CollatedCompare, COMPARISONS_PER_SEARCH * path.len() as u64);
         }
@@ -275,11 +279,11 @@ impl<'m> Backend<'m> {
         ours: Tid,
     ) -> Option<Rival> {
         let (range, mut matches) = (KeyRange::equal(key), Matches::default());
-        let mut checked: Vec<Tid> = Vec::new();
+        let mut checked = SmallVec::<[Tid; 4]>::new();
         // Checking takes time, in which a leaf to the right of ours may get the key. So look again
         // until one look, made just before the insertion, finds nothing new.
         loop {
-            let mut unchecked = Vec::new();
+            let mut unchecked = SmallVec::<[_; 4]>::new();
             {
                 let db = self.db();
                 let tree = db.relation(leaf.relation).tree();
@@ -381,7 +385,7 @@ impl<'m> Backend<'m> {
         unchanged: bool,
     ) -> Result<(), SqlError> {
         let blocks_before = self.db().relation(leaf.relation).blocks();
-        let mut records = Vec::new();
+        let mut records = self.server.scratch.records.borrow_mut().pop().unwrap_or_default();
         let inserted = self.change_tree(table, leaf, key, tid, unchanged, &mut records);
         self.cover_block(leaf.relation, self.tree_pages(leaf.relation) - 1);
         self.work(Op::BtreeInsert);
@@ -409,6 +413,8 @@ impl<'m> Backend<'m> {
             }
             self.log(Some(leaf.relation), record).await;
         }
+        records.clear();
+        self.server.scratch.records.borrow_mut().push(records);
         self.unlock(held).await;
         // Their locks are taken one at a time, after ours is gone, so that none can deadlock.
         for pin in others {
@@ -440,7 +446,7 @@ impl<'m> Backend<'m> {
             .expect("an index is not its table");
         let debts: &mut Debts = &mut self.debts.borrow_mut();
         let viewer = self.xact.borrow().viewer(transactions, wal.flushed, debts);
-        let mut probe = Probe { heap: heap.heap_mut(), viewer, visited: Vec::new() };
+        let mut probe = Probe { heap: heap.heap_mut(), viewer, visited: Vec::new(), position: 0 };
         let mut random = || self.random.borrow_mut().bits();
         match tree.tree_mut().insert(
             leaf.block,

@@ -62,6 +62,7 @@ struct Update<'a> {
 }
 
 /// A tuple that is alone on its page lets replay start the page afresh, without an image.
+#[inline(always)]
 fn with_new_tuple(record: Record, tid: Tid, data: u32, page: &Page) -> Record {
     if page.line_pointers > 1 {
         return record.changing(tid.block, data, page.used());

@@ -1,7 +1,5 @@
 //! Reading rows from the heap: page by page, or by the TIDs that an index gives.
 
-use std::sync::Arc;
-
 use crate::accounts::Op;
 use crate::hardware::LINE_BYTES;
 use crate::postgres::Backend;
@@ -13,8 +11,8 @@ use crate::postgres::ids::{Block, Tid};
 use crate::postgres::server::region;
 
 /// A sequential scan, a page at a time. Left out: synchronised starts, and parallel workers.
-pub struct SeqScan {
-    table: Arc<Table>,
+pub struct SeqScan<'t> {
+    table: &'t Table,
     test: Option<Equals>,
     row_price: Op,
     blocks: std::ops::Range<Block>,
@@ -24,15 +22,10 @@ pub struct SeqScan {
     returned: usize,
 }
 
-impl SeqScan {
+impl<'t> SeqScan<'t> {
     /// Only rows that pass `test` are returned. `cost.scan_tuple` covers it, or one comparison of
     /// the caller's filter.
-    pub fn new(
-        me: &Backend<'_>,
-        table: Arc<Table>,
-        test: Option<Equals>,
-        has_filter: bool,
-    ) -> Self {
+    pub fn new(me: &Backend<'_>, table: &'t Table, test: Option<Equals>, has_filter: bool) -> Self {
         let row_price =
             if has_filter || test.is_some() { Op::ScanTuple } else { Op::ScanTuplePlain };
         let db = &mut *me.db_mut();
@@ -79,7 +72,7 @@ impl SeqScan {
     async fn read(&mut self, me: &Backend<'_>, block: Block) {
         me.pause_point().await;
         let pin = me.pin_through(self.table.id, block, self.ring.as_mut()).await;
-        me.prune_if_useful(&self.table, pin).await;
+        me.prune_if_useful(self.table, pin).await;
         let held = me.lock_shared(pin).await;
         let snapshot = me.snapshot();
         let versions = me.on_page(pin, |heap, viewer| {

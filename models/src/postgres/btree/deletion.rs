@@ -18,7 +18,7 @@ const NEIGHBOUR_DISTANCE: u32 = 3;
 
 /// What index deletion asks of the table.
 pub trait HeapProbe {
-    /// Notes that the heap page is read and share-locked. Questions about its TIDs follow.
+    /// Notes that the heap page is read and share-locked. Questions about its TIDs follow, in order.
     fn visit(&mut self, block: Block);
 
     /// Whether every version in the HOT chain that starts here is dead to all transactions.

@@ -1,7 +1,5 @@
 //! Where each block's page is kept, and one way to read it in whichever form it has.
 
-use prefetch_index::prefetch_index;
-
 use super::key::{Probe, Shape};
 use super::page::Page;
 use super::recipe::{Layout, Recipe};
@@ -71,10 +69,14 @@ impl Store {
 
     #[inline]
     pub fn expect(&self, block: Block) {
-        prefetch_index(&self.slots, block as usize);
+        match self.slots.get(block as usize) {
+            Some(Slot::Stored(at)) => self.stored.expect(*at as usize),
+            Some(Slot::Patched(at)) => self.patches.expect(*at as usize),
+            _ => {}
+        }
     }
 
-    /// The next step after [`expect`](Self::expect): the page that the slot leads to.
+    /// The next step after [`expect`](Self::expect): the entries of the page.
     #[inline]
     pub fn expect_page(&self, block: Block) {
         match self.slots[block as usize] {

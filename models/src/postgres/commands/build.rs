@@ -119,7 +119,7 @@ fn find_roots(heap: &Heap, block: Block, roots: &mut Vec<u16>) {
             || item.xmax == next.xmin;
         (follows && next.pointer == Pointer::Normal && next.has(flags::HEAP_ONLY)).then_some(next)
     };
-    let stored = heap.changed_page(block).into_iter().flat_map(|page| &page.items);
+    let stored = heap.changed_page(block).into_iter().flat_map(|page| page.items.iter());
     for root in
         stored.filter(|item| item.pointer == Pointer::Redirect || !item.has(flags::HEAP_ONLY))
     {

@@ -35,6 +35,6 @@ pub use error::{ErrorKind, SqlError};
 pub use interval::Interval;
 pub use json::Json;
 pub use numeric::{Numeric, Rounding};
-pub(crate) use output::hex_digits;
+pub(crate) use output::{hex_digits, hex_pair};
 pub use types::{EnumType, Precision, Storage, Type};
 pub use value::{Text, Value};

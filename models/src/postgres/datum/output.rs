@@ -85,8 +85,12 @@ impl Display for Value {
 }
 
 pub(crate) fn hex_digits(bytes: &[u8]) -> impl Iterator<Item = char> {
-    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
-    bytes.iter().flat_map(move |byte| [digit(byte >> 4), digit(byte & 15)])
+    bytes.iter().flat_map(|byte| hex_pair(*byte)).map(char::from)
+}
+
+#[inline]
+pub(crate) fn hex_pair(byte: u8) -> [u8; 2] {
+    [byte >> 4, byte & 15].map(|nibble| b"0123456789abcdef"[usize::from(nibble)])
 }
 
 /// The shortest text that reads back exactly, with an exponent from `plain_limit` up.

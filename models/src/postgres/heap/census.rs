@@ -127,7 +127,7 @@ impl Heap {
             if let Some((item, count)) = self.recipe_tuples(page) {
                 census.count(&item, count, viewer);
             }
-            for item in &page.items {
+            for item in page.items.iter() {
                 match item.pointer {
                     Pointer::Normal => census.count(item, 1, viewer),
                     Pointer::Redirect => census.has_tuples = true,

@@ -7,6 +7,7 @@
 mod census;
 mod fsm;
 mod image;
+mod items;
 mod packing;
 mod page;
 mod prune;
@@ -250,7 +251,7 @@ impl Heap {
             prefetch_index(bits.as_slice(), block as usize / usize::BITS as usize);
         }
         if let Some(page) = (block < self.pages()).then(|| self.changed_page(block)).flatten() {
-            prefetch_index(&page.items, page.items.len().min(offset.into()).saturating_sub(1));
+            prefetch_index(&page.items[..], page.items.len().min(offset.into()).saturating_sub(1));
         }
     }
 
@@ -334,11 +335,7 @@ impl Heap {
         let page = self.page_mut(block);
         match page.position(item.offset) {
             Ok(position) => page.items[position] = item,
-            Err(position) => {
-                // Most pages of a large table never get a second item, and a vector starts with four.
-                page.items.reserve_exact(page.items.is_empty().into());
-                page.items.insert(position, item);
-            }
+            Err(position) => page.items.insert(position, item),
         }
     }
 

@@ -7,6 +7,7 @@
 use pgsim_workload::sql::LockStrength;
 use prefetch_index::prefetch_index;
 
+use super::items::Items;
 use super::rows::RowId;
 use crate::postgres::ids::{BLOCK_SIZE, LINE_POINTER, PAGE_HEADER, Tid, Xid, max_align};
 
@@ -131,8 +132,7 @@ impl Item {
 /// still as the recipe made it.
 #[derive(Clone, Debug, Default)]
 pub struct Page {
-    /// In the order of their offsets.
-    pub items: Vec<Item>,
+    pub items: Items,
     pub line_pointers: u16,
     pub tuple_bytes: u16,
     /// Hints that have been set on all the recipe's tuples here.
@@ -157,7 +157,7 @@ impl Page {
 
     /// Asks our own CPU for the items from position `first` on, two to a cache line.
     pub fn expect_from(&self, first: usize) {
-        (first..self.items.len()).step_by(2).for_each(|at| prefetch_index(&self.items, at));
+        (first..self.items.len()).step_by(2).for_each(|at| prefetch_index(&self.items[..], at));
     }
 
     /// The length of an image, which leaves out the free space.
@@ -199,7 +199,7 @@ impl Page {
             self.unused = 0;
             self.line_pointers += 1;
             item.offset = self.line_pointers;
-            self.items.push(item);
+            self.items.insert(self.items.len(), item);
         }
         assert!(self.used() <= BLOCK_SIZE, "a page's bytes add up");
         item.offset
@@ -215,7 +215,7 @@ impl Page {
     /// Gives back the unused line pointers at the end of the array, but for the first `keep`.
     pub fn truncate_line_pointers(&mut self, keep: u16) {
         let is_spare =
-            |item: &mut Item, last: u16| item.offset == last && item.pointer == Pointer::Unused;
+            |item: &Item, last: u16| item.offset == last && item.pointer == Pointer::Unused;
         while self.line_pointers > keep
             && self.items.pop_if(|item| is_spare(item, self.line_pointers)).is_some()
         {

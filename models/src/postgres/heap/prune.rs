@@ -114,10 +114,11 @@ impl Heap {
                     item.flags & (flags::HEAP_ONLY | flags::HOT_UPDATED) == flags::HOT_UPDATED
                 }),
             };
-            while let Some(item) = next.map(|position| &mut page.items[position]) {
-                if viewer.lacks_hint(item) {
-                    viewer.fate(item);
+            while let Some(position) = next {
+                if viewer.lacks_hint(&page.items[position]) {
+                    viewer.fate(&mut page.items[position]);
                 }
+                let item = &page.items[position];
                 let (updater, offset) =
                     (viewer.updater(item).filter(|_| item.is_hot_updated()), item.next_offset);
                 next = updater.and_then(|xid| {

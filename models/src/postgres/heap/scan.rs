@@ -1,8 +1,9 @@
 //! Finding the visible versions on one page: all of them, or the one in a HOT chain.
 
 use super::Heap;
+use super::items::Mark;
 use super::page::{Item, Page, Pointer, flags};
-use super::rows::{RowId, Rows};
+use super::rows::RowId;
 use super::visibility::{Fate, Viewer};
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{Block, Tid, Xid};
@@ -136,6 +137,25 @@ impl Heap {
         (chain, undecided)
     }
 
+    /// Whether the hints at `tid` show a live version that starts its chain. A caller that goes
+    /// through a page's TIDs in order keeps `position`, which begins at 0, from one to the next.
+    #[inline]
+    pub fn is_plainly_live(&self, tid: Tid, position: &mut usize) -> bool {
+        let is_live = |item: &Item| !item.is_in_doubt() && item.pointer == Pointer::Normal;
+        tid.block < self.pages()
+            && self.with_page(tid.block, |page| {
+                let later = page.items.get(*position..).unwrap_or_default();
+                *position += later.iter().take_while(|item| item.offset < tid.offset).count();
+                match page.items.get(*position).filter(|item| item.offset == tid.offset) {
+                    Some(item) => is_live(item) && !item.has(flags::HEAP_ONLY),
+                    None => {
+                        tid.offset <= page.line_pointers
+                            && self.recipe_item(page).as_ref().is_some_and(is_live)
+                    }
+                }
+            })
+    }
+
     /// Whether every version in the chain is dead to everyone, as `SnapshotNonVacuumable` has it.
     pub fn chain_is_dead(&mut self, root: Tid, viewer: &mut Viewer<'_>) -> bool {
         let is_alive =
@@ -174,14 +194,28 @@ impl Heap {
             });
         }
         if let place @ 1.. = &mut self.directory[block as usize] {
-            let mut items = self.changed.make_mut(place).items.iter_mut();
-            while let Some(item) = sift(&mut items, &self.rows, snapshot, test, &mut versions) {
-                let is_seen = match item.is_settled(snapshot) {
-                    true => item.has(flags::XMAX_INVALID),
-                    false => all_visible || viewer.sees(item, snapshot),
-                };
-                if is_seen && may_pass(&self.rows, test, item) {
-                    out.push(*item);
+            let (items, rows) = (&mut self.changed.make_mut(place).items, &self.rows);
+            let horizon = viewer.transactions.horizon();
+            let mut sees = |item: &mut Item| match item.is_settled(snapshot.xmin) {
+                true => item.has(flags::XMAX_INVALID),
+                false => all_visible || viewer.sees(item, snapshot),
+            };
+            if let Some(test) = test {
+                versions += items.sift((test.column, test.value), |item| {
+                    if item.pointer != Pointer::Normal {
+                        return Mark::NO_TUPLE;
+                    }
+                    // A recipe's row has no stored value, and is tested afterwards.
+                    let value = rows.value(item.row, test.column);
+                    if sees(item) && value.is_none_or(|value| test.holds(value)) {
+                        out.push(*item);
+                    }
+                    mark(item, value, horizon)
+                });
+            } else {
+                for item in items.iter_mut().filter(|item| item.pointer == Pointer::Normal) {
+                    versions += 1;
+                    out.extend(sees(item).then_some(*item));
                 }
             }
         }
@@ -199,25 +233,15 @@ impl Heap {
     }
 }
 
-/// A recipe's row has no stored value, and is tested afterwards.
-#[inline(always)]
-fn may_pass(rows: &Rows, test: Option<Equals>, item: &Item) -> bool {
-    test.is_none_or(|test| rows.value(item.row, test.column).is_none_or(|value| test.holds(value)))
-}
-
-/// The next version that its hints and `test` do not rule out. It counts all that it passes.
-#[inline(never)]
-fn sift<'p>(
-    items: &mut std::slice::IterMut<'p, Item>,
-    rows: &Rows,
-    snapshot: Snapshot,
-    test: Option<Equals>,
-    versions: &mut u32,
-) -> Option<&'p mut Item> {
-    items.filter(|item| item.pointer == Pointer::Normal).find(|item| {
-        *versions += 1;
-        !item.is_settled(snapshot) || item.has(flags::XMAX_INVALID) && may_pass(rows, test, item)
-    })
+/// What later scans may take for granted of a version, which has this value unless it is a recipe's.
+#[inline]
+fn mark(item: &Item, value: Option<&Value>, horizon: Xid) -> Mark {
+    match value {
+        _ if !item.is_settled(horizon) => Mark::UNKNOWN,
+        _ if !item.has(flags::XMAX_INVALID) => Mark::GONE,
+        Some(value) => Mark::live(value.as_int().unwrap_or_default()),
+        None => Mark::UNKNOWN,
+    }
 }
 
 impl Equals {

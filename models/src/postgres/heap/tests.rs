@@ -10,6 +10,11 @@ struct Bench {
     transactions: Transactions,
 }
 
+fn viewer<'a>(transactions: &'a Transactions, debts: &'a mut Debts) -> Viewer<'a> {
+    let (top, horizon) = (Xid::INVALID, transactions.horizon());
+    Viewer { transactions, top, command: 0, horizon, safe_lsn: Lsn(0), debts, set_hints: false }
+}
+
 impl Bench {
     /// One page with this many committed rows.
     fn new(rows: i64) -> Self {
@@ -38,15 +43,8 @@ impl Bench {
     }
 
     fn prune(&mut self) -> String {
-        let mut viewer = Viewer {
-            transactions: &self.transactions,
-            top: Xid::INVALID,
-            command: 0,
-            horizon: self.transactions.horizon(),
-            safe_lsn: Lsn(0),
-            debts: &mut Debts::default(),
-            set_hints: false,
-        };
+        let debts = &mut Debts::default();
+        let mut viewer = viewer(&self.transactions, debts);
         self.heap.prune(0, &mut viewer, false);
         self.heap.check().unwrap();
         let show = |item: &Item| match item.pointer {
@@ -95,4 +93,34 @@ fn a_load_fills_pages_as_postgresql_does() {
     assert_eq!(counts, [61, 58, 55, 43]);
     assert_eq!(rows_per_page(28, 100), 226);
     assert_eq!(rows_per_page(24, 100), 291);
+}
+
+#[test]
+fn a_scan_for_one_value_does_all_that_a_scan_of_every_version_would() {
+    let (mut bench, mut dice) = (Bench::new(40), pgsim_core::Seed(7).stream("scans", 0));
+    let mut snapshots = std::collections::VecDeque::new();
+    for _ in 0..3000 {
+        snapshots.push_back(bench.transactions.snapshot());
+        while snapshots.len() > 1 + dice.below(20) as usize {
+            bench.transactions.release(snapshots.pop_front().unwrap());
+        }
+        let snapshot = snapshots[dice.below(snapshots.len() as u64) as usize];
+        let scan = |heap: &mut Heap, test| {
+            let (mut found, mut debts) = (Vec::new(), Debts::default());
+            let viewer = &mut viewer(&bench.transactions, &mut debts);
+            let versions = heap.scan_page(0, viewer, snapshot, test, &mut found);
+            (found, versions, debts.owed, heap.with_page(0, |page| page.items.to_vec()))
+        };
+        let value = (dice.below(2) * dice.below(40)) as i64;
+        let mut expected = scan(&mut bench.heap.clone(), None);
+        expected.0.retain(|item| bench.heap.value(0, item, 0) == Value::Int(value));
+        assert_eq!(scan(&mut bench.heap, Some(Equals { column: 0, value })), expected);
+
+        let item = expected.3[dice.below(expected.3.len() as u64) as usize];
+        if expected.1 > 150 || dice.chance(0.05) {
+            bench.prune();
+        } else if item.has(flags::XMIN_COMMITTED) && item.has(flags::XMAX_INVALID) {
+            bench.change(item.offset, true, dice.chance(0.9));
+        }
+    }
 }

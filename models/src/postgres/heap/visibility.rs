@@ -62,13 +62,13 @@ fn blocks(held: LockStrength, wanted: LockStrength) -> bool {
 }
 
 impl Item {
-    /// Whether its hints and their age make it plain that a snapshot sees the version, if it has
-    /// `XMAX_INVALID`, or else does not.
+    /// Whether its hints settle the matter for every snapshot from this `xmin` on: they see the
+    /// version if it has `XMAX_INVALID`, and otherwise do not.
     #[inline]
-    pub(super) fn is_settled(&self, snapshot: Snapshot) -> bool {
+    pub(super) fn is_settled(&self, xmin: Xid) -> bool {
         let xmax = self.flags & XMAX_BITS;
-        let is_gone = (xmax == XMAX_COMMITTED) & (self.xmax < snapshot.xmin);
-        self.has(XMIN_COMMITTED) & (self.xmin < snapshot.xmin) & ((xmax == XMAX_INVALID) | is_gone)
+        let is_gone = (xmax == XMAX_COMMITTED) & (self.xmax < xmin);
+        self.has(XMIN_COMMITTED) & (self.xmin < xmin) & ((xmax == XMAX_INVALID) | is_gone)
     }
 
     /// The transaction that updated or deleted the version, unless it is known not to have.

@@ -62,7 +62,7 @@ impl Heap {
 
     /// The line pointers of a page that may start a chain of several versions.
     fn roots(&self, block: Block) -> impl Iterator<Item = Tid> {
-        let items = self.changed_page(block).into_iter().flat_map(|page| &page.items);
+        let items = self.changed_page(block).into_iter().flat_map(|page| page.items.iter());
         items
             .filter(|item| !item.has(HEAP_ONLY))
             .map(move |item| Tid { block, offset: item.offset })

@@ -1,5 +1,6 @@
 //! Writing one row: generated columns, constraints, its partition, and its index entries.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -73,21 +74,22 @@ impl<'a, 'm> Writer<'a, 'm> {
 
     /// Completes a row, and returns the table or the partition that it goes in.
     #[inline]
-    pub async fn admit(
+    pub async fn admit<'t>(
         &self,
-        table: &Arc<Table>,
+        table: &'t Arc<Table>,
         row: &mut [Value],
-    ) -> Result<Arc<Table>, SqlError> {
+    ) -> Result<Cow<'t, Arc<Table>>, SqlError> {
         if table.parent.is_some() && !partition::is_within(&self.me.db().catalog, table, row)? {
             return Err(partition::misplaced(table));
         }
-        let leaf = partition::route(&self.me.db().catalog, table, row)?;
-        if leaf.id != table.id {
-            for id in [leaf.id].into_iter().chain(leaf.indexes.iter().map(|index| index.id)) {
-                self.me.lock_relation(id, LockMode::RowExclusive).await?;
-            }
+        if table.partitioning.is_none() {
+            return self.complete(table, row).map(|()| Cow::Borrowed(table));
         }
-        self.complete(&leaf, row).map(|()| leaf)
+        let leaf = partition::route(&self.me.db().catalog, table, row)?;
+        for id in [leaf.id].into_iter().chain(leaf.indexes.iter().map(|index| index.id)) {
+            self.me.lock_relation(id, LockMode::RowExclusive).await?;
+        }
+        self.complete(&leaf, row).map(|()| Cow::Owned(leaf))
     }
 
     /// The row must have been [admitted](Self::admit).

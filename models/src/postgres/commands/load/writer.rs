@@ -54,7 +54,10 @@ impl<'a, 'm> Writer<'a, 'm> {
         table: &Arc<Table>,
         row: &mut [Value],
     ) -> Result<Arc<Table>, SqlError> {
-        query::Writer::new(me, &mut Vec::new()).admit(table, row).await
+        query::Writer::new(me, &mut Vec::new())
+            .admit(table, row)
+            .await
+            .map(std::borrow::Cow::into_owned)
     }
 
     /// `bytes` is the length of the row's line, if it has one.

@@ -1,7 +1,6 @@
 //! Functions of text and `bytea`. Positions count characters from 1, and letter case is ASCII's,
 //! as in the C locale.
 
-use arrayvec::ArrayString;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use md5::{Digest, Md5};
@@ -10,7 +9,7 @@ use sha2::{Sha256, Sha512};
 use super::CostClass::Heavy;
 use super::Kind::{Any, Bool, Bytea, Int4, SameInt, Text};
 use super::{Args, Function, check_size, count, define};
-use crate::postgres::datum::{SqlError, Type, Value, hex_digits};
+use crate::postgres::datum::{SqlError, Type, Value, hex_digits, hex_pair};
 
 pub(super) static FUNCTIONS: &[Function] = &[
     define("||", &[Any], Text, concat).variadic(),
@@ -235,9 +234,11 @@ fn split_part(args: &mut Args) -> Result<Value, SqlError> {
 }
 
 fn md5(args: &mut Args) -> Result<Value, SqlError> {
-    let mut hex = ArrayString::<32>::new();
-    hex_digits(&Md5::digest(args.bytes(0))).for_each(|digit| hex.push(digit));
-    Ok(hex.as_str().into())
+    let mut hex = [0; 32];
+    for (pair, byte) in hex.as_chunks_mut().0.iter_mut().zip(Md5::digest(args.bytes(0))) {
+        *pair = hex_pair(byte);
+    }
+    Ok(str::from_utf8(&hex).expect("digits are text").into())
 }
 
 fn encode(args: &mut Args) -> Result<Value, SqlError> {

@@ -11,6 +11,7 @@ mod scan;
 mod sorted;
 mod toasted;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -295,11 +296,11 @@ impl<'a, 'm> Run<'a, 'm> {
 
     /// The table, or the partition, that a row of `placed` is in.
     #[inline]
-    fn holder(&self, placed: &Placed, id: RelationId) -> Arc<Table> {
+    fn holder<'p>(&self, placed: &'p Placed, id: RelationId) -> Cow<'p, Arc<Table>> {
         if id == placed.table.id {
-            placed.table.clone()
+            Cow::Borrowed(&placed.table)
         } else {
-            self.me.db().catalog.tables[&id].clone()
+            Cow::Owned(self.me.db().catalog.tables[&id].clone())
         }
     }
 

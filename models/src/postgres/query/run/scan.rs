@@ -35,12 +35,12 @@ struct Head<'a> {
 
 struct LeafCursor<'a> {
     leaf: &'a Leaf,
-    place: Place,
+    place: Place<'a>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "the large one is the common one")]
-enum Place {
-    Sequential(SeqScan),
+enum Place<'a> {
+    Sequential(SeqScan<'a>),
     Index(Entries),
     Bitmap(std::vec::IntoIter<Tid>, Fetcher, Vec<Witness>),
     Tids(std::vec::IntoIter<Tid>),
@@ -147,7 +147,7 @@ impl<'a> LeafCursor<'a> {
                     equals = Some(Equals { column: *column, value: whole });
                 }
                 let has_filter = !self.leaf.filter.is_empty();
-                Place::Sequential(SeqScan::new(run.me, table.clone(), equals, has_filter))
+                Place::Sequential(SeqScan::new(run.me, table, equals, has_filter))
             }
             (Access::Bitmap(members), _) => {
                 let (tids, witnesses) = Box::pin(self.bitmap(run, scan, members)).await?;

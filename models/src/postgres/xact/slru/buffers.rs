@@ -36,6 +36,8 @@ pub struct Pages {
     pub(super) bank_size: usize,
     pub(super) latest: u32,
     uses: u64,
+    /// By page, modulo its length: the buffer that had such a page last.
+    guesses: Vec<u32>,
     notes: Layered<Use>,
 }
 
@@ -49,6 +51,7 @@ impl Pages {
             bank_size: bank_size as usize,
             latest: 0,
             uses: 0,
+            guesses: vec![0; (4 * count as usize).next_power_of_two()],
             notes: Layered::default(),
         }
     }
@@ -64,9 +67,12 @@ impl Pages {
 
     /// The buffer that holds `page`, and whether it is ready to use.
     pub(super) fn find(&mut self, page: u32) -> Option<(usize, bool)> {
-        let bank = self.bank(page);
-        let index =
-            bank.start + self.buffers[bank].iter().position(|buffer| buffer.page == Some(page))?;
+        let class = page as usize & (self.guesses.len() - 1);
+        let mut index = self.guesses[class] as usize;
+        if self.buffers[index].page != Some(page) {
+            index = self.bank(page).find(|index| self.buffers[*index].page == Some(page))?;
+            self.guesses[class] = index as u32;
+        }
         self.uses += 1;
         self.buffers[index].last_used = self.uses;
         Some((index, !self.buffers[index].busy))
@@ -76,7 +82,8 @@ impl Pages {
     pub(super) fn victim(&self, page: u32) -> usize {
         let rank = |index: &usize| {
             let buffer = &self.buffers[*index];
-            (buffer.page == Some(self.latest), buffer.busy, buffer.last_used)
+            let is_latest = buffer.page == Some(self.latest);
+            u64::from(is_latest) << 63 | u64::from(buffer.busy) << 62 | buffer.last_used
         };
         self.bank(page).min_by_key(rank).expect("a bank has buffers")
     }
