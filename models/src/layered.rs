@@ -13,8 +13,9 @@ pub trait Share {
     /// Makes all that it holds common to it and its copies.
     fn share(&mut self);
 
-    /// Takes that back, if no copy is left and nothing has been added.
-    fn reclaim(&mut self);
+    /// Takes that back if no copy is left, and says whether it all is its own again. Nothing may be
+    /// added or changed before this.
+    fn reclaim(&mut self) -> bool;
 }
 
 /// The shared elements come first, and never change.
@@ -44,30 +45,28 @@ impl<T: Clone> Layered<T> {
         self.own_from + self.own.len()
     }
 
+    /// The layer that has the element at `place`, and its position there.
     #[inline]
-    pub fn is_shared(&self, at: usize) -> bool {
-        at < self.own_from
-    }
-
-    /// The layer that has the element `at`, and its place there.
-    #[inline]
-    pub fn layer(&self, at: usize) -> (&[T], usize) {
-        match at.checked_sub(self.own_from) {
+    fn layer(&self, place: u32) -> (&[T], usize) {
+        match (place as usize).checked_sub(self.own_from) {
             Some(at) => (&self.own, at),
-            None => (&self.shared, at),
+            None => (&self.shared, place as usize),
         }
     }
 
-    /// The elements from `at` on, which is not shared.
+    /// Replaces the element at `place`, which is not shared, or adds one if that is the end.
     #[inline]
-    pub fn own_mut(&mut self, at: usize) -> &mut [T] {
-        &mut self.own[at - self.own_from..]
+    pub fn put(&mut self, place: u32, element: &T) {
+        match self.own.get_mut(place as usize - self.own_from) {
+            Some(old) => old.clone_from(element),
+            None => self.own.push(element.clone()),
+        }
     }
 
     /// The element at `place`, to be changed. A shared one is copied first, and gets a new place.
     #[inline]
     pub fn make_mut(&mut self, place: &mut u32) -> &mut T {
-        if self.is_shared(*place as usize) {
+        if (*place as usize) < self.own_from {
             *place = self.copy(*place);
         }
         &mut self.own[*place as usize - self.own_from]
@@ -85,23 +84,16 @@ impl<T: Clone> Layered<T> {
         self.len() as u32 - 1
     }
 
-    #[inline]
-    pub fn extend_from_slice(&mut self, elements: &[T]) {
-        self.own.extend_from_slice(elements);
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.shared.iter().chain(&self.own)
     }
 
     /// Asks our own CPU for an element that will soon be needed.
     #[inline]
-    pub fn expect(&self, at: usize) {
-        let (layer, at) = self.layer(at);
+    pub fn expect(&self, place: u32) {
+        let (layer, at) = self.layer(place);
         prefetch_index(layer, at);
-        if size_of::<T>() > 32 {
-            prefetch_index(layer, at + 1); // It may end in the cache line where the next begins.
-        }
+        prefetch_index(layer, at + 1); // It may end in the cache line where the next begins.
     }
 }
 
@@ -110,23 +102,24 @@ impl<T: Clone> Index<u32> for Layered<T> {
 
     #[inline]
     fn index(&self, place: u32) -> &T {
-        let (layer, at) = self.layer(place as usize);
+        let (layer, at) = self.layer(place);
         &layer[at]
     }
 }
 
 impl<T> Share for Layered<T> {
     fn share(&mut self) {
-        if self.own_from == 0 {
-            self.own_from = self.own.len();
-            self.shared = Arc::new(std::mem::take(&mut self.own));
-        }
+        assert_eq!(self.own_from, 0, "it is shared once");
+        self.own_from = self.own.len();
+        self.shared = Arc::new(std::mem::take(&mut self.own));
     }
 
-    fn reclaim(&mut self) {
-        if let Some(shared) = Arc::get_mut(&mut self.shared).filter(|_| self.own.is_empty()) {
+    fn reclaim(&mut self) -> bool {
+        assert!(self.own.is_empty(), "nothing is added while it is being shared");
+        if let Some(shared) = Arc::get_mut(&mut self.shared) {
             (self.own, self.own_from) = (std::mem::take(shared), 0);
         }
+        self.own_from == 0
     }
 }
 
@@ -139,12 +132,12 @@ mod tests {
         let mut first = Layered::from(vec!['a', 'b']);
         first.share();
         let (mut second, mut place) = (first.clone(), 1);
-        second.reclaim();
+        assert!(!second.reclaim());
         *second.make_mut(&mut place) = 'c';
         assert_eq!((place, second[0], second[place], first[1]), (2, 'a', 'c', 'b'));
 
         drop(second);
-        first.reclaim();
+        assert!(first.reclaim());
         *first.make_mut(&mut 1) = 'd';
         assert_eq!(String::from_iter(first.iter()), "ad");
     }

@@ -171,7 +171,7 @@ impl Start {
         let (Parameters { options, features, .. }, sim) = (&scenario.parameters, Sim::new());
         let connections = scenario.backends() + options.idle;
         check_connections(&self.database.settings, connections)?;
-        self.database.bulk().for_each(Share::reclaim);
+        self.database.bulk().for_each(|part| _ = part.reclaim());
         self.database.fill_log_buffers(features);
         match options.cache_start {
             CacheStart::Setup => {}

@@ -61,6 +61,12 @@ struct Update<'a> {
     may_be_warm: bool,
 }
 
+impl Update<'_> {
+    fn old_tid(&self) -> Tid {
+        Tid { block: self.old_pin.block, offset: self.old_offset }
+    }
+}
+
 /// A tuple that is alone on its page lets replay start the page afresh, without an image.
 #[inline(always)]
 fn with_new_tuple(record: Record, tid: Tid, data: u32, page: &Page) -> Record {
@@ -101,7 +107,7 @@ impl Backend<'_> {
         let place = self.find_room(table, length, None, bulk).await?;
         let block = place.pin.block;
         let (tid, record) = self.on_page(place.pin, |heap, viewer| {
-            let item = heap.add(block, row, length, xid, viewer.command);
+            let item = heap.add(block, row, None, length, xid, viewer.command);
             heap.set_forms(&item, &forms);
             let tid = Tid { block, offset: item.offset };
             let record = Record::new(Kind::HeapInsert, INSERT_RECORD_BYTES);
@@ -340,9 +346,8 @@ impl Backend<'_> {
             Some(place) => place,
             None => self.find_room(update.table, length, Some(old_pin), None).await?,
         };
-        let old_tid = Tid { block: update.old_pin.block, offset: update.old_offset };
         let Standing::Free(mut claims) =
-            self.standing(update.old_pin, old_tid, update.ours.strength)
+            self.standing(update.old_pin, update.old_tid(), update.ours.strength)
         else {
             unreachable!("the version is locked against anyone who could be in our way");
         };
@@ -366,6 +371,7 @@ impl Backend<'_> {
         let mut item = self.db_mut().relation_mut(pin.relation).heap_mut().add(
             pin.block,
             update.new,
+            Some((update.old_tid(), update.old)),
             update.tuple.length,
             update.ours.xid,
             command,
@@ -410,7 +416,7 @@ impl Backend<'_> {
         const WARM_BITS: u16 = flags::WARM_CHAIN | flags::AFTER_WARM;
         let (db, pin) = (&mut *self.db_mut(), update.old_pin);
         let heap = db.relations[pin.relation.index()].heap_mut();
-        let old = Tid { block: pin.block, offset: update.old_offset };
+        let old = update.old_tid();
         let marks = self.features().warm.then(|| heap.item(old)).flatten();
         let marks = marks.map_or(0, |item| item.flags & WARM_BITS);
         if update.keeps_indexed_columns {
@@ -447,12 +453,11 @@ impl Backend<'_> {
         {
             return 0;
         }
-        let old_tid = Tid { block: update.old_pin.block, offset: update.old_offset };
         let old_columns = self
             .db()
             .relation(update.table.id)
             .heap()
-            .item(old_tid)
+            .item(update.old_tid())
             .map_or(0, |item| item.columns.into());
         let [old, new] = &mut *self.server.scratch.tuple_bytes.borrow_mut();
         let (types, old_row) = (&update.table.types, &update.old[..old_columns]);

@@ -70,8 +70,8 @@ impl Store {
     #[inline]
     pub fn expect(&self, block: Block) {
         match self.slots.get(block as usize) {
-            Some(Slot::Stored(at)) => self.stored.expect(*at as usize),
-            Some(Slot::Patched(at)) => self.patches.expect(*at as usize),
+            Some(Slot::Stored(at)) => self.stored.expect(*at),
+            Some(Slot::Patched(at)) => self.patches.expect(*at),
             _ => {}
         }
     }

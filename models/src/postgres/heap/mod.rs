@@ -29,7 +29,7 @@ pub use page::{Item, MAX_LINE_POINTERS, MAX_TUPLE, Page, Pointer, flags};
 use prefetch_index::prefetch_index;
 pub use prune::Pruned;
 pub use rows::RowId;
-use rows::Rows;
+use rows::{Predecessor, Rows};
 pub use scan::{Chain, Equals};
 pub use visibility::{Claims, Fate, Standing, Viewer};
 pub use warm::Warmth;
@@ -124,7 +124,7 @@ impl Heap {
             added_columns: Vec::new(),
             directory: Vec::new(),
             changed: vec![Page::default()].into(),
-            rows: Rows::new(columns),
+            rows: Rows::new(columns, None),
             free_space: FreeSpaceMap::default(),
             all_visible: FixedBitSet::new(),
             all_frozen: FixedBitSet::new(),
@@ -144,6 +144,7 @@ impl Heap {
         let (directory, empty) =
             (crate::per_page::vector(0, recipe_pages), Self::new(self.width()));
         *self = Self {
+            rows: Rows::new(self.width(), Some(&recipe)),
             recipe: Some(recipe),
             recipe_pages,
             directory,
@@ -314,9 +315,13 @@ impl Heap {
     /// `None` if the page has no such line pointer.
     #[inline]
     pub fn item(&self, tid: Tid) -> Option<Item> {
-        let page = self.changed_page(tid.block);
-        let stored = page.and_then(|page| Some(page.items[page.position(tid.offset).ok()?]));
-        stored.or_else(|| self.item_as_loaded(tid))
+        self.stored_item(tid).copied().or_else(|| self.item_as_loaded(tid))
+    }
+
+    #[inline]
+    fn stored_item(&self, tid: Tid) -> Option<&Item> {
+        let page = self.changed_page(tid.block)?;
+        Some(&page.items[page.position(tid.offset).ok()?])
     }
 
     #[inline(never)]
@@ -355,19 +360,32 @@ impl Heap {
         answer
     }
 
-    /// Places a new row version on a page that has room for it.
+    /// Places a new row version on a page that has room for it. An update also names the version
+    /// that it `replaces`, with that one's values.
     pub fn add(
         &mut self,
         block: Block,
         values: &[Value],
+        replaces: Option<(Tid, &[Value])>,
         length: u32,
         xmin: Xid,
         command: u32,
     ) -> Item {
-        let mut item = Item::tuple(xmin, command, self.rows.store(values), length, values.len());
+        let predecessor = (replaces.filter(|_| self.rows.follows_load()))
+            .map(|(tid, values)| Predecessor { ordinal: self.ordinal_of(tid), values });
+        let row = self.rows.store(values, predecessor);
+        let mut item = Item::tuple(xmin, command, row, length, values.len());
         item.offset = self.page_mut(block).add(item);
         self.clear_all_visible(block);
         item
+    }
+
+    /// Which of the load's rows a version stems from.
+    fn ordinal_of(&self, tid: Tid) -> u64 {
+        match self.stored_item(tid).map_or(RowId::FROM_RECIPE, |item| item.row) {
+            RowId::FROM_RECIPE => self.recipe.as_ref().expect("the row is a recipe's").ordinal(tid),
+            row => self.rows.ordinal(row),
+        }
     }
 
     /// Records what TOAST made of a version that has just been added.
@@ -416,7 +434,9 @@ impl Heap {
     #[inline]
     pub fn read(&self, block: Block, item: &Item, out: &mut [Value]) {
         if item.row != RowId::FROM_RECIPE {
-            return out[..self.width()].clone_from_slice(self.rows.get(item.row));
+            let columns = out[..self.width()].iter_mut().enumerate();
+            return columns
+                .for_each(|(column, value)| value.set(self.rows.value(item.row, column)));
         }
         let recipe = self.recipe.as_ref().expect("the row is a recipe's");
         let ordinal = recipe.ordinal(Tid { block, offset: item.offset });
@@ -432,7 +452,7 @@ impl Heap {
     pub fn value(&self, block: Block, item: &Item, column: usize) -> Value {
         match item.row {
             RowId::FROM_RECIPE => self.recipe_value(Tid { block, offset: item.offset }, column),
-            row => self.rows.get(row)[column].clone(),
+            row => self.rows.value(row, column),
         }
     }
 

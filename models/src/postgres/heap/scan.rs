@@ -82,9 +82,6 @@ impl Heap {
         }
         while let Some(mut item) = next.filter(|item| item.pointer == Pointer::Normal) {
             chain.versions += 1;
-            if item.row != RowId::FROM_RECIPE && !item.is_hot_updated() {
-                self.rows.expect(item.row);
-            }
             if self.examine(block, &mut item, |item| wanted(viewer, item)) {
                 return Chain { found: Some(item), all_dead: false, ..chain };
             }
@@ -206,11 +203,12 @@ impl Heap {
                         return Mark::NO_TUPLE;
                     }
                     // A recipe's row has no stored value, and is tested afterwards.
-                    let value = rows.value(item.row, test.column);
-                    if sees(item) && value.is_none_or(|value| test.holds(value)) {
+                    let is_stored = item.row != RowId::FROM_RECIPE;
+                    let value = is_stored.then(|| rows.value(item.row, test.column));
+                    if sees(item) && value.as_ref().is_none_or(|value| test.holds(value)) {
                         out.push(*item);
                     }
-                    mark(item, value, horizon)
+                    mark(item, value.as_ref(), horizon)
                 });
             } else {
                 for item in items.iter_mut().filter(|item| item.pointer == Pointer::Normal) {

@@ -22,7 +22,7 @@ impl Bench {
         bench.heap.extend();
         let xid = bench.transactions.assign(None);
         for n in 0..rows {
-            bench.heap.add(0, &[Value::Int(n)], 28, xid, 0);
+            bench.heap.add(0, &[Value::Int(n)], None, 28, xid, 0);
         }
         bench.transactions.end(&[xid], true);
         bench
@@ -34,7 +34,7 @@ impl Bench {
         let mut old = self.heap.item(Tid { block: 0, offset }).unwrap();
         (old.xmax, old.flags) = (xid, old.flags & !flags::XMAX_BITS);
         if is_update {
-            let new = self.heap.add(0, &[Value::Int(0)], 28, xid, 0);
+            let new = self.heap.add(0, &[Value::Int(0)], None, 28, xid, 0);
             self.heap.put(0, Item { flags: new.flags | flags::HEAP_ONLY, ..new });
             (old.next_offset, old.flags) = (new.offset, old.flags | flags::HOT_UPDATED);
         }

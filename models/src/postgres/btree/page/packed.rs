@@ -84,10 +84,10 @@ impl Format {
     }
 
     /// `None` if the key is too long, or has a value of another kind than its column's.
-    #[inline]
+    #[inline(always)]
     pub fn pack(&self, key: &[Value]) -> Option<Packed> {
         let mut packed = Packed { words: [0; _], bytes: 0 };
-        for (value, (kind, order)) in key.iter().zip(self.columns) {
+        for (value, &(kind, order)) in key.iter().zip(&self.columns) {
             let flip = -i64::from(order.descending);
             match (value, kind) {
                 (Value::Int(number), Kind::Int) | (Value::Timestamp(number), Kind::Timestamp) => {

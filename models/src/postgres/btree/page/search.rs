@@ -19,7 +19,7 @@ pub struct Search<'a> {
 }
 
 impl Page {
-    #[inline]
+    #[inline(always)]
     pub fn search<'a>(&'a self, shape: &'a Shape, probe: Probe<'a>) -> Search<'a> {
         let packed = self.keys.packed().and_then(|_| self.keys.format.pack(probe.key));
         Search { page: self, shape, probe, packed }
