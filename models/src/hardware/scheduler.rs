@@ -255,11 +255,10 @@ impl Scheduler {
         if is_loath && is_free && self.idle_for(seat.place, now) < CACHE_HOT {
             seat = last;
         }
-        let core = self.core(seat.place);
-        let others = core.busy_threads.get();
-        self.change_busy(seat, others);
+        let idle_for = self.idle_for(seat.place, now);
+        self.change_busy(seat, self.core(seat.place).busy_threads.get());
         self.free_threads.set(self.free_threads.get() - 1);
-        Some((seat, if others == 0 { now.since(core.idle_since.get()) } else { Nanos::ZERO }))
+        Some((seat, idle_for))
     }
 
     /// The process that asks counts as busy. If its own thread is free, so does one more: the search

@@ -20,9 +20,10 @@ fn the_cpu_time_of_a_flush_is_part_of_its_latency() {
     let (idle, busy) = (with("0"), with("4ms"));
     assert_close(busy.cpu["flush"], 0.4, 1.0);
     assert_close(busy.seconds, idle.seconds, 0.1);
-    let quick = |cpu| format!("-s 1 -N -c 1 -t 100 --set hardware.flush_cpu={cpu}");
-    let (awake, asleep) = (run(&quick("10ms")).seconds, run(&quick("0")).seconds);
-    assert!(awake <= asleep, "the CPU time ends with the flush: {awake} s against {asleep}");
+    // A flush that keeps its CPU would otherwise also spare a wake-up.
+    let free = "--set hardware.context_switch=0 --set hardware.deep_idle_exit=0";
+    let quick = |cpu| run(&format!("-s 1 -N -c 1 -t 100 {free} --set hardware.flush_cpu={cpu}"));
+    assert_close(quick("10ms").seconds, quick("0").seconds, 1.0);
 }
 
 #[test]

@@ -14,6 +14,9 @@ use crate::postgres::ids::{BLOCK_SIZE, Block, LINE_POINTER, Tid};
 /// A build's posting lists take at most the tenth of a page that the default fillfactor leaves.
 const MAX_POSTING_BYTES: u32 = ((BLOCK_SIZE / 10) & !7) - LINE_POINTER;
 
+/// Sorted entries have their keys all over memory, so our own CPU is asked for them this early.
+const KEYS_AHEAD: usize = 16;
+
 /// Why the real server would not build the index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum BuildError {
@@ -168,7 +171,7 @@ impl Entries {
 
         let mut builder = Builder { tree: BTree::new(shape.clone(), rules), levels: Vec::new() };
         let merge = rules.deduplication && !shape.unique && shape.may_deduplicate();
-        let mut tids = Vec::new();
+        let (mut tids, mut ahead) = (Vec::new(), entries.iter().skip(KEYS_AHEAD));
         for equal in entries.chunk_by(|a, b| by_key(a, b).is_eq()) {
             if shape.unique && equal.iter().filter(|entry| !is_old(entry.tid)).count() > 1 {
                 let key = keys.values(equal[0].key as usize);
@@ -177,6 +180,7 @@ impl Entries {
                 }
             }
             for merged in equal.chunks(if merge { equal.len() } else { 1 }) {
+                ahead.by_ref().take(merged.len()).for_each(|entry| keys.expect(entry.key as usize));
                 tids.clear();
                 tids.extend(merged.iter().map(|entry| entry.tid));
                 let Entry { key, key_bytes, .. } = merged[0];

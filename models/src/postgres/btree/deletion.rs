@@ -25,16 +25,6 @@ pub trait HeapProbe {
     fn is_dead(&mut self, tid: Tid) -> bool;
 }
 
-/// A TID that bottom-up deletion could ask about.
-#[derive(Clone, Copy, Debug)]
-struct Suspect {
-    tid: Tid,
-    /// Whether it is a duplicate, and so probably an old version.
-    promising: bool,
-    /// Bytes that deleting it would free.
-    worth: u32,
-}
-
 impl BTree {
     /// Deletes a leaf's killed tuples, and says whether it had any.
     pub(super) fn delete_killed(&mut self, leaf: Block, new: &mut Insertion<'_>) -> bool {
@@ -59,14 +49,14 @@ impl BTree {
     pub(super) fn delete_bottom_up(&mut self, leaf: Block, new: &mut Insertion<'_>) -> bool {
         let needed = new.bytes + LINE_POINTER;
         let page = self.store.page_mut(leaf);
-        let (suspects, has_duplicates) = suspects(&self.shape, page);
-        let mut dead = ask_heap(&suspects, needed.max(BLOCK_SIZE / 16), new.heap);
+        let duplicates = duplicates(&self.shape, page);
+        let mut dead = ask_heap(page, &duplicates, needed.max(BLOCK_SIZE / 16), new.heap);
         if !dead.is_empty() {
             dead.sort_unstable();
             let removal = page.remove_tids(|_, _, tid| dead.binary_search(&tid).is_ok());
             new.log.push(self.delete_record(leaf, removal));
         }
-        !has_duplicates || self.store.view(leaf).free() >= needed.max(BLOCK_SIZE / 24)
+        !duplicates.contains(&true) || self.store.view(leaf).free() >= needed.max(BLOCK_SIZE / 24)
     }
 }
 
@@ -98,34 +88,23 @@ fn dead_on_the_same_heap_pages(page: &Page, new: &mut Insertion<'_>) -> Vec<Tid>
     dead
 }
 
-/// Every TID of a leaf, and whether any two of its tuples have the same key.
-fn suspects(shape: &Shape, page: &Page) -> (Vec<Suspect>, bool) {
-    let mut suspects = Vec::with_capacity(page.len() + page.posted_tids());
-    let (mut has_duplicates, mut equals_previous) = (false, false);
-    for at in 0..page.len() {
-        let equals_next = at + 1 < page.len() && page.same_key(shape, at, at + 1);
-        let duplicate = equals_previous || equals_next;
-        has_duplicates |= duplicate;
-        equals_previous = equals_next;
-        match page.tids(at) {
-            &[tid] => {
-                suspects.push(Suspect { tid, promising: duplicate, worth: page.footprint(at) })
-            }
-            list => {
-                // A list counts once, for the heap page that it mostly points to.
-                let middle = list[list.len() / 2].block;
-                let main = [0, list.len() - 1].into_iter().find(|end| list[*end].block == middle);
-                suspects.extend(list.iter().enumerate().map(|(position, &tid)| {
-                    let promising = duplicate && main == Some(position);
-                    Suspect { tid, promising, worth: TID_BYTES }
-                }));
-            }
-        }
+/// For each of a leaf's tuples, whether another has its key. It is then probably an old version.
+fn duplicates(shape: &Shape, page: &Page) -> Vec<bool> {
+    let mut duplicates = vec![false; page.len()];
+    for at in 1..page.len() {
+        duplicates[at] = page.same_key(shape, at - 1, at);
+        duplicates[at - 1] |= duplicates[at];
     }
-    (suspects, has_duplicates)
+    duplicates
 }
 
-/// How many suspects point to one heap page, and how many of them are promising.
+/// The heap page for which a duplicate counts as promising: the one that it mostly points to.
+fn main_block(tids: &[Tid]) -> Option<Block> {
+    let middle = tids[tids.len() / 2].block;
+    (tids[0].block == middle || tids[tids.len() - 1].block == middle).then_some(middle)
+}
+
+/// How many of a leaf's TIDs point to one heap page, and how many of them are promising.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     block: Block,
@@ -133,29 +112,39 @@ struct Tally {
     promising: u16,
 }
 
-/// The heap pages that are most worth reading, best first.
-fn best_heap_pages(suspects: &[Suspect]) -> impl Iterator<Item = Block> {
-    // A hash table of places in `tallies`, where 0 is a free slot.
-    let mut places = vec![0_u16; (4 * suspects.len()).next_power_of_two()];
-    let mut tallies = vec![Tally::default(); 1 + suspects.len()];
-    let (mask, mut count) = (places.len() - 1, 0);
-    for Suspect { tid: Tid { block, .. }, promising, .. } in suspects {
-        let mut slot = (block.wrapping_mul(0x9E37_79B9) >> 16) as usize & mask;
-        while (places[slot] != 0) & (tallies[usize::from(places[slot])].block != *block) {
-            slot = (slot + 1) & mask;
+/// A tally for each heap page, in no order.
+fn tally(page: &Page, duplicates: &[bool]) -> Vec<Tally> {
+    let most = page.len() + page.posted_tids().len();
+    // A hash table of places in `tallies`, whose first stands for a free slot.
+    let mut places = vec![0_u16; (4 * most).next_power_of_two()];
+    let (mut tallies, mut count) = (vec![Tally::default(); 1 + most], 0);
+    let mask = places.len() - 1;
+    for (at, is_duplicate) in duplicates.iter().enumerate() {
+        let mut promising = is_duplicate.then(|| main_block(page.tids(at))).flatten();
+        for &Tid { block, .. } in page.tids(at) {
+            let mut slot = (block.wrapping_mul(0x9E37_79B9) >> 16) as usize & mask;
+            while (places[slot] != 0) & (tallies[usize::from(places[slot])].block != block) {
+                slot = (slot + 1) & mask;
+            }
+            let is_new = places[slot] == 0;
+            count += u16::from(is_new);
+            places[slot] = select_unpredictable(is_new, count, places[slot]);
+            let tally = &mut tallies[usize::from(places[slot])];
+            (tally.block, tally.all) = (block, tally.all + 1);
+            tally.promising += u16::from(promising.take_if(|main| *main == block).is_some());
         }
-        let is_new = places[slot] == 0;
-        count += u16::from(is_new);
-        places[slot] = select_unpredictable(is_new, count, places[slot]);
-        let tally = &mut tallies[usize::from(places[slot])];
-        (tally.block, tally.all) = (*block, tally.all + 1);
-        tally.promising += u16::from(*promising);
     }
+    tallies.truncate(1 + usize::from(count));
+    tallies.swap_remove(0);
+    tallies
+}
 
+/// The heap pages that are most worth reading, best first.
+fn best_heap_pages(tallies: &[Tally]) -> impl Iterator<Item = Block> {
     // Counts are rounded up to powers of two, so that small differences leave the block order alone.
     let rounded = |count: u16| u64::from(u16::BITS - (count - 1).leading_zeros());
     let mut best = ArrayVec::<u64, { MAX_HEAP_PAGES + 1 }>::new();
-    for Tally { block, all, promising } in &tallies[1..=count.into()] {
+    for Tally { block, all, promising } in tallies {
         let rank = rounded(*promising.max(&4)) << 40 | rounded(*all) << 32 | u64::from(!block);
         if best.get(MAX_HEAP_PAGES - 1).is_none_or(|last| *last < rank) {
             best.insert(best.partition_point(|other| *other > rank), rank);
@@ -165,14 +154,27 @@ fn best_heap_pages(suspects: &[Suspect]) -> impl Iterator<Item = Block> {
     best.into_iter().map(|rank| !rank as Block)
 }
 
+/// A leaf's TIDs on one heap page, in order, each with the bytes that deleting it would free.
+fn tids_on(page: &Page, block: Block) -> Vec<(Tid, u32)> {
+    let plain = page.items().iter().filter(|item| item.tid.block == block && item.link == 0);
+    let posted = page.posted_tids().iter().filter(|tid| tid.block == block);
+    let plain = plain.map(|item| (item.tid, item.key_bytes() + LINE_POINTER));
+    let mut tids: Vec<_> = plain.chain(posted.map(|tid| (*tid, TID_BYTES))).collect();
+    tids.sort_unstable();
+    tids
+}
+
 /// Reads the most promising heap pages until enough is freed or one of them yields nothing. Each
 /// page that is not next to those before it halves what counts as enough.
-fn ask_heap(suspects: &[Suspect], mut enough: u32, heap: &mut dyn HeapProbe) -> Vec<Tid> {
+fn ask_heap(
+    page: &Page,
+    duplicates: &[bool],
+    mut enough: u32,
+    heap: &mut dyn HeapProbe,
+) -> Vec<Tid> {
     let (mut dead, mut freed) = (Vec::new(), 0);
     let (mut previous, mut neighbours) = (None, true);
-    for block in best_heap_pages(suspects) {
-        let mut page: Vec<_> = suspects.iter().filter(|it| it.tid.block == block).collect();
-        page.sort_unstable_by_key(|suspect| suspect.tid);
+    for block in best_heap_pages(&tally(page, duplicates)) {
         neighbours &= previous.is_none_or(|before| block.abs_diff(before) <= NEIGHBOUR_DISTANCE);
         previous = Some(block);
         if !neighbours {
@@ -180,9 +182,9 @@ fn ask_heap(suspects: &[Suspect], mut enough: u32, heap: &mut dyn HeapProbe) -> 
         }
         heap.visit(block);
         let freed_before = freed;
-        for suspect in page.iter().filter(|suspect| heap.is_dead(suspect.tid)) {
-            dead.push(suspect.tid);
-            freed += suspect.worth;
+        for (tid, worth) in tids_on(page, block).into_iter().filter(|(tid, _)| heap.is_dead(*tid)) {
+            dead.push(tid);
+            freed += worth;
         }
         if freed == freed_before || freed >= enough {
             break;

@@ -17,6 +17,7 @@
 
 mod build;
 mod check;
+mod dead;
 mod dedup;
 mod deletion;
 mod image;
@@ -40,13 +41,14 @@ use arrayvec::ArrayVec;
 use rustc_hash::FxHashSet;
 
 pub use self::build::{BuildError, Entries};
+pub use self::dead::DeadTids;
 pub use self::deletion::HeapProbe;
 pub use self::insert::TooWide;
 pub use self::key::{Order, Shape};
 pub use self::recipe::Recipe;
 pub use self::rules::Rules;
 pub use self::scan::{Cursor, Direction, KeyRange, Matches};
-pub use self::vacuum::{DeadTids, Horizon};
+pub use self::vacuum::Horizon;
 
 use self::key::Probe;
 use self::page::{Format, Page};
@@ -169,7 +171,7 @@ impl BTree {
     /// A while after [`expect`](Self::expect), asks for what that has shown the way to.
     #[inline]
     pub fn expect_entries(&self, block: Block) {
-        self.store.expect_page(block);
+        self.store.expect_entries(block);
     }
 
     /// Follows `_bt_search`.

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use prefetch_index::prefetch_index;
 
+use super::DeadTids;
 use super::key::{Probe, Shape};
 use super::page::{CAPACITY, Item, Key, Page, Pivot, TUPLE_HEADER};
 use super::recipe::{Layout, Level};
-use super::vacuum::DeadTids;
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{Block, LINE_POINTER, Tid};
 
@@ -101,7 +101,7 @@ impl Patch {
     }
 
     /// Takes out the tuples that point to dead rows, and counts them.
-    pub fn remove(&mut self, layout: &Layout, dead: &(impl DeadTids + ?Sized)) -> u32 {
+    pub fn remove(&mut self, layout: &Layout, dead: &DeadTids<'_>) -> u32 {
         let before = RecipePage::patched(layout, self).len();
         self.added.retain(|added| !dead.includes(added.tid));
         for (at, row) in layout.levels[0].tuples(self.index).enumerate() {
@@ -255,8 +255,8 @@ impl<'a> RecipePage<'a> {
     }
 
     /// Whether a vacuum has anything to take out of a leaf.
-    pub fn points_to(self, dead: &(impl DeadTids + ?Sized)) -> bool {
-        if !dead.may_include(self.layout.recipe.packing.bounds(self.tuples())) {
+    pub fn points_to(self, dead: &DeadTids<'_>) -> bool {
+        if !dead.includes_any(self.layout.recipe.packing.bounds(self.tuples())) {
             return self.added().iter().any(|added| dead.includes(added.tid));
         }
         let mut found = false;

@@ -78,7 +78,7 @@ impl Store {
 
     /// The next step after [`expect`](Self::expect): the entries of the page.
     #[inline]
-    pub fn expect_page(&self, block: Block) {
+    pub fn expect_entries(&self, block: Block) {
         match self.slots[block as usize] {
             Slot::Stored(at) => self.stored[at].expect(),
             Slot::Patched(at) => self.patches[at].expect(),

@@ -1,41 +1,12 @@
 //! Vacuum: follows `btvacuumscan` and `_bt_pagedel`, and keeps the deleted pages for reuse.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 
 use super::page::{Page, Removal};
 use super::store::{Edit, View};
-use super::{BTree, METAPAGE, Root};
-use crate::postgres::ids::{Block, Tid, Xid};
+use super::{BTree, DeadTids, METAPAGE, Root};
+use crate::postgres::ids::{Block, Xid};
 use crate::postgres::wal::record::Record;
-
-/// The heap TIDs that a vacuum is about to free: a function of a TID, or a sorted slice. The slice
-/// is much the quicker over a recipe, whose leaves it rules out without looking at their rows.
-pub trait DeadTids {
-    fn includes(&self, tid: Tid) -> bool;
-
-    /// False only if none of these TIDs is dead.
-    fn may_include(&self, _tids: RangeInclusive<Tid>) -> bool {
-        true
-    }
-}
-
-impl<F: Fn(Tid) -> bool + ?Sized> DeadTids for F {
-    fn includes(&self, tid: Tid) -> bool {
-        self(tid)
-    }
-}
-
-impl DeadTids for [Tid] {
-    fn includes(&self, tid: Tid) -> bool {
-        self.binary_search(&tid).is_ok()
-    }
-
-    fn may_include(&self, tids: RangeInclusive<Tid>) -> bool {
-        self.get(self.partition_point(|tid| tid < tids.start()))
-            .is_some_and(|tid| tid <= tids.end())
-    }
-}
 
 /// The transactions around a vacuum. A deleted page is not used again while a scan that began
 /// before its deletion may still arrive at it.
@@ -68,12 +39,7 @@ impl FreePages {
 impl BTree {
     /// A vacuum that has dead rows: `btbulkdelete`, then `btvacuumcleanup`. It reads every page in
     /// block order, takes out the entries of those rows and deletes the leaves that are left empty.
-    pub fn vacuum(
-        &mut self,
-        dead: &(impl DeadTids + ?Sized),
-        horizon: Horizon,
-        log: &mut Vec<Record>,
-    ) {
+    pub fn vacuum(&mut self, dead: &DeadTids<'_>, horizon: Horizon, log: &mut Vec<Record>) {
         self.free_pages.recycle(horizon.oldest);
         self.warm_pointers.retain(|root| !dead.includes(*root));
         let (mut last_leaf, mut last_changed) = (METAPAGE, METAPAGE);
@@ -110,8 +76,7 @@ impl BTree {
             true
         };
         if needed {
-            let no_rows: &[Tid] = &[];
-            self.vacuum(no_rows, horizon, log);
+            self.vacuum(&DeadTids::new(&[]), horizon, log);
         }
         needed
     }
@@ -144,7 +109,7 @@ impl BTree {
         block
     }
 
-    fn remove_dead(&mut self, leaf: Block, dead: &(impl DeadTids + ?Sized)) -> Option<Removal> {
+    fn remove_dead(&mut self, leaf: Block, dead: &DeadTids<'_>) -> Option<Removal> {
         let affected = match self.store.view(leaf) {
             View::Recipe(page) => page.points_to(dead),
             View::Stored(page) => {

@@ -5,9 +5,9 @@
 //! and its pages are the same with the patch as without.
 
 use super::BTree;
+use super::DeadTids;
 use super::page::Removal;
 use super::store::View;
-use super::vacuum::DeadTids;
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{Block, Tid};
 use crate::postgres::wal::record::Record;
@@ -41,7 +41,7 @@ impl BTree {
                 && page
                     .tids(at)
                     .iter()
-                    .all(|tid| roots.includes(*tid) && is_stale(&page.key(at), *tid))
+                    .all(|tid| roots.binary_search(tid).is_ok() && is_stale(&page.key(at), *tid))
             {
                 page.kill(at);
                 changed = true;
@@ -58,16 +58,17 @@ impl BTree {
         is_stale: impl Fn(&[Value], Tid) -> bool,
         log: &mut Vec<Record>,
     ) {
+        let wanted = &DeadTids::new(roots);
         for leaf in 1..self.pages() {
             let view = self.store.view(leaf);
-            if view.level() > 0 || matches!(view, View::Recipe(page) if !page.points_to(roots)) {
+            if view.level() > 0 || matches!(view, View::Recipe(page) if !page.points_to(wanted)) {
                 continue;
             }
             let page = self.page(leaf);
             let entries =
                 (0..page.len()).flat_map(|at| page.tids(at).iter().map(move |t| (at, *t)));
             let (stale, unmarked): (Vec<_>, Vec<_>) = entries
-                .filter(|(_, tid)| roots.includes(*tid))
+                .filter(|(_, tid)| wanted.includes(*tid))
                 .partition(|(at, tid)| is_stale(&page.key(*at), *tid));
             let mut removal = Removal::default();
             if !stale.is_empty() {

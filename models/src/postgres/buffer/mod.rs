@@ -142,12 +142,18 @@ impl<'m> Backend<'m> {
         block: Block,
         ring: Option<&mut Ring>,
     ) -> impl Future<Output = Pin> {
-        Soon::or(self.pin_at_once(relation, block, ring.is_some()), move || {
+        let buffer = self.pin_at_once(relation, block, ring.is_some());
+        Soon::or(buffer.map(|buffer| Pin { relation, block, buffer }), move || {
             Box::pin(self.pin_in_turn(relation, block, ring))
         })
     }
 
-    fn pin_at_once(&self, relation: RelationId, block: Block, through_ring: bool) -> Option<Pin> {
+    fn pin_at_once(
+        &self,
+        relation: RelationId,
+        block: Block,
+        through_ring: bool,
+    ) -> Option<BufferId> {
         let pin = Pin { relation, block, buffer: self.db().buffer_of(relation, block)? };
         let is_first = !self.has_pinned(pin.buffer);
         if self.clock_on() {
@@ -155,7 +161,7 @@ impl<'m> Backend<'m> {
         }
         self.take_pin(pin, through_ring);
         self.count_hit(relation);
-        Some(pin)
+        Some(pin.buffer)
     }
 
     /// Pays for rule 1, unless a line or a lock on the way is contended, or the page is being read.
@@ -200,7 +206,8 @@ impl<'m> Backend<'m> {
         block: Block,
         step: impl FnOnce(Pin),
     ) -> Option<()> {
-        let (pin, content) = self.reach_at_once(relation, block)?;
+        let (buffer, content) = self.reach_at_once(relation, block)?;
+        let pin = Pin { relation, block, buffer };
         match content {
             Some(content) => content.share_for(self.locker(), || step(pin)),
             None => step(pin),
@@ -209,7 +216,11 @@ impl<'m> Backend<'m> {
     }
 
     /// With the clock on, it also gives the page's lock.
-    fn reach_at_once(&self, relation: RelationId, block: Block) -> Option<(Pin, Option<Open<'m>>)> {
+    fn reach_at_once(
+        &self,
+        relation: RelationId,
+        block: Block,
+    ) -> Option<(BufferId, Option<Open<'m>>)> {
         let pin = Pin { relation, block, buffer: self.db().buffer_of(relation, block)? };
         let (is_first, mut content) = (!self.has_pinned(pin.buffer), None);
         if self.clock_on() {
@@ -221,7 +232,7 @@ impl<'m> Backend<'m> {
             self.db_mut().buffers.count_use(pin.buffer, false);
         }
         self.count_hit(relation);
-        Some((pin, content))
+        Some((pin.buffer, content))
     }
 
     #[inline(always)]

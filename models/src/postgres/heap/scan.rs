@@ -30,16 +30,16 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// Goes past the versions that are `replaced`, of which a hot row has dozens.
+    /// Goes past the versions that `snapshot` plainly saw replaced, of which a hot row has dozens.
     #[inline]
     fn pass<'p>(
         &mut self,
         page: &'p Page,
         mut item: &'p Item,
         viewer: &Viewer<'_>,
-        replaced: impl Fn(&Viewer<'_>, &Item) -> bool,
+        snapshot: Snapshot,
     ) -> &'p Item {
-        while replaced(viewer, item)
+        while viewer.saw_replaced(item, snapshot)
             && let Ok(position) = page.position(item.next_offset)
             && page.items[position].xmin == item.xmax
         {
@@ -55,14 +55,14 @@ impl Chain {
 }
 
 impl Heap {
-    /// Follows `heap_hot_search_buffer`: the first version from `root` on that is `wanted`. Those
-    /// that are `plainly_replaced` are not, and asking about them would change nothing.
+    /// Follows `heap_hot_search_buffer`: the first version from `root` on that is `wanted`. If that
+    /// means visible to a `snapshot`, those that it plainly saw replaced are not asked about.
     #[inline]
     fn walk_chain(
         &mut self,
         root: Tid,
         viewer: &mut Viewer<'_>,
-        plainly_replaced: impl Fn(&Viewer<'_>, &Item) -> bool,
+        snapshot: Option<Snapshot>,
         mut wanted: impl FnMut(&mut Viewer<'_>, &mut Item) -> bool,
     ) -> Chain {
         let mut chain = Chain { found: None, all_dead: true, versions: 0 };
@@ -75,10 +75,10 @@ impl Heap {
             Some(item) if item.has(flags::HEAP_ONLY) => return chain,
             _ => {}
         }
-        if let Some(first) = &next
+        if let Some((first, snapshot)) = next.as_ref().zip(snapshot)
             && let Some(page) = self.changed_page(block)
         {
-            next = Some(*chain.pass(page, first, viewer, plainly_replaced));
+            next = Some(*chain.pass(page, first, viewer, snapshot));
         }
         while let Some(mut item) = next.filter(|item| item.pointer == Pointer::Normal) {
             chain.versions += 1;
@@ -103,8 +103,7 @@ impl Heap {
         viewer: &mut Viewer<'_>,
         snapshot: Snapshot,
     ) -> Chain {
-        let replaced = |viewer: &Viewer<'_>, item: &Item| viewer.saw_replaced(item, snapshot);
-        self.walk_chain(root, viewer, replaced, |viewer, item| viewer.sees(item, snapshot))
+        self.walk_chain(root, viewer, Some(snapshot), |viewer, item| viewer.sees(item, snapshot))
     }
 
     /// The version that is or may yet be current, as `SnapshotDirty` finds it, and the transaction
@@ -116,21 +115,16 @@ impl Heap {
         passed_over: &[u16],
     ) -> (Chain, Option<Xid>) {
         let mut undecided = None;
-        let chain = self.walk_chain(
-            root,
-            viewer,
-            |_, _| false,
-            |viewer, item| match viewer.fate(item) {
-                _ if passed_over.contains(&item.offset) => false,
-                Fate::Live => true,
-                Fate::BeingDeleted(xid) if viewer.is_ours(xid) => false,
-                Fate::BeingInserted(xid) | Fate::BeingDeleted(xid) => {
-                    undecided = Some(xid).filter(|xid| !viewer.is_ours(*xid));
-                    true
-                }
-                Fate::RecentlyDead(_) | Fate::Dead(_) => false,
-            },
-        );
+        let chain = self.walk_chain(root, viewer, None, |viewer, item| match viewer.fate(item) {
+            _ if passed_over.contains(&item.offset) => false,
+            Fate::Live => true,
+            Fate::BeingDeleted(xid) if viewer.is_ours(xid) => false,
+            Fate::BeingInserted(xid) | Fate::BeingDeleted(xid) => {
+                undecided = Some(xid).filter(|xid| !viewer.is_ours(*xid));
+                true
+            }
+            Fate::RecentlyDead(_) | Fate::Dead(_) => false,
+        });
         (chain, undecided)
     }
 
@@ -157,7 +151,7 @@ impl Heap {
     pub fn chain_is_dead(&mut self, root: Tid, viewer: &mut Viewer<'_>) -> bool {
         let is_alive =
             |viewer: &mut Viewer<'_>, item: &mut Item| !matches!(viewer.fate(item), Fate::Dead(_));
-        self.walk_chain(root, viewer, |_, _| false, is_alive).found.is_none()
+        self.walk_chain(root, viewer, None, is_alive).found.is_none()
     }
 
     /// Follows `heap_prepare_pagescan`: replaces `out` by the page's visible versions that pass

@@ -3,7 +3,7 @@
 
 use super::Vacuuming;
 use crate::accounts::Op;
-use crate::postgres::btree::{BTree, Horizon};
+use crate::postgres::btree::{BTree, DeadTids, Horizon};
 use crate::postgres::catalog::Index;
 use crate::postgres::ids::{RelationId, Tid};
 use crate::postgres::statistics::KnownSize;
@@ -28,6 +28,7 @@ impl<'a> Vacuuming<'a, '_> {
 
     /// Follows `lazy_vacuum_all_indexes`.
     pub(super) async fn remove_from_indexes(&mut self, dead: &[Tid]) {
+        let dead = &DeadTids::new(dead);
         for index in self.trees() {
             let ((), records) =
                 self.change_tree(index.id, |tree, horizon, log| tree.vacuum(dead, horizon, log));

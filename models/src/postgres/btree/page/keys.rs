@@ -75,22 +75,20 @@ impl Keys {
     }
 
     /// The order of two whole keys.
-    #[inline]
+    #[inline(always)]
     pub fn compare(&self, shape: &Shape, a: usize, b: usize) -> Ordering {
         match (self.get(a), self.get(b)) {
+            (Key::Packed([a]), Key::Packed([b])) => a.cmp(b),
             (Key::Packed(a), Key::Packed(b)) => a.cmp(b),
             (Key::Values(a), Key::Values(b)) => shape.compare(a, b),
             _ => unreachable!("all keys have one form"),
         }
     }
 
-    /// Asks our own CPU for the keys that a search begins with.
+    /// Asks our own CPU for a key, if they are packed.
     #[inline]
-    pub fn expect(&self) {
-        if let Form::Packed(words) = &self.form {
-            prefetch_index(words, 0);
-            prefetch_index(words, words.len().saturating_sub(self.stride));
-        }
+    pub fn expect(&self, at: usize) {
+        self.packed().inspect(|(words, stride)| prefetch_index(words, at * stride));
     }
 
     pub fn insert(&mut self, at: usize, key: Key<'_>) {
@@ -145,7 +143,8 @@ impl Keys {
     /// Keeps only the keys at these places, which ascend.
     pub fn keep(&mut self, places: &[u16]) {
         fn keep<T>(all: &mut Vec<T>, stride: usize, places: &[u16]) {
-            for (to, from) in places.iter().map(|from| usize::from(*from)).enumerate() {
+            let moves = places.iter().map(|from| usize::from(*from)).enumerate();
+            for (to, from) in moves.skip_while(|(to, from)| to == from) {
                 (0..stride).for_each(|part| all.swap(to * stride + part, from * stride + part));
             }
             all.truncate(places.len() * stride);

@@ -119,7 +119,6 @@ pub(super) struct Page {
     high: Option<Pivot>,
     keys: Keys,
     items: Vec<Item>,
-    /// The TIDs of all the posting lists.
     postings: Vec<Tid>,
     has_killed: bool,
     /// Bytes of the items with their line pointers, the high key apart.
@@ -163,7 +162,8 @@ impl Page {
     /// Asks our own CPU for what a search begins with.
     #[inline]
     pub fn expect(&self) {
-        self.keys.expect();
+        self.keys.expect(0);
+        self.keys.expect(self.len().saturating_sub(1));
     }
 
     pub fn items(&self) -> &[Item] {
@@ -189,9 +189,9 @@ impl Page {
         if self.is_leaf() { item.tids(&self.postings) } else { std::slice::from_ref(&item.tid) }
     }
 
-    /// How many TIDs are in posting lists.
-    pub fn posted_tids(&self) -> usize {
-        self.postings.len()
+    /// The TIDs of all the posting lists.
+    pub fn posted_tids(&self) -> &[Tid] {
+        &self.postings
     }
 
     pub fn last_tid(&self, at: usize) -> Tid {

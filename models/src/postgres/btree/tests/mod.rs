@@ -146,7 +146,7 @@ impl Client {
 
     fn vacuum(&mut self, horizon: Horizon) {
         let dead: Vec<Tid> = std::mem::take(&mut self.heap.dead).into_iter().collect();
-        self.tree.vacuum(dead.as_slice(), horizon, &mut self.log);
+        self.tree.vacuum(&DeadTids::new(&dead), horizon, &mut self.log);
     }
 
     fn logged(&self, kind: Kind) -> usize {
