@@ -57,9 +57,9 @@ impl<T: Clone> Layered<T> {
     /// Replaces the element at `place`, which is not shared, or adds one if that is the end.
     #[inline]
     pub fn put(&mut self, place: u32, element: &T) {
-        match self.own.get_mut(place as usize - self.own_from) {
-            Some(old) => old.clone_from(element),
-            None => self.own.push(element.clone()),
+        match place as usize - self.own_from {
+            end if end == self.own.len() => self.own.push(element.clone()),
+            at => self.own[at].clone_from(element),
         }
     }
 

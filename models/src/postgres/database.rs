@@ -250,7 +250,7 @@ impl Database {
 }
 
 impl Relation {
-    /// Says that a tuple is about to be read. That changes no result, but in a large relation each
+    /// Says that a table's tuple is about to be read. That changes no result, but in a large relation each
     /// step towards it is a miss in our own CPU's caches, and this lets them overlap.
     #[inline]
     pub fn expect(&self, tid: Tid) {
@@ -262,7 +262,7 @@ impl Relation {
     #[inline]
     pub fn expect_pages(&self, path: &[Block]) {
         path.iter().for_each(|block| prefetch_index(&self.pages, *block as usize));
-        path.last().inspect(|leaf| self.tree().expect(**leaf));
+        path.last().inspect(|leaf| self.tree().expect_slot(**leaf));
     }
 }
 

@@ -216,7 +216,7 @@ impl<'m> Backend<'m> {
             })
             .await;
         }
-        self.db().relation(index).tree().expect_entries(*leaf);
+        self.db().relation(index).tree().expect_page(*leaf);
         Some(*leaf)
     }
 

@@ -1,6 +1,7 @@
 //! Making room on a full leaf by deleting from it: follows `_bt_simpledel_pass`,
 //! `_bt_bottomupdel_pass` and, on the heap's side, `heap_index_delete_tuples`.
 
+use std::cmp::Reverse;
 use std::hint::select_unpredictable;
 
 use arrayvec::ArrayVec;
@@ -142,16 +143,16 @@ fn tally(page: &Page, duplicates: &[bool]) -> Vec<Tally> {
 /// The heap pages that are most worth reading, best first.
 fn best_heap_pages(tallies: &[Tally]) -> impl Iterator<Item = Block> {
     // Counts are rounded up to powers of two, so that small differences leave the block order alone.
-    let rounded = |count: u16| u64::from(u16::BITS - (count - 1).leading_zeros());
-    let mut best = ArrayVec::<u64, { MAX_HEAP_PAGES + 1 }>::new();
-    for Tally { block, all, promising } in tallies {
-        let rank = rounded(*promising.max(&4)) << 40 | rounded(*all) << 32 | u64::from(!block);
+    let rounded = |count: u16| count.next_power_of_two();
+    let mut best = ArrayVec::<_, { MAX_HEAP_PAGES + 1 }>::new();
+    for &Tally { block, all, promising } in tallies {
+        let rank = (rounded(promising.max(4)), rounded(all), Reverse(block));
         if best.get(MAX_HEAP_PAGES - 1).is_none_or(|last| *last < rank) {
             best.insert(best.partition_point(|other| *other > rank), rank);
             best.truncate(MAX_HEAP_PAGES);
         }
     }
-    best.into_iter().map(|rank| !rank as Block)
+    best.into_iter().map(|(_, _, Reverse(block))| block)
 }
 
 /// A leaf's TIDs on one heap page, in order, each with the bytes that deleting it would free.

@@ -162,16 +162,16 @@ impl BTree {
         BLOCK_SIZE - self.store.view(block).free()
     }
 
-    /// See [`Relation::expect`](super::database::Relation::expect).
+    /// Asks our own CPU for where a block's page is kept.
     #[inline]
-    pub fn expect(&self, block: Block) {
-        self.store.expect(block);
+    pub fn expect_slot(&self, block: Block) {
+        self.store.expect_slot(block);
     }
 
-    /// A while after [`expect`](Self::expect), asks for what that has shown the way to.
+    /// A while after [`expect_slot`](Self::expect_slot), asks for the page itself.
     #[inline]
-    pub fn expect_entries(&self, block: Block) {
-        self.store.expect_entries(block);
+    pub fn expect_page(&self, block: Block) {
+        self.store.expect_page(block);
     }
 
     /// Follows `_bt_search`.

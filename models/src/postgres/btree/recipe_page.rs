@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use prefetch_index::prefetch_index;
-
 use super::DeadTids;
 use super::key::{Probe, Shape};
 use super::page::{CAPACITY, Item, Key, Page, Pivot, TUPLE_HEADER};
@@ -68,13 +66,6 @@ impl Patch {
     pub fn new(layout: &Layout, index: u32) -> Self {
         let page = RecipePage::untouched(layout, 0, index);
         Self { index, prev: page.prev(), next: page.next(), ..Self::default() }
-    }
-
-    /// Asks our own CPU for what a search begins with.
-    #[inline]
-    pub fn expect(&self) {
-        prefetch_index(&self.added, 0);
-        prefetch_index(&self.added, self.added.len() / 2);
     }
 
     /// Adds a tuple, for which the leaf has room, at the probe's place.

@@ -1,5 +1,7 @@
 //! Where each block's page is kept, and one way to read it in whichever form it has.
 
+use prefetch_index::prefetch_index;
+
 use super::key::{Probe, Shape};
 use super::page::Page;
 use super::recipe::{Layout, Recipe};
@@ -68,20 +70,15 @@ impl Store {
     }
 
     #[inline]
-    pub fn expect(&self, block: Block) {
-        match self.slots.get(block as usize) {
-            Some(Slot::Stored(at)) => self.stored.expect(*at),
-            Some(Slot::Patched(at)) => self.patches.expect(*at),
-            _ => {}
-        }
+    pub fn expect_slot(&self, block: Block) {
+        prefetch_index(&self.slots, block as usize);
     }
 
-    /// The next step after [`expect`](Self::expect): the entries of the page.
     #[inline]
-    pub fn expect_entries(&self, block: Block) {
+    pub fn expect_page(&self, block: Block) {
         match self.slots[block as usize] {
-            Slot::Stored(at) => self.stored[at].expect(),
-            Slot::Patched(at) => self.patches[at].expect(),
+            Slot::Stored(at) => self.stored.expect(at),
+            Slot::Patched(at) => self.patches.expect(at),
             Slot::Recipe { .. } | Slot::Metapage => {}
         }
     }

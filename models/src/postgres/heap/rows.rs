@@ -83,7 +83,7 @@ pub struct Rows {
 
 impl Rows {
     pub fn new(width: usize, load: Option<&Recipe>) -> Self {
-        let load = load.filter(|load| load.rows >= LARGE_LOAD);
+        let load = load.filter(|load| load.rows >= LARGE_LOAD && load.template.columns > 0);
         let column = |at: usize| match load.filter(|load| at < load.template.columns.into()) {
             Some(load) => Column::AsLoaded(load.source.clone()),
             None => Column::Same(Value::Null),

@@ -8,7 +8,7 @@ use super::packed::{Format, Values};
 use crate::postgres::btree::key::Shape;
 use crate::postgres::datum::Value;
 
-/// One key, in either form. A separator has only the columns that it kept.
+/// One key, in either form. A separator that is to be inserted has only the columns that it kept.
 #[derive(Clone, Copy)]
 pub enum Key<'a> {
     Packed(&'a [u64]),
@@ -18,7 +18,6 @@ pub enum Key<'a> {
 #[derive(Clone, Debug)]
 enum Form {
     Packed(Vec<u64>),
-    /// NULL stands for a column that was cut.
     Values(Vec<Value>),
 }
 
@@ -58,6 +57,7 @@ impl Keys {
         if let Form::Packed(words) = &self.form { Some((words, self.stride)) } else { None }
     }
 
+    /// As values, a separator has NULL for each column that it lost.
     #[inline]
     pub fn get(&self, at: usize) -> Key<'_> {
         let places = at * self.stride..(at + 1) * self.stride;

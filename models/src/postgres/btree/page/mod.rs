@@ -159,13 +159,6 @@ impl Page {
         self.keys.compare(shape, a, b).is_eq()
     }
 
-    /// Asks our own CPU for what a search begins with.
-    #[inline]
-    pub fn expect(&self) {
-        self.keys.expect(0);
-        self.keys.expect(self.len().saturating_sub(1));
-    }
-
     pub fn items(&self) -> &[Item] {
         &self.items
     }
@@ -301,7 +294,7 @@ impl Page {
             if self.is_leaf() {
                 part.push_tids(self.keys.get(at), self.items[at], self.tids(at));
             } else {
-                part.push_downlink(self.keys.get(at), self.items[at]);
+                part.push_downlink(Key::Values(&self.key(at)), self.items[at]);
             }
         }
         part

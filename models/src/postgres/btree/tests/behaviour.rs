@@ -127,3 +127,22 @@ fn a_key_may_take_a_third_of_a_page() {
     assert_eq!(build(12).err(), Some(BuildError::TooWide(TooWide { bytes: 2728, limit: 2704 })));
     assert_eq!(build(11).err(), Some(BuildError::TooWide(TooWide { bytes: 2728, limit: 2712 })));
 }
+
+#[test]
+fn a_descent_ends_on_its_keys_leaf_among_keys_too_long_to_pack() {
+    let shape = Shape { fillfactor: 10, ..Shape::on(vec![Type::Text, Type::Int4]) };
+    let key = |row: u32| {
+        let tail = "x".repeat(if (100..200).contains(&row) { 70 } else { 0 });
+        vec![format!("{row:06}{tail}").into(), Value::Int(1)]
+    };
+    let rows = || (0..30_000).map(|row| (key(row), Tid { block: row, offset: 1 }));
+    let mut client = Client::new(BTree::new(shape, rules(18)));
+    rows().for_each(|(key, tid)| client.insert(&key, tid, false));
+    let (tree, mut found) = (client.tree, Matches::default());
+    for (key, tid) in rows() {
+        let range = KeyRange::equal(&key);
+        let leaf = *tree.descend(&range, Direction::Forward).last().unwrap();
+        tree.read_leaf(leaf, &range, Direction::Forward, &mut found);
+        assert_eq!(found.tids[..], [tid]);
+    }
+}
