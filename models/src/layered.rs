@@ -6,8 +6,6 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use prefetch_index::prefetch_index;
-
 /// Something that is cheap to copy between these two calls.
 pub trait Share {
     /// Makes all that it holds common to it and its copies.
@@ -86,14 +84,6 @@ impl<T: Clone> Layered<T> {
 
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.shared.iter().chain(&self.own)
-    }
-
-    /// Asks our own CPU for an element that will soon be needed.
-    #[inline]
-    pub fn expect(&self, place: u32) {
-        let (layer, at) = self.layer(place);
-        prefetch_index(layer, at);
-        prefetch_index(layer, at + 1); // It may end in the cache line where the next begins.
     }
 }
 

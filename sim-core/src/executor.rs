@@ -6,6 +6,7 @@ use std::task::{Context, Waker};
 
 use prefetch_index::prefetch_index;
 
+use crate::prefetch::{LINE, prefetch_bytes};
 use crate::process::CROWD;
 use crate::{Nanos, Process, ProcessId, Sim};
 
@@ -13,7 +14,6 @@ use crate::{Nanos, Process, ProcessId, Sim};
 const PATIENCE: Nanos = Nanos::from_millis(24 * 3_600_000);
 /// They also get this many steps. One of them may hold a lock for days, and few steps cost little.
 const PATIENCE_STEPS: u64 = 1_000_000;
-const LINE: usize = 64;
 /// The outer calls of a future, which every poll goes through, are at its start.
 const OUTER_CALLS: usize = 16 * LINE;
 const BOXED_CALLS: usize = 8 * LINE;
@@ -32,17 +32,9 @@ impl Body<'_> {
     #[inline]
     fn expect(&self, boxes: [usize; 3]) {
         let start = std::ptr::from_ref(&*self.code).addr();
-        expect_memory(start, size_of_val(&*self.code).min(OUTER_CALLS));
-        expect_memory(self.handle - 2 * LINE, 4 * LINE);
-        boxes.into_iter().take_while(|it| *it != 0).for_each(|it| expect_memory(it, BOXED_CALLS));
-    }
-}
-
-#[inline]
-fn expect_memory(start: usize, bytes: usize) {
-    let origin: &[u8] = &[];
-    for address in (start..start + bytes).step_by(LINE) {
-        prefetch_index(origin, address.wrapping_sub(origin.as_ptr().addr()));
+        prefetch_bytes(start, size_of_val(&*self.code).min(OUTER_CALLS));
+        prefetch_bytes(self.handle - 2 * LINE, 4 * LINE);
+        boxes.into_iter().take_while(|it| *it != 0).for_each(|it| prefetch_bytes(it, BOXED_CALLS));
     }
 }
 

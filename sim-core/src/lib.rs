@@ -30,6 +30,7 @@
 mod calendar;
 mod executor;
 mod histogram;
+mod prefetch;
 mod process;
 mod queues;
 mod random;
@@ -38,6 +39,7 @@ mod time;
 
 pub use executor::{Executor, Stalled, Stuck};
 pub use histogram::Histogram;
+pub use prefetch::prefetch;
 pub use process::{Process, ProcessId, Sim, Wait, Woken};
 pub use queues::{Semaphore, Station};
 pub use random::{Seed, Stream};

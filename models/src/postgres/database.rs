@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use pgsim_workload::Settings;
-use prefetch_index::prefetch_index;
 
 use super::background::Activity;
 use super::btree::BTree;
 use super::buffer::{BufferId, BufferPool};
 use super::catalog::{Catalog, Table};
 use super::heap::Heap;
-use super::ids::{Block, DATABASE_OID, RelationId, Tid, Xid};
+use super::ids::{Block, DATABASE_OID, RelationId, Xid};
 use super::sequence::Sequence;
 use super::statistics::{KnownSize, Statistics};
 use super::wal::WalState;
@@ -246,23 +245,6 @@ impl Database {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
-    }
-}
-
-impl Relation {
-    /// Says that a table's tuple is about to be read. That changes no result, but in a large relation each
-    /// step towards it is a miss in our own CPU's caches, and this lets them overlap.
-    #[inline]
-    pub fn expect(&self, tid: Tid) {
-        prefetch_index(&self.pages, tid.block as usize);
-        self.heap().expect(tid);
-    }
-
-    /// As [`expect`](Self::expect), for the last pages of a descent.
-    #[inline]
-    pub fn expect_pages(&self, path: &[Block]) {
-        path.iter().for_each(|block| prefetch_index(&self.pages, *block as usize));
-        path.last().inspect(|leaf| self.tree().expect_slot(**leaf));
     }
 }
 

@@ -205,18 +205,20 @@ impl<'m> Backend<'m> {
     #[inline]
     async fn descend(&self, index: RelationId, path: &Path) -> Option<Block> {
         let (leaf, inner) = path.split_last()?;
-        self.db().relation(index).expect_pages(&path[path.len().saturating_sub(2)..]);
+        self.expect_slots(index, *leaf);
         if self.db().relation(index).tree().shape().collated {
             self.work_times(Op::CollatedCompare, COMPARISONS_PER_SEARCH * path.len() as u64);
         }
         for block in inner {
+            if Some(block) == inner.last() {
+                self.expect_page(index, *leaf);
+            }
             self.read_briefly(index, *block, |pin| {
                 self.work(Op::BtreeLevel);
                 self.read_lines(pin, true, LINES_PER_SEARCH);
             })
             .await;
         }
-        self.db().relation(index).tree().expect_page(*leaf);
         Some(*leaf)
     }
 

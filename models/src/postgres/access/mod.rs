@@ -4,6 +4,7 @@
 //! This is all that the executor knows of storage. No function here returns with a content lock
 //! held. A scan may be left holding a pin, which the end of the statement gives back.
 
+mod ahead;
 mod bulk;
 mod claim;
 mod index;

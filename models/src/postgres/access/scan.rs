@@ -108,7 +108,8 @@ impl Fetcher {
     ) -> Chain {
         let is_prefetched = me.machine.profile.prefetches_rows
             && self.pin.is_some_and(|pin| (pin.relation, pin.block) == (table.id, root.block));
-        me.db().relation(table.id).expect(root);
+        me.expect_slots(table.id, root.block);
+        me.db().relation(table.id).heap().expect_item(root);
         let pin = self.turn_to(me, table, root.block).await;
         let held = me.lock_shared(pin).await;
         let snapshot = me.snapshot();

@@ -55,6 +55,7 @@ use self::page::{Format, Page};
 use self::store::Store;
 use self::vacuum::FreePages;
 use crate::layered::Share;
+use crate::postgres::datum::Value;
 use crate::postgres::ids::{BLOCK_SIZE, Block, Tid};
 
 /// The block that says where the root is.
@@ -160,6 +161,15 @@ impl BTree {
             return records::METAPAGE_IMAGE;
         }
         BLOCK_SIZE - self.store.view(block).free()
+    }
+
+    /// The heap page on which a large recipe put the row with this key, where it probably still is.
+    #[inline]
+    pub fn block_as_loaded(&self, key: &[Value]) -> Option<Block> {
+        const LARGE: u64 = 100_000;
+        let recipe = Some(self.store.recipe()).filter(|recipe| recipe.rows >= LARGE)?;
+        let row = recipe.number(key)?.wrapping_sub(recipe.first_key) as u64 / recipe.step as u64;
+        (row < recipe.rows).then(|| recipe.tid(row).block)
     }
 
     /// Asks our own CPU for where a block's page is kept.

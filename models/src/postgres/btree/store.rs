@@ -1,5 +1,6 @@
 //! Where each block's page is kept, and one way to read it in whichever form it has.
 
+use pgsim_core::prefetch;
 use prefetch_index::prefetch_index;
 
 use super::key::{Probe, Shape};
@@ -77,8 +78,8 @@ impl Store {
     #[inline]
     pub fn expect_page(&self, block: Block) {
         match self.slots[block as usize] {
-            Slot::Stored(at) => self.stored.expect(at),
-            Slot::Patched(at) => self.patches.expect(at),
+            Slot::Stored(at) => prefetch(&self.stored[at]),
+            Slot::Patched(at) => prefetch(&self.patches[at]),
             Slot::Recipe { .. } | Slot::Metapage => {}
         }
     }

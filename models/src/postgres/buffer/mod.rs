@@ -15,9 +15,8 @@ mod pool;
 
 use std::cell::{Cell, OnceCell};
 
-use pgsim_core::{Nanos, Soon};
+use pgsim_core::{Nanos, Soon, prefetch};
 pub use pool::{BufferId, BufferPool, Ring};
-use prefetch_index::prefetch_index;
 
 use super::background::PageUse;
 use super::database::PageSlot;
@@ -113,9 +112,9 @@ impl BufferLocks {
     }
 
     #[inline]
-    fn expect(&self, buffer: BufferId) {
+    pub(super) fn expect(&self, buffer: BufferId) {
         let chunk = self.headers[buffer.index() / CHUNK].get();
-        chunk.inspect(|chunk| prefetch_index(&chunk[..], buffer.index() % CHUNK));
+        chunk.inspect(|chunk| prefetch(&chunk[buffer.index() % CHUNK]));
     }
 
     #[inline]

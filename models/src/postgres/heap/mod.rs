@@ -245,12 +245,18 @@ impl Heap {
         (place > 0).then(|| &self.changed[place])
     }
 
-    /// See [`Relation::expect`](super::database::Relation::expect).
+    /// Asks our own CPU for where a page is kept, and for its bits in the visibility map.
     #[inline]
-    pub fn expect(&self, Tid { block, offset }: Tid) {
+    pub fn expect_slots(&self, block: Block) {
+        prefetch_index(&self.directory, block as usize);
         for bits in [&self.all_visible, &self.all_frozen] {
             prefetch_index(bits.as_slice(), block as usize / usize::BITS as usize);
         }
+    }
+
+    /// Asks our own CPU for an item.
+    #[inline]
+    pub fn expect_item(&self, Tid { block, offset }: Tid) {
         if let Some(page) = (block < self.pages()).then(|| self.changed_page(block)).flatten() {
             prefetch_index(&page.items[..], page.items.len().min(offset.into()).saturating_sub(1));
         }

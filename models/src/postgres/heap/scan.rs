@@ -197,9 +197,10 @@ impl Heap {
                         return Mark::NO_TUPLE;
                     }
                     // A recipe's row has no stored value, and is tested afterwards.
+                    let is_seen = sees(item);
                     let is_stored = item.row != RowId::FROM_RECIPE;
-                    let value = is_stored.then(|| rows.value(item.row, test.column));
-                    if sees(item) && value.as_ref().is_none_or(|value| test.holds(value)) {
+                    let value = (is_seen && is_stored).then(|| rows.value(item.row, test.column));
+                    if is_seen && value.as_ref().is_none_or(|value| test.holds(value)) {
                         out.push(*item);
                     }
                     mark(item, value.as_ref(), horizon)
@@ -225,7 +226,7 @@ impl Heap {
     }
 }
 
-/// What later scans may take for granted of a version, which has this value unless it is a recipe's.
+/// What later scans may take for granted of a version, whose value is at hand if it is stored and seen.
 #[inline]
 fn mark(item: &Item, value: Option<&Value>, horizon: Xid) -> Mark {
     match value {

@@ -80,7 +80,9 @@ impl Lookup {
             if self.key.iter().any(Value::is_null) {
                 return Ok(false);
             }
+            let likely = me.expect_row(table, index, &self.key);
             self.scan.start(me, index, &KeyRange::equal(&self.key), plan.direction, false).await;
+            likely.inspect(|block| me.expect_page(table.id, *block));
         }
         let range = KeyRange::equal(&self.key);
         while self.scan.next_tid(me, index, &range, plan.direction).await.is_some() {
