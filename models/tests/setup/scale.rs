@@ -15,6 +15,18 @@ fn slow_phases(setup: &str) -> Vec<(&'static str, f64)> {
 }
 
 #[test]
+fn a_row_that_joins_a_large_load_of_no_columns_can_be_updated() {
+    let setup = "
+        CREATE TABLE t ();
+        INSERT INTO t SELECT FROM generate_series(1, 250000);
+        ALTER TABLE t ADD c int;
+        INSERT INTO t VALUES (1);";
+    let script = "UPDATE t SET c = c + 1 WHERE c = 1;";
+    let (outcome, _) = crate::run("-t 1", &files(setup).with("script.sql", script));
+    assert_eq!(outcome.relations["t"].n_tup_upd, 1);
+}
+
+#[test]
 fn a_hundred_million_rows_are_neither_stored_nor_evaluated() {
     let setup = "
         CREATE TABLE owners (id int PRIMARY KEY);

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use pgsim_validation::cluster::output;
 
-use crate::work::simulate;
+use crate::work::{run_weighed, simulate};
 use crate::{Finding, Options, Result};
 
 /// What a run may cost beside one a tenth as long: "about ten times".
@@ -53,4 +53,26 @@ pub fn experiments(options: &Options) -> Result<Vec<Finding>> {
         Ok(Finding::under(format!("pgsim run {name} takes"), seconds, limit, "s"))
     };
     all[..options.size(all.len(), 1)].iter().map(time).collect()
+}
+
+/// Each variant of the WARM study at a hundredth of its size, against a hundredth of what it may take.
+pub fn warm_study(options: &Options) -> Result<Vec<Finding>> {
+    const HUNDREDTH: &str = "hardware.ram=640MB conf.shared_buffers=80MB \
+        hardware.data_disk.read=16ms hardware.data_disk.read_on=16ms hardware.data_disk.write=6.6ms \
+        hardware.data_disk.flush=14ms hardware.data_disk.iops=400 hardware.data_disk.bandwidth=1650kB";
+    let size = options.size("var.rows=1000000", "var.rows=1000 pgbench.time=60");
+    let mut findings = Vec::new();
+    for (name, variant) in [("unpatched", "feature.warm=off"), ("with WARM", "feature.warm=on")] {
+        let (folder, started) = (tempfile::tempdir()?, Instant::now());
+        let out = folder.path().to_str().ok_or("the temporary folder's name is not text")?;
+        let settings = [HUNDREDTH, size, variant].into_iter().flat_map(str::split_whitespace);
+        let args = ["run", "warm-throughput", "--out", out].into_iter();
+        let (megabytes, _) =
+            run_weighed(options, args.chain(settings.flat_map(|it| ["--set", it])))?;
+        let (what, seconds) =
+            (format!("a hundredth of the WARM study, {name},"), started.elapsed().as_secs_f64());
+        findings.push(Finding::under(format!("{what} takes"), seconds, 18.0, "s"));
+        findings.push(Finding::under(format!("{what} peaks at"), megabytes, 100.0, "MB"));
+    }
+    Ok(findings)
 }

@@ -29,6 +29,8 @@ enum Part {
     Long,
     /// Whole bundled experiments, by the wall clock.
     Experiments,
+    /// The eight-hour WARM study, at a hundredth of its size.
+    Warm,
 }
 
 #[derive(Parser)]
@@ -81,6 +83,7 @@ fn run(options: &Options) -> Result<bool> {
             Part::Growth => growth::measure(options)?,
             Part::Long => long::runs(options)?,
             Part::Experiments => long::experiments(options)?,
+            Part::Warm => long::warm_study(options)?,
         };
         for Finding { what, target, is_met } in findings {
             match (options.smoke, is_met) {

@@ -63,17 +63,26 @@ pub struct Simulation {
     pub operations: f64,
 }
 
-/// Runs `pgsim bench` in [`FOLDER`]. The arguments in `line` have no spaces of their own.
-pub fn simulate(options: &Options, line: &str) -> Result<Simulation> {
+/// Runs pgsim in [`FOLDER`], and returns its peak in megabytes and what it printed.
+pub fn run_weighed<'a>(
+    options: &Options,
+    args: impl IntoIterator<Item = &'a str>,
+) -> Result<(f64, String)> {
     let mut command = Command::new(std::env::current_exe()?);
     command.current_dir(FOLDER).arg(WEIGH).arg(options.pgsim.canonicalize()?);
-    command.args(["bench", "--json"]).args(line.split_whitespace());
+    let printed = output(command.args(args))?;
+    let (peak, rest) = printed.split_once('\n').ok_or("the run printed nothing")?;
+    Ok((peak.parse()?, rest.to_owned()))
+}
+
+/// Runs `pgsim bench`. The arguments in `line` have no spaces of their own.
+pub fn simulate(options: &Options, line: &str) -> Result<Simulation> {
     let (mut megabytes, mut operations) = (0.0, 0.0);
     let work = Work::of(|| {
-        let printed = output(&mut command)?;
-        let (peak, json) = printed.split_once('\n').ok_or("the run printed nothing")?;
-        let outcome: Outcome = serde_json::from_str(json)?;
-        (megabytes, operations) = (peak.parse()?, outcome.operations.values().sum::<u64>() as f64);
+        let args = ["bench", "--json"].into_iter().chain(line.split_whitespace());
+        let (peak, json) = run_weighed(options, args)?;
+        let outcome: Outcome = serde_json::from_str(&json)?;
+        (megabytes, operations) = (peak, outcome.operations.values().sum::<u64>() as f64);
         Ok(outcome.transactions)
     })?;
     Ok(Simulation { work, megabytes, operations })
