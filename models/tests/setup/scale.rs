@@ -22,7 +22,7 @@ fn a_row_that_joins_a_large_load_of_no_columns_can_be_updated() {
         ALTER TABLE t ADD c int;
         INSERT INTO t VALUES (1);";
     let script = "UPDATE t SET c = c + 1 WHERE c = 1;";
-    let (outcome, _) = crate::run("-t 1", &files(setup).with("script.sql", script));
+    let (outcome, _) = crate::run("", &files(setup).with("script.sql", script));
     assert_eq!(outcome.relations["t"].n_tup_upd, 1);
 }
 

@@ -110,7 +110,7 @@ fn deleted_pages_are_used_again_once_no_scan_can_reach_them() {
 
 #[test]
 fn a_unique_build_refuses_equal_keys_but_not_nulls() {
-    let tids = vec![load(2).tid(0), load(2).tid(1)];
+    let tids = [load(2).tid(0), load(2).tid(1)];
     let twice = |key: Value| {
         try_build(primary_key(), rules(18), tids.iter().map(|tid| (vec![key.clone()], *tid)))
     };
