@@ -43,15 +43,6 @@ impl<T: Clone> Layered<T> {
         self.own_from + self.own.len()
     }
 
-    /// The layer that has the element at `place`, and its position there.
-    #[inline]
-    fn layer(&self, place: u32) -> (&[T], usize) {
-        match (place as usize).checked_sub(self.own_from) {
-            Some(at) => (&self.own, at),
-            None => (&self.shared, place as usize),
-        }
-    }
-
     /// Replaces the element at `place`, which is not shared, or adds one if that is the end.
     #[inline]
     pub fn put(&mut self, place: u32, element: &T) {
@@ -92,7 +83,10 @@ impl<T: Clone> Index<u32> for Layered<T> {
 
     #[inline]
     fn index(&self, place: u32) -> &T {
-        let (layer, at) = self.layer(place);
+        let (layer, at) = match (place as usize).checked_sub(self.own_from) {
+            Some(at) => (&self.own, at),
+            None => (&*self.shared, place as usize),
+        };
         &layer[at]
     }
 }

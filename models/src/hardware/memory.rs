@@ -108,11 +108,9 @@ impl Memory {
         self.nanos_per_cycle.get()
     }
 
-    /// Returns whether it [is due](Self::is_due) now.
     #[inline]
-    pub(super) fn count_cycles(&self, cycles: f64) -> bool {
+    pub(super) fn count_cycles(&self, cycles: f64) {
         add(&self.cycles, cycles);
-        self.is_due()
     }
 
     /// Whether the caches are to be solved again.

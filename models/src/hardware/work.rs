@@ -95,12 +95,12 @@ impl Task<'_> {
 
     #[inline(always)]
     fn charge(&self, op: Op, cycles: f64, duration: Nanos, count: u64) {
-        let (ledger, is_due) = (self.ledger, self.machine.memory.count_cycles(cycles));
-        if is_due || self.now() < self.pace.plain_from.get() {
+        self.machine.memory.count_cycles(cycles);
+        if self.machine.memory.is_due() || self.now() < self.pace.plain_from.get() {
             return self.charge_with_care(op, duration, count);
         }
-        add(&ledger.operation_counts[op as usize], count);
-        add(&ledger.operations[op as usize], duration);
+        add(&self.ledger.operation_counts[op as usize], count);
+        add(&self.ledger.operations[op as usize], duration);
         self.process.advance(duration);
     }
 

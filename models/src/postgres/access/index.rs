@@ -16,7 +16,7 @@ use crate::postgres::backend::Debts;
 use crate::postgres::btree::{Cursor, Direction, HeapProbe, KeyRange, METAPAGE, Matches, Path};
 use crate::postgres::buffer::Pin;
 use crate::postgres::catalog::{Index, Table};
-use crate::postgres::datum::{ErrorKind, SqlError, Value};
+use crate::postgres::datum::{SqlError, Value};
 use crate::postgres::heap::{Heap, Viewer};
 use crate::postgres::ids::{Block, Lsn, RelationId, Tid, Xid};
 use crate::postgres::lwlock::Held;
@@ -460,13 +460,7 @@ impl<'m> Backend<'m> {
             records,
         ) {
             Ok(()) => Ok(probe.visited),
-            Err(wide) => {
-                let message = format!(
-                    "index row size {} exceeds the maximum {} for \"{}\"",
-                    wide.bytes, wide.limit, tree.name
-                );
-                Err(SqlError::new(ErrorKind::LimitExceeded, message))
-            }
+            Err(wide) => Err(wide.error(&tree.name)),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::page::{Item, Key, max_tuple_bytes};
 use super::split::Arrival;
 use super::store::Edit;
 use super::{BTree, Path, Roots};
-use crate::postgres::datum::Value;
+use crate::postgres::datum::{ErrorKind, SqlError, Value};
 use crate::postgres::ids::{Block, LINE_POINTER, Tid};
 use crate::postgres::wal::record::Record;
 
@@ -18,6 +18,14 @@ const FAST_PATH_HEIGHT: u32 = 3;
 pub struct TooWide {
     pub bytes: u32,
     pub limit: u32,
+}
+
+impl TooWide {
+    pub fn error(self, index: &str) -> SqlError {
+        let Self { bytes, limit } = self;
+        let message = format!("index row size {bytes} exceeds the maximum {limit} for \"{index}\"");
+        SqlError::new(ErrorKind::LimitExceeded, message)
+    }
 }
 
 /// A tuple on its way into a leaf.

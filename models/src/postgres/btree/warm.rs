@@ -4,10 +4,9 @@
 //! only the one with the newer key can be marked, so here the tree keeps a set of chains instead,
 //! and its pages are the same with the patch as without.
 
-use super::BTree;
-use super::DeadTids;
 use super::page::Removal;
 use super::store::View;
+use super::{BTree, DeadTids};
 use crate::postgres::datum::Value;
 use crate::postgres::ids::{Block, Tid};
 use crate::postgres::wal::record::Record;

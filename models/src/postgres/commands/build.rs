@@ -225,13 +225,7 @@ fn sort_and_build(me: &Backend<'_>, table: &Table, index: &Index) -> Result<Buil
             );
             SqlError::new(ErrorKind::UniqueViolation, message)
         }
-        BuildError::TooWide(wide) => {
-            let message = format!(
-                "index row size {} exceeds the maximum {} for \"{}\"",
-                wide.bytes, wide.limit, index.name
-            );
-            SqlError::new(ErrorKind::LimitExceeded, message)
-        }
+        BuildError::TooWide(wide) => wide.error(&index.name),
     })?;
     Ok(Built { tree, rows, entries, skips_versions })
 }
