@@ -7,7 +7,7 @@ use super::{ErrorKind, Numeric, SqlError, Text, Type, Value};
 /// Documents are walked recursively, so their depth is bounded.
 pub(super) const MAX_DEPTH: usize = 100;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Json {
     Null,
     String(Text),

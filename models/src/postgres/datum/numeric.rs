@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt::{self, Write};
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use arrayvec::{ArrayString, ArrayVec};
@@ -166,9 +167,13 @@ impl Numeric {
     }
 
     /// The units at a scale no less than this value's own, if they are few enough.
+    #[inline]
     fn units_at(&self, scale: i32) -> Option<i128> {
         let Repr::Small { scale: own, units } = self.0 else { return None };
-        i128::from(units).checked_mul(power_of_ten(scale - i32::from(own))?)
+        match scale - i32::from(own) {
+            0 => Some(units.into()),
+            more => i128::from(units).checked_mul(power_of_ten(more)?),
+        }
     }
 
     fn big_units_at(&self, scale: i32) -> BigInt {
@@ -391,6 +396,21 @@ impl PartialEq for Numeric {
 }
 
 impl Eq for Numeric {}
+
+impl Hash for Numeric {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        hash_number(self.to_f64(), state);
+    }
+}
+
+/// Numbers of all families hash as their nearest float, since they compare by value.
+#[inline]
+pub(super) fn hash_number(number: f64, state: &mut impl Hasher) {
+    // Adding zero turns -0 into 0, which it equals.
+    let bits = if number.is_nan() { 0 } else { (number + 0.0).to_bits() };
+    // A whole number's low bits are all zero, and a hash that multiplies spreads only those.
+    state.write_u64(bits.swap_bytes());
+}
 
 impl fmt::Display for Numeric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -96,14 +96,16 @@ pub(crate) fn hex_pair(byte: u8) -> [u8; 2] {
 /// The shortest text that reads back exactly, with an exponent from `plain_limit` up.
 fn write_float<F>(float: F, plain_limit: f64, out: &mut String) -> fmt::Result
 where
-    F: Copy + Display + LowerExp + Into<f64>,
+    F: zmij::Float + LowerExp + Into<f64>,
 {
     let wide: f64 = float.into();
     if wide.is_infinite() {
         return out.write_str(if wide < 0.0 { "-Infinity" } else { "Infinity" });
     }
     if wide == 0.0 || wide.is_nan() || (f64::from(1e-4_f32)..plain_limit).contains(&wide.abs()) {
-        return write!(out, "{float}");
+        let mut buffer = zmij::Buffer::new();
+        let text = buffer.format(float);
+        return out.write_str(text.strip_suffix(".0").unwrap_or(text));
     }
     let text = format!("{float:e}");
     let (mantissa, exponent) = text.split_once('e').ok_or(fmt::Error)?;

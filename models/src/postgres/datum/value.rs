@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::calendar::midnight;
+use super::numeric::hash_number;
 use super::{Interval, Json, Numeric};
 
 /// A shared string behind one thin pointer.
@@ -274,10 +275,9 @@ impl Hash for Value {
         match self {
             Self::Null => {}
             Self::Bool(truth) => truth.hash(state),
-            // Adding zero turns -0 into 0, which it equals.
-            Self::Int(_) | Self::Float(_) | Self::Numeric(_) => {
-                self.as_float().filter(|x| !x.is_nan()).map(|x| (x + 0.0).to_bits()).hash(state);
-            }
+            Self::Int(int) => hash_number(*int as f64, state),
+            Self::Float(float) => hash_number(*float, state),
+            Self::Numeric(numeric) => numeric.hash(state),
             Self::Date(days) => midnight(*days).hash(state),
             Self::Time(micros) | Self::Timestamp(micros) => micros.hash(state),
             Self::Interval(interval) => interval.span().hash(state),
@@ -285,7 +285,7 @@ impl Hash for Value {
             Self::Text(text) => text.hash(state),
             Self::Bytes(bytes) => bytes.hash(state),
             Self::Uuid(uuid) => uuid.hash(state),
-            Self::Jsonb(json) => json.type_name().hash(state),
+            Self::Jsonb(json) => json.hash(state),
             Self::Array(elements) => elements.hash(state),
         }
     }
