@@ -78,8 +78,15 @@ impl IndexScan {
             let read = |pin| self.read_leaf(me, index, (pin, leaf), range, direction);
             me.read_briefly(index.id, leaf.block, read).await;
         }
+        self.next_on_leaf(|_| true)
+    }
+
+    /// As [`next_tid`](Self::next_tid), if the current leaf has another entry and it is `wanted`.
+    #[inline]
+    pub fn next_on_leaf(&mut self, wanted: impl Fn(Tid) -> bool) -> Option<Tid> {
+        let tid = self.matches.tids.get(self.returned).copied().filter(|tid| wanted(*tid))?;
         self.returned += 1;
-        Some(self.matches.tids[self.returned - 1])
+        Some(tid)
     }
 
     fn read_leaf(
@@ -111,17 +118,19 @@ impl IndexScan {
         self.matches.key(self.returned - 1)
     }
 
-    /// Copies the visible version that the last entry leads to, if any, to the front of `row`.
+    /// Copies these columns of the visible version that the last entry leads to, if any, to the
+    /// front of `row`. With WARM, the index's own must be among them.
     #[inline]
     pub async fn fetch(
         &mut self,
         me: &Backend<'_>,
         table: &Table,
         index: &Index,
+        columns: &[usize],
         row: &mut [Value],
     ) -> Option<Tid> {
         let entry = self.matches.tids[self.returned - 1];
-        let chain = self.fetcher.fetch(me, table, entry, row).await;
+        let chain = self.fetcher.fetch(me, table, entry, columns, row).await;
         if chain.all_dead {
             self.killed.push(entry);
         }

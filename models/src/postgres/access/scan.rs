@@ -57,10 +57,20 @@ impl<'t> SeqScan<'t> {
             let block = self.blocks.next()?;
             self.read(me, block).await;
         }
-        let (item, block, db) = (&self.visible[self.returned], self.pin?.block, me.db());
+        self.next_on_page(me, columns, row)
+    }
+
+    /// As [`next`](Self::next), if the current page has another.
+    #[inline]
+    pub fn next_on_page(
+        &mut self,
+        me: &Backend<'_>,
+        columns: &[usize],
+        row: &mut [Value],
+    ) -> Option<Tid> {
+        let (item, block, db) = (self.visible.get(self.returned)?, self.pin?.block, me.db());
         self.returned += 1;
-        let heap = db.relation(self.table.id).heap();
-        columns.iter().for_each(|column| row[*column].set(heap.value(block, item, *column)));
+        db.relation(self.table.id).heap().read_columns(block, item, columns.iter().copied(), row);
         Some(Tid { block, offset: item.offset })
     }
 
@@ -97,25 +107,32 @@ pub struct Fetcher {
 }
 
 impl Fetcher {
-    /// Finds the visible version of the HOT chain at `root`, and copies it to the front of `row`.
+    /// Finds the visible version of the HOT chain at `root`, and copies these columns of it to
+    /// the front of `row`.
     #[inline]
     pub async fn fetch(
         &mut self,
         me: &Backend<'_>,
         table: &Table,
         root: Tid,
+        columns: &[usize],
         row: &mut [Value],
     ) -> Chain {
-        let is_prefetched = me.machine.profile.prefetches_rows
-            && self.pin.is_some_and(|pin| (pin.relation, pin.block) == (table.id, root.block));
-        me.expect_slots(table.id, root.block);
-        me.db().relation(table.id).heap().expect_item(root);
-        let pin = self.turn_to(me, table, root.block).await;
+        let (pin, is_prefetched) = match self.pin_on(table, root.block) {
+            Some(pin) => (pin, me.machine.profile.prefetches_rows),
+            None => {
+                me.expect_slots(table.id, root.block);
+                me.db().relation(table.id).heap().expect_item(root);
+                (self.turn_to(me, table, root.block).await, false)
+            }
+        };
         let held = me.lock_shared(pin).await;
         let snapshot = me.snapshot();
         let chain = me.on_page(pin, |heap, viewer| {
             let chain = heap.visible_in_chain(root, viewer, snapshot);
-            chain.found.inspect(|item| heap.read(root.block, item, row));
+            if let Some(item) = &chain.found {
+                heap.read_columns(root.block, item, columns.iter().copied(), row);
+            }
             chain
         });
         me.work_times(Op::HeapFetch, chain.versions.max(1).into());
@@ -130,7 +147,10 @@ impl Fetcher {
 
     /// Reads a tuple that is known to be visible, and sets its hints only if it is `judged`.
     pub async fn visit(&mut self, me: &Backend<'_>, table: &Table, tid: Tid, judged: bool) {
-        let pin = self.turn_to(me, table, tid.block).await;
+        let pin = match self.pin_on(table, tid.block) {
+            Some(pin) => pin,
+            None => self.turn_to(me, table, tid.block).await,
+        };
         let held = me.lock_shared(pin).await;
         let length = me.on_page(pin, |heap, viewer| {
             let mut item = heap.item(tid).expect("our snapshot keeps the tuple");
@@ -146,16 +166,16 @@ impl Fetcher {
     }
 
     #[inline]
+    fn pin_on(&self, table: &Table, block: Block) -> Option<Pin> {
+        self.pin.filter(|pin| (pin.relation, pin.block) == (table.id, block))
+    }
+
+    #[inline]
     async fn turn_to(&mut self, me: &Backend<'_>, table: &Table, block: Block) -> Pin {
-        match self.pin {
-            Some(pin) if (pin.relation, pin.block) == (table.id, block) => pin,
-            _ => {
-                self.finish(me).await;
-                let pin = me.pin(table.id, block).await;
-                me.prune_if_useful(table, pin).await;
-                *self.pin.insert(pin)
-            }
-        }
+        self.finish(me).await;
+        let pin = me.pin(table.id, block).await;
+        me.prune_if_useful(table, pin).await;
+        *self.pin.insert(pin)
     }
 
     #[inline]

@@ -262,21 +262,22 @@ impl Heap {
         }
     }
 
-    /// The page as it is before any change. Its bits in the visibility map stand for its hints.
+    /// The page as it is before any change.
     #[inline(never)]
     fn pristine_page(&self, block: Block) -> Page {
         let Some(recipe) = self.recipe.as_ref().filter(|_| block < self.recipe_pages) else {
             return Page::default();
         };
         let (line_pointers, tuple_bytes) = recipe.packing.contents(block, recipe.rows);
+        let recipe_hints = self.pristine_hints(block);
+        Page { recipe_hints, line_pointers, tuple_bytes, ..Page::default() }
+    }
+
+    /// An unchanged page's bits in the visibility map stand for its hints.
+    #[inline]
+    fn pristine_hints(&self, block: Block) -> u16 {
         let hint = |map: &FixedBitSet, hint| if map.contains(block as usize) { hint } else { 0 };
-        Page {
-            recipe_hints: hint(&self.all_visible, flags::XMIN_COMMITTED)
-                | hint(&self.all_frozen, flags::XMIN_FROZEN),
-            line_pointers,
-            tuple_bytes,
-            ..Page::default()
-        }
+        hint(&self.all_visible, flags::XMIN_COMMITTED) | hint(&self.all_frozen, flags::XMIN_FROZEN)
     }
 
     /// Asks something of a page, without making it exist.
@@ -332,12 +333,13 @@ impl Heap {
 
     #[inline(never)]
     fn item_as_loaded(&self, tid: Tid) -> Option<Item> {
-        let recipe = self.recipe.as_ref()?;
-        self.with_page(tid.block, |page| {
-            let header = self.recipe_item(page).filter(|_| tid.offset <= page.line_pointers)?;
-            let length = recipe.packing.length(recipe.ordinal(tid)) as u16;
-            Some(Item { offset: tid.offset, length, ..header })
-        })
+        let Recipe { packing, rows, template, .. } = self.recipe.as_ref()?;
+        let hints = match self.changed_page(tid.block) {
+            Some(page) => (tid.offset <= page.line_pointers).then_some(page.recipe_hints),
+            None => (tid.block < self.recipe_pages).then(|| self.pristine_hints(tid.block)),
+        }?;
+        let length = packing.length(packing.row_at(tid).filter(|row| row < rows)?) as u16;
+        Some(Item { offset: tid.offset, length, flags: template.flags | hints, ..*template })
     }
 
     /// Writes back an item whose header has been changed.
@@ -389,7 +391,7 @@ impl Heap {
     /// Which of the load's rows a version stems from.
     fn ordinal_of(&self, tid: Tid) -> u64 {
         match self.stored_item(tid).map_or(RowId::FROM_RECIPE, |item| item.row) {
-            RowId::FROM_RECIPE => self.recipe.as_ref().expect("the row is a recipe's").ordinal(tid),
+            RowId::FROM_RECIPE => self.loaded().ordinal(tid),
             row => self.rows.ordinal(row),
         }
     }
@@ -400,9 +402,15 @@ impl Heap {
         forms.iter().for_each(|forms| self.rows.set_forms(item.row, forms.clone()));
     }
 
+    /// Whether TOAST has changed any version.
+    #[inline]
+    pub fn has_forms(&self) -> bool {
+        self.rows.has_forms()
+    }
+
     #[inline]
     pub fn forms(&self, tid: Tid) -> Forms {
-        self.rows.has_forms().then(|| self.rows.forms(self.item(tid)?.row))?
+        self.has_forms().then(|| self.rows.forms(self.item(tid)?.row))?
     }
 
     #[inline]
@@ -439,18 +447,23 @@ impl Heap {
     /// Copies the values of `item`, which is on `block`, to the front of `out`.
     #[inline]
     pub fn read(&self, block: Block, item: &Item, out: &mut [Value]) {
+        self.read_columns(block, item, 0..self.width(), out);
+    }
+
+    /// As [`read`](Self::read), for only these columns. Making a loaded value again can be dear.
+    #[inline]
+    pub fn read_columns(
+        &self,
+        block: Block,
+        item: &Item,
+        columns: impl Iterator<Item = usize>,
+        out: &mut [Value],
+    ) {
         if item.row != RowId::FROM_RECIPE {
-            let columns = out[..self.width()].iter_mut().enumerate();
-            return columns
-                .for_each(|(column, value)| value.set(self.rows.value(item.row, column)));
+            return columns.for_each(|column| out[column].set(self.rows.value(item.row, column)));
         }
-        let recipe = self.recipe.as_ref().expect("the row is a recipe's");
-        let ordinal = recipe.ordinal(Tid { block, offset: item.offset });
-        let (loaded, added) = out[..self.width()].split_at_mut(recipe.template.columns.into());
-        for (column, value) in loaded.iter_mut().enumerate() {
-            value.set(recipe.source.value(ordinal, column));
-        }
-        added.clone_from_slice(&self.added_columns[..added.len()]);
+        let ordinal = self.loaded().ordinal(Tid { block, offset: item.offset });
+        columns.for_each(|column| out[column].set(self.loaded_value(ordinal, column)));
     }
 
     /// One of the values of `item`, which is on `block`.
@@ -464,11 +477,21 @@ impl Heap {
 
     #[inline]
     fn recipe_value(&self, tid: Tid, column: usize) -> Value {
-        let recipe = self.recipe.as_ref().expect("the row is a recipe's");
+        self.loaded_value(self.loaded().ordinal(tid), column)
+    }
+
+    #[inline]
+    fn loaded_value(&self, ordinal: u64, column: usize) -> Value {
+        let recipe = self.loaded();
         match column.checked_sub(recipe.template.columns.into()) {
-            None => recipe.source.value(recipe.ordinal(tid), column),
+            None => recipe.source.value(ordinal, column),
             Some(added) => self.added_columns[added].clone(),
         }
+    }
+
+    #[inline]
+    fn loaded(&self) -> &Recipe {
+        self.recipe.as_ref().expect("the row is a recipe's")
     }
 
     /// Checks that every changed page's bytes add up and that its chains are whole.

@@ -166,7 +166,7 @@ pub struct TableScan {
     pub pruning: Vec<(Expr, CompareOp, Operand)>,
     /// The order in which the rows of several partitions are merged.
     pub merge: Vec<(Term, Order)>,
-    /// The columns that anything reads.
+    /// The columns that anything reads, WARM's recheck included.
     pub columns: Vec<usize>,
 }
 

@@ -79,7 +79,15 @@ impl Planner<'_, '_> {
             );
         }
         let tested = self.tree.reads(demand.conditions);
-        let is_read = |slot: &Slot| demand.needed.contains(slot) || tested.contains(slot);
+        let is_rechecked = |column: usize| {
+            let mut indexes = leaves.iter().flat_map(|leaf: &Leaf| &leaf.table.indexes);
+            self.me.features().warm && indexes.any(|index| index.columns.contains(&column))
+        };
+        let is_read = |slot: &Slot| {
+            demand.needed.contains(slot)
+                || tested.contains(slot)
+                || is_rechecked(slot - placed.base)
+        };
         let columns = placed.columns().filter(is_read).map(|slot| slot - placed.base).collect();
         let scan = TableScan { placed: placed.clone(), leaves, pruning, merge, columns };
         Some((scan, Estimate { rows: sum.rows.max(1.0), ..sum }))

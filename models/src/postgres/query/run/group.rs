@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Run;
 use super::join::Join;
+use super::{Run, Values};
 use crate::accounts::Op;
 use crate::postgres::datum::{SqlError, Value};
 use crate::postgres::expr::{Accumulator, AggregateKind};
@@ -31,14 +31,15 @@ impl Groups {
         let group =
             |values| Group { values, states: vec![Accumulator::default(); plan.aggregates.len()] };
         let mut groups = Vec::from_iter(plan.keys.is_empty().then(|| group(Vec::new())));
-        let mut positions: FxHashMap<Vec<Value>, usize> = FxHashMap::default();
-        while input.next(run).await? {
+        let (mut positions, mut key) = (FxHashMap::<Values, usize>::default(), Values::new());
+        while input.next_at_hand(run)? || input.next(run).await? {
             let mut position = 0;
             if !plan.keys.is_empty() {
                 run.me.work(Op::HashRow);
-                let key = run.values(plan.keys.iter().map(|(_, key)| key)).await?;
-                position = *positions.entry(key).or_insert_with_key(|key| {
+                run.put_values(plan.keys.iter().map(|(_, key)| key), &mut key).await?;
+                position = positions.get(&key).copied().unwrap_or_else(|| {
                     let carried = plan.carried.iter().map(|slot| &run.frame[*slot]);
+                    positions.insert(key.clone(), groups.len());
                     groups.push(group(key.iter().chain(carried).cloned().collect()));
                     groups.len() - 1
                 });

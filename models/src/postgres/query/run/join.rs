@@ -5,9 +5,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Run;
 use super::rows::Rows;
 use super::scan::TableCursor;
+use super::{Run, Values};
 use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::datum::{SqlError, Value};
@@ -21,10 +21,12 @@ pub struct Join<'a> {
     loops: SmallVec<[Loop<'a>; 1]>,
     /// The rows of the levels that are hashed, by level and key.
     hashed: Vec<Option<Hashed>>,
+    /// The latest that was looked up.
+    key: Values,
 }
 
 type Stored = Rc<[Vec<Value>]>;
-type Hashed = FxHashMap<Vec<Value>, Stored>;
+type Hashed = FxHashMap<Values, Stored>;
 
 struct Loop<'a> {
     cursor: Cursor<'a>,
@@ -46,7 +48,17 @@ enum Cursor<'a> {
 impl<'a> Join<'a> {
     #[inline]
     pub fn new(plan: &'a SelectPlan) -> Self {
-        Self { plan, has_begun: false, loops: SmallVec::new(), hashed: Vec::new() }
+        let (loops, hashed, key) = Default::default();
+        Self { plan, has_begun: false, loops, hashed, key }
+    }
+
+    /// Finds the next row if the innermost loop [has it at hand](TableCursor::next_at_hand).
+    #[inline]
+    pub fn next_at_hand(&mut self, run: &mut Run<'a, '_>) -> Result<bool, SqlError> {
+        match (&self.plan.levels[self.loops.len().saturating_sub(1)..], self.loops.last_mut()) {
+            ([innermost], Some(open)) => open.next_at_hand(run, innermost),
+            _ => Ok(false),
+        }
     }
 
     #[inline]
@@ -58,13 +70,14 @@ impl<'a> Join<'a> {
             if has_row {
                 let Some(level) = levels.get(self.loops.len()) else { return Ok(true) };
                 let cursor = match &level.hash {
-                    Some(hash) => Box::pin(self.look_up(run, level, hash)).await?,
+                    Some(hash) => self.look_up(run, level, hash).await?,
                     None => Cursor::open(run, level).await?,
                 };
                 self.loops.push(Loop { cursor, is_matched: false });
             }
             let Some(depth) = self.loops.len().checked_sub(1) else { return Ok(false) };
-            has_row = self.loops[depth].next(run, &levels[depth]).await?;
+            let (open, level) = (&mut self.loops[depth], &levels[depth]);
+            has_row = open.next_at_hand(run, level)? || open.next(run, level).await?;
             if !has_row {
                 self.loops.truncate(depth);
             }
@@ -81,23 +94,11 @@ impl<'a> Join<'a> {
         self.hashed.resize_with(self.plan.levels.len(), || None);
         let table = match &mut self.hashed[self.loops.len()] {
             Some(table) => table,
-            unbuilt => {
-                let (mut cursor, mut table) =
-                    (Cursor::open(run, level).await?, FxHashMap::<_, Vec<_>>::default());
-                while cursor.next(run, level).await? {
-                    if run.holds(&level.filter).await? {
-                        run.me.work(Op::HashRow);
-                        let key = run.values(&hash.inner).await?;
-                        table.entry(key).or_default().push(run.frame[level.slots.clone()].to_vec());
-                    }
-                }
-                table.retain(|key: &Vec<Value>, _| !key.iter().any(Value::is_null));
-                unbuilt.insert(table.into_iter().map(|(key, rows)| (key, rows.into())).collect())
-            }
+            unbuilt => unbuilt.insert(Box::pin(hash_rows(run, level, hash)).await?),
         };
         run.me.work(Op::HashRow);
-        let key = run.values(&hash.outer).await?;
-        Ok(table.get(&key).map_or(Cursor::Ended, |rows| Cursor::Stored(rows.clone(), 0)))
+        run.put_values(hash.outer.iter(), &mut self.key).await?;
+        Ok(table.get(&self.key).map_or(Cursor::Ended, |rows| Cursor::Stored(rows.clone(), 0)))
     }
 
     /// For a join that stops early.
@@ -114,13 +115,40 @@ impl<'a> Join<'a> {
     }
 }
 
+async fn hash_rows<'a>(
+    run: &mut Run<'a, '_>,
+    level: &'a Level,
+    hash: &HashJoin,
+) -> Result<Hashed, SqlError> {
+    let (mut cursor, mut table) =
+        (Cursor::open(run, level).await?, FxHashMap::<_, Vec<_>>::default());
+    while cursor.next(run, level).await? {
+        if run.holds(&level.filter).await? {
+            run.me.work(Op::HashRow);
+            let key = run.values(&hash.inner).await?;
+            table.entry(key).or_default().push(run.frame[level.slots.clone()].to_vec());
+        }
+    }
+    table.retain(|key: &Values, _| !key.iter().any(Value::is_null));
+    Ok(table.into_iter().map(|(key, rows)| (key, rows.into())).collect())
+}
+
 impl<'a> Loop<'a> {
+    #[inline]
+    fn next_at_hand(&mut self, run: &mut Run<'a, '_>, level: &Level) -> Result<bool, SqlError> {
+        let passes_all = level.filter.is_empty() && level.after_outer.is_none();
+        match &mut self.cursor {
+            Cursor::Table(cursor) if passes_all => cursor.next_at_hand(run),
+            _ => Ok(false),
+        }
+    }
+
     #[inline]
     async fn next(&mut self, run: &mut Run<'a, '_>, level: &'a Level) -> Result<bool, SqlError> {
         let filter = level.hash.as_ref().map_or(&level.filter, |hash| &hash.filter);
         loop {
             if self.cursor.next(run, level).await? {
-                if !run.holds(filter).await? {
+                if !filter.is_empty() && !run.holds(filter).await? {
                     continue;
                 }
             } else if level.after_outer.is_some() && !self.is_matched {
@@ -130,7 +158,8 @@ impl<'a> Loop<'a> {
                 return Ok(false);
             }
             self.is_matched = true;
-            if run.holds(level.after_outer.as_deref().unwrap_or_default()).await? {
+            let last_filter = level.after_outer.as_deref().unwrap_or_default();
+            if last_filter.is_empty() || run.holds(last_filter).await? {
                 return Ok(true);
             }
         }

@@ -9,8 +9,9 @@ use super::Run;
 use crate::postgres::access::IndexScan;
 use crate::postgres::btree::{Direction, KeyRange};
 use crate::postgres::datum::{SqlError, Value};
-use crate::postgres::query::plan::{Access, Leaf, Level, Operand, Probe, Scan, SelectPlan, Term};
-use crate::postgres::query::tree::Placed;
+use crate::postgres::query::plan::{
+    Access, Leaf, Level, Operand, Probe, Scan, SelectPlan, TableScan, Term,
+};
 
 const LONGEST_KEY: usize = 4;
 
@@ -18,7 +19,7 @@ const LONGEST_KEY: usize = 4;
 pub struct LookupPlan<'a> {
     select: &'a SelectPlan,
     level: &'a Level,
-    placed: &'a Placed,
+    scan: &'a TableScan,
     leaf: &'a Leaf,
     probe: &'a Probe,
     direction: Direction,
@@ -52,8 +53,7 @@ impl<'a> LookupPlan<'a> {
             && probe.filter.is_empty()
             && (1..=LONGEST_KEY).contains(&probe.equal.len())
             && probe.equal.iter().all(is_plain);
-        let (placed, direction) = (&scan.placed, *direction);
-        is_lookup.then_some(Self { select, level, placed, leaf, probe, direction })
+        is_lookup.then_some(Self { select, level, scan, leaf, probe, direction: *direction })
     }
 }
 
@@ -84,13 +84,16 @@ impl Lookup {
             self.scan.start(me, index, &KeyRange::equal(&self.key), plan.direction, false).await;
             likely.inspect(|block| me.expect_page(table.id, *block));
         }
-        let range = KeyRange::equal(&self.key);
+        let (range, TableScan { placed, columns, .. }) = (KeyRange::equal(&self.key), plan.scan);
         while self.scan.next_tid(me, index, &range, plan.direction).await.is_some() {
-            let row = &mut run.frame[plan.placed.base..];
-            let Some(tid) = self.scan.fetch(me, table, index, row).await else { continue };
-            plan.placed.set_address(&mut run.frame, table.id, tid);
-            run.meet(table, tid, plan.placed.base);
-            if run.holds(&plan.leaf.filter).await? && run.holds(&plan.level.filter).await? {
+            let row = &mut run.frame[placed.base..];
+            let Some(tid) = self.scan.fetch(me, table, index, columns, row).await else { continue };
+            placed.set_address(&mut run.frame, table.id, tid);
+            run.meet(table, tid, placed.base);
+            let filters = [&plan.leaf.filter, &plan.level.filter];
+            if filters.iter().all(|filter| filter.is_empty())
+                || run.holds(filters[0]).await? && run.holds(filters[1]).await?
+            {
                 run.project(&plan.select.outputs).await?;
                 return me.check_for_interrupts().await.map(|()| true);
             }

@@ -30,6 +30,7 @@ use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::catalog::Table;
 use crate::postgres::datum::{ErrorKind, SqlError, Value};
+use crate::postgres::expr::Expr;
 use crate::postgres::ids::RelationId;
 
 type Values = smallvec::SmallVec<[Value; 1]>;
@@ -183,7 +184,20 @@ impl<'a, 'm> Run<'a, 'm> {
         term.steps.is_empty() && !term.is_volatile && self.toasted.is_empty()
     }
 
+    #[inline]
+    fn are_plain<'t>(&self, terms: impl IntoIterator<Item = &'t Term>) -> bool {
+        terms.into_iter().all(|term| self.is_plain(term))
+    }
+
+    #[inline]
     fn plain_value(&self, term: &Term) -> Result<Value, SqlError> {
+        match term.expr {
+            Expr::Column(slot) => Ok(self.frame[slot].clone()),
+            _ => self.computed_value(term),
+        }
+    }
+
+    fn computed_value(&self, term: &Term) -> Result<Value, SqlError> {
         self.me.work_operators(term.operators);
         term.expr.eval(&self.frame, &mut self.context())
     }
@@ -207,13 +221,30 @@ impl<'a, 'm> Run<'a, 'm> {
 
     async fn values(
         &mut self,
-        terms: impl IntoIterator<Item = &Term>,
-    ) -> Result<Vec<Value>, SqlError> {
-        let mut values = Vec::new();
-        for term in terms {
-            values.push(self.value(term).await?);
-        }
-        Ok(values)
+        terms: impl IntoIterator<Item = &Term, IntoIter: Clone>,
+    ) -> Result<Values, SqlError> {
+        let mut values = Values::new();
+        self.put_values(terms.into_iter(), &mut values).await.map(|()| values)
+    }
+
+    /// Replaces the contents of `values`, which a loop over rows keeps from one to the next.
+    #[inline(always)]
+    fn put_values<'t>(
+        &mut self,
+        mut terms: impl Iterator<Item = &'t Term> + Clone,
+        values: &mut Values,
+    ) -> impl Future<Output = Result<(), SqlError>> {
+        values.clear();
+        let push = |term| self.plain_value(term).map(|value| values.push(value));
+        let done = self.are_plain(terms.clone()).then(|| terms.try_for_each(push));
+        Soon::or(done, || {
+            Box::pin(async move {
+                for term in terms {
+                    values.push(self.value(term).await?);
+                }
+                Ok(())
+            })
+        })
     }
 
     /// The values that an operand stands for, less the NULLs that nothing equals.
@@ -222,11 +253,7 @@ impl<'a, 'm> Run<'a, 'm> {
         let mut values = Values::new();
         match operand {
             Operand::Null => return Ok([Value::Null].into()),
-            Operand::List(terms) => {
-                for term in terms {
-                    values.push(self.value(term).await?);
-                }
-            }
+            Operand::List(terms) => self.put_values(terms.iter(), &mut values).await?,
             Operand::Array(term) => {
                 if let Value::Array(elements) = self.value(term).await? {
                     values.extend(elements.iter().cloned());
@@ -237,11 +264,12 @@ impl<'a, 'm> Run<'a, 'm> {
         Ok(values)
     }
 
+    /// Awaiting this costs some 30 cycles even with no conditions, so loops over rows test for that.
     #[inline(always)]
     fn holds(&mut self, conditions: &[Term]) -> impl Future<Output = Result<bool, SqlError>> {
         let answer = match conditions {
             [] => Some(Ok(true)),
-            _ => self.holds_plainly(conditions),
+            _ => self.are_plain(conditions).then(|| self.holds_plainly(conditions)),
         };
         Soon::or(answer, || {
             Box::pin(async move {
@@ -255,14 +283,15 @@ impl<'a, 'm> Run<'a, 'm> {
         })
     }
 
-    fn holds_plainly(&self, conditions: &[Term]) -> Option<Result<bool, SqlError>> {
-        conditions.iter().all(|term| self.is_plain(term)).then(|| {
-            let mut answers = conditions.iter().map(|term| {
-                self.me.work_operators(term.operators);
-                term.expr.is_true(&self.frame, &mut self.context())
-            });
-            answers.find(|answer| !matches!(answer, Ok(true))).unwrap_or(Ok(true))
-        })
+    #[inline]
+    fn holds_plainly(&self, conditions: &[Term]) -> Result<bool, SqlError> {
+        for term in conditions {
+            self.me.work_operators(term.operators);
+            if !term.expr.is_true(&self.frame, &mut self.context())? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     #[inline(always)]
@@ -278,7 +307,7 @@ impl<'a, 'm> Run<'a, 'm> {
     }
 
     fn project_plainly(&mut self, outputs: &Projection) -> Option<Result<(), SqlError>> {
-        outputs.targets.iter().all(|term| self.is_plain(term)).then(|| {
+        self.are_plain(&outputs.targets).then(|| {
             for (slot, target) in (outputs.slots.start..).zip(&outputs.targets) {
                 let value = self.plain_value(target)?;
                 self.frame[slot].set(value);

@@ -5,13 +5,13 @@ use std::ops::Range;
 use pgsim_workload::sql::{LockStrength, LockWait};
 use rustc_hash::FxHashSet;
 
-use super::Run;
 use super::group::Groups;
 use super::join::Join;
 use super::sorted::Sorted;
+use super::{Run, Values};
 use crate::postgres::Backend;
 use crate::postgres::access::Attempt;
-use crate::postgres::datum::{SqlError, Value};
+use crate::postgres::datum::SqlError;
 use crate::postgres::expr::{Series, SetFunction};
 use crate::postgres::query::plan::{Call, SelectPlan, SortPlan, Term};
 use crate::postgres::query::tree::{Placed, Slot};
@@ -23,7 +23,7 @@ pub struct Rows<'a> {
     groups: Option<Groups>,
     series: Vec<Series>,
     sorted: Option<Box<Sorted<'a>>>,
-    seen: FxHashSet<Vec<Value>>,
+    seen: FxHashSet<Values>,
     /// The rows still to be passed over, and then to be returned. `None` before the first.
     window: Option<(u64, Option<u64>)>,
 }
@@ -113,7 +113,7 @@ impl<'a> Rows<'a> {
         let plan = self.plan;
         while !self.advance_series(run) {
             let has_row = match &plan.grouping {
-                None => self.join.next(run).await?,
+                None => self.join.next_at_hand(run)? || self.join.next(run).await?,
                 Some(grouping) => {
                     match &mut self.groups {
                         Some(groups) => groups,

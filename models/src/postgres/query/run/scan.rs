@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::Run;
 use super::bitmap::{self, Witness};
 use super::ranges::Ranges;
+use super::{Run, Values};
 use crate::accounts::Op;
 use crate::postgres::Backend;
 use crate::postgres::access::{Fetcher, IndexScan, SeqScan};
@@ -29,7 +29,7 @@ pub struct TableCursor<'a> {
 
 struct Head<'a> {
     cursor: LeafCursor<'a>,
-    key: Vec<Value>,
+    key: Values,
     row: Vec<Value>,
 }
 
@@ -77,6 +77,17 @@ impl<'a> TableCursor<'a> {
             waiting.retain(|leaf: &mut &Leaf| kept.contains(&leaf.table.id));
         }
         Ok(Self { scan, waiting, current: None, heads: Vec::new() })
+    }
+
+    /// Finds the next row if it is on the page or the leaf that was read last, and testing it can
+    /// mean no waiting. Most of a long scan's are, and this spares them the futures of
+    /// [`next`](Self::next), which must be asked if the answer is false.
+    #[inline]
+    pub fn next_at_hand(&mut self, run: &mut Run<'a, '_>) -> Result<bool, SqlError> {
+        match &mut self.current {
+            Some(cursor) if self.scan.merge.is_empty() => cursor.next_at_hand(run, self.scan),
+            _ => Ok(false),
+        }
     }
 
     #[inline]
@@ -200,26 +211,63 @@ impl<'a> LeafCursor<'a> {
     }
 
     #[inline]
+    fn next_at_hand(&mut self, run: &mut Run<'a, '_>, scan: &TableScan) -> Result<bool, SqlError> {
+        match self.leaf.access {
+            Access::Sequential(_) | Access::Index { is_only: true, .. } => self.sift(run, scan),
+            _ => Ok(false),
+        }
+    }
+
+    /// Goes through the rows at hand until one passes the filter.
+    fn sift(&mut self, run: &mut Run<'a, '_>, scan: &TableScan) -> Result<bool, SqlError> {
+        let (me, Leaf { table, access, filter }) = (run.me, self.leaf);
+        if !run.are_plain(filter) || me.db().relation(table.id).heap().has_forms() {
+            return Ok(false);
+        }
+        loop {
+            let found = match (&mut self.place, access) {
+                (Place::Sequential(pages), _) => {
+                    pages.next_on_page(me, &scan.columns, &mut run.frame[scan.placed.base..])
+                }
+                (Place::Index(entries), Access::Index { probe, .. }) if probe.filter.is_empty() => {
+                    let trusted = entries.next_trusted(me.db().relation(table.id).heap());
+                    trusted.inspect(|_| entries.put_key(run, scan, &table.indexes[probe.index]))
+                }
+                _ => None,
+            };
+            let Some(tid) = found else { return Ok(false) };
+            scan.placed.set_address(&mut run.frame, table.id, tid);
+            if run.holds_plainly(filter)? {
+                return Ok(true);
+            }
+        }
+    }
+
+    #[inline]
     async fn next(&mut self, run: &mut Run<'a, '_>, scan: &TableScan) -> Result<bool, SqlError> {
         let (me, table, base) = (run.me, &*self.leaf.table, scan.placed.base);
+        let (columns, filter) = (&scan.columns[..], &self.leaf.filter[..]);
         loop {
             let found = match (&mut self.place, &self.leaf.access) {
                 (Place::Index(entries), Access::Index { probe, direction, is_only }) => {
                     let index = &table.indexes[probe.index];
-                    let Some(entry) =
-                        entries.next(run, scan, index, probe, *direction, *is_only).await?
-                    else {
-                        return Ok(false);
-                    };
-                    if *is_only && entries.may_trust(me.db().relation(table.id).heap(), entry) {
+                    let mut entry =
+                        entries.scan.next_on_leaf(|_| !is_only && probe.filter.is_empty());
+                    if entry.is_none() {
+                        entry = entries.next(run, scan, index, probe, *direction, *is_only).await?;
+                    }
+                    let Some(entry) = entry else { return Ok(false) };
+                    if *is_only
+                        && may_trust(me.db().relation(table.id).heap(), entries.markings, entry)
+                    {
                         Some(entry)
                     } else {
-                        entries.scan.fetch(me, table, index, &mut run.frame[base..]).await
+                        entries.scan.fetch(me, table, index, columns, &mut run.frame[base..]).await
                     }
                 }
                 (Place::Index(_), _) => return Ok(false),
                 (Place::Sequential(pages), _) => {
-                    match pages.next(me, &scan.columns, &mut run.frame[base..]).await {
+                    match pages.next(me, columns, &mut run.frame[base..]).await {
                         None => return Ok(false),
                         found => found,
                     }
@@ -227,9 +275,8 @@ impl<'a> LeafCursor<'a> {
                 (Place::Bitmap(tids, fetcher, witnesses), _) => {
                     let Some(root) = tids.next() else { return Ok(false) };
                     me.pause_point().await;
-                    let chain =
-                        Box::pin(fetcher.fetch(me, table, root, &mut run.frame[base..])).await;
-                    let row = &run.frame[base..];
+                    let row = &mut run.frame[base..];
+                    let chain = fetcher.fetch(me, table, root, columns, row).await;
                     let found = chain.found.filter(|_| {
                         witnesses.is_empty() || bitmap::recheck(me, table, witnesses, root, row)
                     });
@@ -244,7 +291,7 @@ impl<'a> LeafCursor<'a> {
             let Some(tid) = found else { continue };
             scan.placed.set_address(&mut run.frame, table.id, tid);
             run.meet(table, tid, base);
-            if run.holds(&self.leaf.filter).await? {
+            if filter.is_empty() || run.holds(filter).await? || self.next_at_hand(run, scan)? {
                 return Ok(true);
             }
         }
@@ -261,10 +308,27 @@ impl<'a> LeafCursor<'a> {
     }
 }
 
+/// Whether an index-only scan that began at these `markings` may leave the heap unread.
+#[inline]
+fn may_trust(heap: &Heap, markings: u64, entry: Tid) -> bool {
+    heap.markings == markings && heap.is_all_visible(entry.block)
+}
+
 impl Entries {
     #[inline]
-    fn may_trust(&self, heap: &Heap, entry: Tid) -> bool {
-        heap.markings == self.markings && heap.is_all_visible(entry.block)
+    fn next_trusted(&mut self, heap: &Heap) -> Option<Tid> {
+        self.scan.next_on_leaf(|entry| may_trust(heap, self.markings, entry))
+    }
+
+    /// Puts the latest entry's values in the frame.
+    #[inline]
+    fn put_key(&self, run: &mut Run<'_, '_>, scan: &TableScan, index: &Index) {
+        run.me.work(Op::Operator);
+        for (column, value) in index.values.iter().zip(self.scan.key()) {
+            if let Expr::Column(column) = column {
+                run.frame[scan.placed.base + column].clone_from(value);
+            }
+        }
     }
 
     /// With `is_only`, the entry's values are put in the frame.
@@ -289,14 +353,9 @@ impl Entries {
             let tid = self.scan.next_tid(me, index, &self.ranges.current(), direction).await;
             self.is_in_range = tid.is_some();
             if self.is_in_range && wants_keys {
-                me.work(Op::Operator);
-                for (column, value) in index.values.iter().zip(self.scan.key()) {
-                    if let Expr::Column(column) = column {
-                        run.frame[scan.placed.base + column] = value.clone();
-                    }
-                }
+                self.put_key(run, scan, index);
             }
-            if self.is_in_range && run.holds(&probe.filter).await? {
+            if self.is_in_range && (probe.filter.is_empty() || run.holds(&probe.filter).await?) {
                 return Ok(tid);
             }
         }
