@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use arrayvec::{ArrayString, ArrayVec};
 use num_bigint::BigInt;
+use num_traits::float::FloatCore;
 use num_traits::{Signed, ToPrimitive, Zero};
 
 use super::{Precision, SqlError};
@@ -106,9 +107,28 @@ impl Numeric {
         if !float.is_finite() {
             return Self(Repr::Special(float));
         }
+        let digits = digits.clamp(1, 17);
+        Self::by_scaling(float, digits)
+            .unwrap_or_else(|| Self::by_printing(float, digits))
+            .trim_scale()
+    }
+
+    fn by_printing(float: f64, digits: u32) -> Self {
         let mut text = ArrayString::<40>::new();
-        write!(text, "{float:.*e}", digits.clamp(1, 17) as usize - 1).expect("17 digits fit");
-        Self::parse(&text).expect("a float prints as a number").trim_scale()
+        write!(text, "{float:.*e}", digits as usize - 1).expect("17 digits fit");
+        Self::parse(&text).expect("a float prints as a number")
+    }
+
+    /// The same number as [`by_printing`](Self::by_printing) gives, much sooner, for a float from 1
+    /// up that has no more than `digits` before its point.
+    fn by_scaling(float: f64, digits: u32) -> Option<Self> {
+        let scale = digits.checked_sub((float.abs() as u64).checked_ilog10()? + 1)?;
+        let (mantissa, exponent, sign) = FloatCore::integer_decode(float);
+        let shift = u32::try_from(-exponent).ok().filter(|shift| *shift > 0)?;
+        let exact = i128::from(mantissa) * power_of_ten(scale as i32)?;
+        // A half goes to the even side.
+        let units = (exact + (1 << (shift - 1)) - 1 + (exact >> shift & 1)) >> shift;
+        Some(Self::new(i128::from(sign) * units, scale as u16))
     }
 
     /// The result of a function computed in floating point, at the scale of an inexact result.
@@ -424,5 +444,26 @@ impl fmt::Display for Numeric {
         };
         let (whole, fraction) = digits.split_at(digits.len() - scale);
         write!(f, "{sign}{whole}{}{fraction}", if scale > 0 { "." } else { "" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scaling_a_float_rounds_as_printing_it_does() {
+        let (mut dice, mut compared) = (pgsim_core::Seed(7).stream("floats", 0), 0);
+        for _ in 0..50_000 {
+            // Few bits make for many ties.
+            let float =
+                (dice.bits() as i64 >> dice.below(64)) as f64 / (1_u64 << dice.below(50)) as f64;
+            let digits = 1 + dice.below(17) as u32;
+            if let Some(scaled) = Numeric::by_scaling(float, digits) {
+                assert_eq!(scaled, Numeric::by_printing(float, digits), "{float} to {digits}");
+                compared += 1;
+            }
+        }
+        assert!(compared > 10_000, "{compared}");
     }
 }
