@@ -15,9 +15,20 @@ pub struct Sorted<'a> {
     bound: Option<u64>,
     /// Row after row.
     values: Vec<Value>,
-    /// Each row's place in `values`, and its length as a tuple. In order once the bound is reached.
-    rows: Vec<(usize, u32)>,
+    /// Once the bound is reached, a heap with the last of them on top.
+    rows: Vec<Row>,
+    arrivals: u32,
     returned: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Row {
+    /// Its place in `values`.
+    start: usize,
+    /// As a tuple.
+    length: u32,
+    /// Under a bound, equal rows keep the order they came in.
+    arrival: u32,
 }
 
 /// Whether values of the type, or their abbreviations, compare as 32 or 64 bits.
@@ -28,18 +39,18 @@ fn is_integer(ty: &Type) -> bool {
 
 impl<'a> Sorted<'a> {
     pub fn new(plan: &'a SortPlan, bound: Option<u64>) -> Self {
-        Self { plan, bound, values: Vec::new(), rows: Vec::new(), returned: 0 }
+        Self { plan, bound, values: Vec::new(), rows: Vec::new(), arrivals: 0, returned: 0 }
     }
 
-    fn compare(&self, a: usize, b: usize) -> Ordering {
-        self.compare_by(&self.plan.keys, a, b)
+    fn compare(&self, a: Row, b: Row) -> Ordering {
+        self.compare_by(&self.plan.keys, a, b).then(a.arrival.cmp(&b.arrival))
     }
 
     #[inline]
-    fn compare_by(&self, keys: &[(usize, Order)], a: usize, b: usize) -> Ordering {
-        let mut orders = keys
-            .iter()
-            .map(|(at, order)| order.compare(&self.values[a + at], &self.values[b + at]));
+    fn compare_by(&self, keys: &[(usize, Order)], a: Row, b: Row) -> Ordering {
+        let mut orders = keys.iter().map(|(at, order)| {
+            order.compare(&self.values[a.start + at], &self.values[b.start + at])
+        });
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
 
@@ -49,8 +60,21 @@ impl<'a> Sorted<'a> {
 
     fn sort(&mut self) {
         let mut rows = std::mem::take(&mut self.rows);
-        rows.sort_by(|a, b| self.compare(a.0, b.0));
+        rows.sort_by(|a, b| self.compare(*a, *b));
         self.rows = rows;
+    }
+
+    /// Puts `row` in the heap, in place of its top.
+    fn replace_last(&mut self, row: Row) {
+        let mut hole = 0;
+        loop {
+            let children = 2 * hole + 1..self.rows.len().min(2 * hole + 3);
+            let later = children.max_by(|a, b| self.compare(self.rows[*a], self.rows[*b]));
+            match later.filter(|child| self.compare(self.rows[*child], row).is_gt()) {
+                Some(child) => (self.rows[hole], hole) = (self.rows[child], child),
+                None => return self.rows[hole] = row,
+            }
+        }
     }
 
     /// Takes the frame's current row.
@@ -59,22 +83,22 @@ impl<'a> Sorted<'a> {
         self.values.extend(self.plan.carried.iter().map(|slot| frame[*slot].clone()));
         let length =
             account.length_of(&self.plan.types, &self.values[start..][..self.plan.types.len()]);
+        let row = Row { start, length, arrival: self.arrivals };
+        self.arrivals = self.arrivals.saturating_add(1);
         if !self.is_full() {
             account.put(length);
-            self.rows.push((start, length));
+            self.rows.push(row);
             if self.is_full() {
                 self.sort();
+                self.rows.reverse();
             }
             return;
         }
-        let worst =
-            self.rows.last().copied().filter(|(worst, _)| self.compare(start, *worst).is_lt());
-        account.put_beyond_bound(length, worst.map(|(_, length)| length));
-        if let Some((freed, _)) = worst {
-            self.rows.pop();
-            let rank = self.rows.partition_point(|(other, _)| self.compare(*other, start).is_le());
-            self.rows.insert(rank, (freed, length));
+        let worst = self.rows.first().copied().filter(|worst| self.compare(row, *worst).is_lt());
+        account.put_beyond_bound(length, worst.map(|worst| worst.length));
+        if let Some(Row { start: freed, .. }) = worst {
             (0..self.plan.carried.len()).for_each(|at| self.values.swap(freed + at, start + at));
+            self.replace_last(Row { start: freed, ..row });
         }
         self.values.truncate(start);
     }
@@ -83,13 +107,15 @@ impl<'a> Sorted<'a> {
     pub fn finish(&mut self, me: &Backend<'_>, account: Sort<'_>, skipped: u64) {
         let (plan, mut ties) = (self.plan, 0);
         let (first, further) = plan.keys.split_at(plan.keys.len().min(1));
-        // Rows that reached the bound are in order already.
+        if self.is_full() {
+            self.sort();
+        }
         let tally = (!self.is_full()).then(|| {
             let mut rows = std::mem::take(&mut self.rows);
             let tally = quicksort::sort(&mut rows, |a, b| {
-                self.compare_by(first, a.0, b.0).then_with(|| {
+                self.compare_by(first, *a, *b).then_with(|| {
                     ties += u64::from(!further.is_empty());
-                    self.compare_by(further, a.0, b.0)
+                    self.compare_by(further, *a, *b)
                 })
             });
             self.rows = rows;
@@ -110,7 +136,7 @@ impl<'a> Sorted<'a> {
 
     /// Puts the next row in the frame.
     pub fn next(&mut self, frame: &mut [Value]) -> bool {
-        let Some((start, _)) = self.rows.get(self.returned) else { return false };
+        let Some(Row { start, .. }) = self.rows.get(self.returned) else { return false };
         self.returned += 1;
         let values = self.values[*start..].iter_mut().map(std::mem::take);
         self.plan.carried.iter().zip(values).for_each(|(slot, value)| frame[*slot] = value);
