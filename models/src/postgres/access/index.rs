@@ -136,7 +136,7 @@ impl IndexScan {
         }
         if me.features().warm {
             let warmth = me.walk_warm_chain(table, entry);
-            let recheck = me.recheck(index, (self.key(), entry), (&chain.found?, row), warmth);
+            let recheck = me.recheck(index, (self.key(), entry), (chain.found?, row), warmth);
             self.hinted.extend(recheck.has_hint.then_some(self.returned - 1));
             if !recheck.matches {
                 return None;

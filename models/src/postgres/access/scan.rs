@@ -70,8 +70,9 @@ impl<'t> SeqScan<'t> {
     ) -> Option<Tid> {
         let (item, block, db) = (self.visible.get(self.returned)?, self.pin?.block, me.db());
         self.returned += 1;
-        db.relation(self.table.id).heap().read_columns(block, item, columns.iter().copied(), row);
-        Some(Tid { block, offset: item.offset })
+        let tid = Tid { block, offset: item.offset };
+        db.relation(self.table.id).heap().read_columns(tid, item.row, columns.iter().copied(), row);
+        Some(tid)
     }
 
     /// Gives up the current page, for a scan that stops early.
@@ -130,8 +131,9 @@ impl Fetcher {
         let snapshot = me.snapshot();
         let chain = me.on_page(pin, |heap, viewer| {
             let chain = heap.visible_in_chain(root, viewer, snapshot);
-            if let Some(item) = &chain.found {
-                heap.read_columns(root.block, item, columns.iter().copied(), row);
+            if let Some(found) = chain.found {
+                let tid = Tid { offset: found.offset, ..root };
+                heap.read_columns(tid, found.row, columns.iter().copied(), row);
             }
             chain
         });

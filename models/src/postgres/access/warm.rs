@@ -15,7 +15,7 @@ use crate::postgres::catalog::{Index, Table};
 use crate::postgres::datum::Value;
 use crate::postgres::datum::layout::Form;
 use crate::postgres::expr::Expr;
-use crate::postgres::heap::{Heap, Item, Warmth, flags};
+use crate::postgres::heap::{Found, Heap, Warmth, flags};
 use crate::postgres::ids::Tid;
 use crate::postgres::toast::Forms;
 use crate::postgres::xact::Transactions;
@@ -101,14 +101,14 @@ impl Backend<'_> {
         &self,
         index: &Index,
         (key, root): (&[Value], Tid),
-        (found, row): (&Item, &[Value]),
+        (found, row): (Found, &[Value]),
         warmth: Warmth,
     ) -> Recheck {
         let matches = index.is_key_of(key, |column| row[column].clone());
         if !warmth.is_warm {
             return Recheck { matches, has_hint: false };
         }
-        let is_newer = matches == found.has(flags::AFTER_WARM);
+        let is_newer = matches == (found.flags & flags::AFTER_WARM != 0);
         let is_marked = is_newer && self.db().relation(index.id).tree().has_warm_pointer(root);
         let is_settled = is_marked && warmth.is_one_sided();
         self.work_times(Op::WarmRecheck, (!is_settled).into());

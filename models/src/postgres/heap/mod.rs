@@ -30,7 +30,7 @@ use prefetch_index::prefetch_index;
 pub use prune::Pruned;
 pub use rows::RowId;
 use rows::{Predecessor, Rows};
-pub use scan::{Chain, Equals};
+pub use scan::{Chain, Equals, Found};
 pub use visibility::{Claims, Fate, Standing, Viewer};
 pub use warm::Warmth;
 
@@ -447,22 +447,22 @@ impl Heap {
     /// Copies the values of `item`, which is on `block`, to the front of `out`.
     #[inline]
     pub fn read(&self, block: Block, item: &Item, out: &mut [Value]) {
-        self.read_columns(block, item, 0..self.width(), out);
+        self.read_columns(Tid { block, offset: item.offset }, item.row, 0..self.width(), out);
     }
 
     /// As [`read`](Self::read), for only these columns. Making a loaded value again can be dear.
     #[inline]
     pub fn read_columns(
         &self,
-        block: Block,
-        item: &Item,
+        tid: Tid,
+        row: RowId,
         columns: impl Iterator<Item = usize>,
         out: &mut [Value],
     ) {
-        if item.row != RowId::FROM_RECIPE {
-            return columns.for_each(|column| out[column].set(self.rows.value(item.row, column)));
+        if row != RowId::FROM_RECIPE {
+            return columns.for_each(|column| out[column].set(self.rows.value(row, column)));
         }
-        let ordinal = self.loaded().ordinal(Tid { block, offset: item.offset });
+        let ordinal = self.loaded().ordinal(tid);
         columns.for_each(|column| out[column].set(self.loaded_value(ordinal, column)));
     }
 

@@ -19,10 +19,18 @@ pub struct Equals {
     pub value: i64,
 }
 
+/// As much of an [`Item`] as its readers need. The whole is slow to pass up through futures.
+#[derive(Clone, Copy, Debug)]
+pub struct Found {
+    pub row: RowId,
+    pub offset: u16,
+    pub flags: u16,
+}
+
 /// What a walk along a HOT chain found.
 #[derive(Clone, Copy, Debug)]
 pub struct Chain {
-    pub found: Option<Item>,
+    pub found: Option<Found>,
     /// Nobody will ever find anything here, so the index entry can be killed.
     pub all_dead: bool,
     /// How many versions were looked at.
@@ -67,23 +75,32 @@ impl Heap {
     ) -> Chain {
         let mut chain = Chain { found: None, all_dead: true, versions: 0 };
         let block = root.block;
-        let mut next = (block < self.pages()).then(|| self.item(root)).flatten();
-        match next {
+        if block >= self.pages() {
+            return chain;
+        }
+        let first = match self.stored_item(root) {
             Some(item) if item.pointer == Pointer::Redirect => {
-                next = self.item(Tid { block, offset: item.next_offset })
+                self.stored_item(Tid { block, offset: item.next_offset })
             }
             Some(item) if item.has(flags::HEAP_ONLY) => return chain,
-            _ => {}
-        }
-        if let Some((first, snapshot)) = next.as_ref().zip(snapshot)
-            && let Some(page) = self.changed_page(block)
-        {
-            next = Some(*chain.pass(page, first, viewer, snapshot));
-        }
+            item => item,
+        };
+        let mut next = match (first, snapshot.zip(self.changed_page(block))) {
+            (Some(first), Some((snapshot, page))) => {
+                Some(*chain.pass(page, first, viewer, snapshot))
+            }
+            (Some(first), None) => Some(*first),
+            (None, _) => self.item_as_loaded(root),
+        };
         while let Some(mut item) = next.filter(|item| item.pointer == Pointer::Normal) {
             chain.versions += 1;
             if self.examine(block, &mut item, |item| wanted(viewer, item)) {
-                return Chain { found: Some(item), all_dead: false, ..chain };
+                let Item { row, offset, flags, .. } = item;
+                return Chain {
+                    found: Some(Found { row, offset, flags }),
+                    all_dead: false,
+                    ..chain
+                };
             }
             chain.all_dead &= viewer.is_surely_dead(&item);
             // The slot of an aborted version may have been given to a stranger.

@@ -107,6 +107,9 @@ impl Keys {
 
     fn insert_words(&mut self, at: usize, key: &[u64]) {
         let Form::Packed(words) = &mut self.form else { unreachable!("the keys are packed") };
+        if let ([word], 1) = (key, self.stride) {
+            return words.insert(at, *word);
+        }
         let length = key.iter().rposition(|word| *word != 0).map_or(0, |last| last + 1);
         if length > self.stride {
             let mut wider = Vec::with_capacity(words.capacity() / self.stride * length);
