@@ -1,5 +1,8 @@
 //! Asks the allocator for huge pages, which spare a large simulation most of its misses of the TLB,
 //! and for long lists of small free blocks, of which a crowd of waiting backends needs thousands.
+//!
+//! A sweep's threads get huge pages only if each of their 64 MB heaps is mapped whole, and not a few
+//! pages at a time. That is what `top_pad` is for.
 
 /// glibc's `malloc` takes the request only from the environment, when a program starts. So this
 /// starts the program again in the same process, unless the user has set tunables of their own.
@@ -11,7 +14,8 @@ pub fn restart_tuned() {
         use std::os::unix::process::CommandExt;
 
         const TUNABLES: &str = "GLIBC_TUNABLES";
-        const WANTED: &str = "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=8192";
+        const WANTED: &str =
+            "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.tcache_count=8192";
         let mut args = env::args_os();
         // Under a loader that was named by hand, the program's own path is not what is running.
         let is_named = |program: &std::path::Path, name: &std::ffi::OsStr| {
