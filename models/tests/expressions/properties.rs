@@ -1,5 +1,7 @@
 //! Seeded checks against plain definitions.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use pgsim_models::postgres::datum::{Numeric, Type, Value, layout};
 use pgsim_models::postgres::expr::{self, Env};
 
@@ -54,6 +56,40 @@ fn equal_values_need_not_be_identical() {
         Value::Float(f64::NAN) < Value::Null
             && Value::Float(f64::INFINITY) < Value::Float(f64::NAN)
     );
+}
+
+#[test]
+fn values_hash_alike_only_if_they_are_equal() {
+    let number = |text| Type::NUMERIC.parse(text).unwrap();
+    let document = |text| Type::Jsonb.parse(text).unwrap();
+    let values = [
+        [Value::Int(1), Value::Float(1.0), number("1.00"), Value::Int(2)],
+        [Value::Float(-0.0), Value::Int(0), Value::Float(f64::NAN), number("NaN")],
+        [r#"{"a": [1]}"#, r#"{"a": [1.0]}"#, r#"{"a": [2]}"#, r#"{"b": [1]}"#].map(document),
+    ];
+    let hash = |value: &Value| BuildHasherDefault::<DefaultHasher>::new().hash_one(value);
+    for a in values.as_flattened() {
+        for b in values.as_flattened() {
+            assert_eq!(hash(a) == hash(b), a == b, "{a} and {b}");
+        }
+    }
+}
+
+#[test]
+fn a_float_of_ordinary_size_prints_without_an_exponent_in_its_fewest_digits() {
+    let mut random = Backend::default();
+    for _ in 0..5000 {
+        let digits = (1 + below(&mut random, 1 << 40)) as f64 / (1_u64 << 40) as f64;
+        let float = (1.0 + 8.0 * digits) * 10_f64.powi(below(&mut random, 19) as i32 - 4);
+        for float in [float, -float.round()] {
+            let text = Type::Float8.format(&Value::Float(float)).unwrap();
+            assert_eq!((text.parse(), text.len()), (Ok(float), float.to_string().len()), "{text}");
+        }
+        if float < 1e6 {
+            let text = Type::Float4.format(&Value::Float(float)).unwrap();
+            assert_eq!(text.len(), (float as f32).to_string().len(), "{text}");
+        }
+    }
 }
 
 /// Swaps the literals of each known expression for extreme ones. Any answer, error or refusal will

@@ -68,3 +68,18 @@ fn a_lookup_by_key_takes_the_same_steps_as_the_whole_executor() {
     assert_eq!(short_cut.operations, executor.operations);
     assert_eq!((short_cut.tps, short_cut.wait_events), (executor.tps, executor.wait_events));
 }
+
+/// A subquery in the filter may have to wait, so that no row is at hand.
+#[test]
+fn rows_at_hand_cost_what_the_others_do() {
+    for (column, scan) in [("bid", "scan_tuple"), ("aid < 5000 AND aid % 3", "btree_next")] {
+        let [at_hand, awaited] = ["0", "(SELECT 0)"].map(|zero| {
+            let script = format!("SELECT count(*) FROM pgbench_accounts WHERE {column} > {zero};");
+            crate::try_script("-t 2", &script).unwrap().operations
+        });
+        assert!(at_hand[scan] > 9000 && at_hand["aggregate_row"] > 6000, "{at_hand:?}");
+        for operation in [scan, "operator", "aggregate_row"] {
+            assert_eq!(at_hand[operation], awaited[operation], "{operation} of {column}");
+        }
+    }
+}

@@ -45,3 +45,17 @@ fn statements_give_the_real_servers_rows_errors_and_scans() {
     });
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
+
+#[test]
+fn a_bounded_sort_returns_the_first_rows_of_a_whole_one_and_keeps_ties_in_order() {
+    let parameters = parameters("18", &[]);
+    let database = Database::new(&parameters.settings, &parameters.features);
+    with_backend(&parameters, database, false, async |me| {
+        let query = "SELECT n FROM generate_series(1, 300) n ORDER BY n * n * 7919 % 31";
+        let whole = Box::pin(answer(me, &format!("{query}, n"))).await;
+        for count in [1, 2, 3, 4, 50, 149, 300] {
+            let first = Box::pin(answer(me, &format!("{query} LIMIT {count}"))).await;
+            assert!(first.split(';').eq(whole.split(';').take(count)), "{count}: {first}");
+        }
+    });
+}
