@@ -66,9 +66,18 @@ impl Finding {
         Self { what, target: format!("under {limit:.0}"), is_met: value < limit }
     }
 
-    fn at_least(what: impl Into<String>, ratio: f64, least: f64) -> Self {
+    /// A figure that has no target.
+    fn ratio(what: impl Into<String>, ratio: f64) -> Self {
         let what = format!("{}: {ratio:.1} times", what.into());
-        Self { what, target: format!("at least {least}"), is_met: ratio >= least }
+        Self { what, target: "none".into(), is_met: true }
+    }
+
+    fn at_least(what: impl Into<String>, ratio: f64, least: f64) -> Self {
+        Self {
+            target: format!("at least {least}"),
+            is_met: ratio >= least,
+            ..Self::ratio(what, ratio)
+        }
     }
 }
 

@@ -11,12 +11,15 @@ use crate::{Finding, Options, Result};
 const SETTINGS: [&str; 4] =
     ["fsync=off", "max_connections=200", "shared_buffers=2GB", "max_wal_size=20GB"];
 
-/// A name, pgbench's flags, transactions for each simulated client, and the ratio that is wanted.
-const WORKLOADS: [(&str, &str, u32, f64); 4] = [
-    ("TPC-B, 128 clients", "-c 128 -j 8", 2_500, 50.0),
-    ("TPC-B, 1 client", "-c 1", 300_000, 30.0),
-    ("select-only, 8 clients", "-S -c 8 -j 2", 250_000, 30.0),
-    ("six indexes, 8 clients", "-f tickets-change.sql -c 8 -j 2", 25_000, 30.0),
+/// A name, pgbench's flags, transactions for each simulated client, and any ratio that is wanted.
+const WORKLOADS: [(&str, &str, u32, Option<f64>); 7] = [
+    ("TPC-B, 128 clients", "-c 128 -j 8", 2_500, Some(50.0)),
+    ("TPC-B, 1 client", "-c 1", 300_000, Some(30.0)),
+    ("select-only, 8 clients", "-S -c 8 -j 2", 250_000, Some(30.0)),
+    ("reads of 100 rows, 8 clients", "-f tickets-range.sql -c 8 -j 2", 12_500, None),
+    ("a whole table's totals, 1 client", "-f tickets-report.sql -c 1", 200, None),
+    ("six indexes, 8 clients", "-f tickets-change.sql -c 8 -j 2", 25_000, Some(30.0)),
+    ("updates of 100 rows, 1 client", "-f accounts-range.sql -c 1", 15_000, None),
 ];
 
 /// One start of the server, with a pgbench run.
@@ -45,7 +48,7 @@ pub fn compare(options: &Options) -> Result<Vec<Finding>> {
     server.stop()?;
 
     let settings = SETTINGS.map(|setting| format!("--set conf.{setting}")).join(" ");
-    let measure = |(name, flags, transactions, wanted): (&str, &str, u32, f64)| {
+    let measure = |(name, flags, transactions, wanted): (&str, &str, u32, Option<f64>)| {
         let flags = format!("-n -M prepared -D rows={rows} {flags}");
         let overhead = serve(&cluster, &format!("{flags} -t 1"))?;
         let real = serve(&cluster, &format!("{flags} -T {}", options.size(12, 1)))?.less(overhead);
@@ -57,10 +60,13 @@ pub fn compare(options: &Options) -> Result<Vec<Finding>> {
             simulate(options, &format!("--postgres 18 {tables} {settings} {flags} -t {count}"))
         };
         let simulated =
-            run(options.size(transactions, transactions / 250))?.work.less(run(1)?.work);
+            run(options.size(transactions, 2 + transactions / 250))?.work.less(run(1)?.work);
         let (ours, theirs) = (simulated.rate(), real.rate());
         let what = format!("{name}, {ours:.0} against {theirs:.0} per CPU-second");
-        Ok(Finding::at_least(what, ours / theirs, wanted))
+        Ok(match wanted {
+            Some(least) => Finding::at_least(what, ours / theirs, least),
+            None => Finding::ratio(what, ours / theirs),
+        })
     };
     WORKLOADS.into_iter().map(measure).collect()
 }

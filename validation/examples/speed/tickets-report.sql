@@ -1,0 +1,1 @@
+SELECT status, count(*), max(opened) FROM tickets GROUP BY status;
