@@ -428,7 +428,7 @@ impl Hash for Numeric {
 pub(super) fn hash_number(number: f64, state: &mut impl Hasher) {
     // Adding zero turns -0 into 0, which it equals.
     let bits = if number.is_nan() { u64::MAX } else { (number + 0.0).to_bits() };
-    // A whole number's low bits are all zero, and a hash that multiplies spreads only those.
+    // A hash that multiplies spreads the low bits best, and a whole float's are all zero.
     state.write_u64(bits.swap_bytes());
 }
 

@@ -270,6 +270,7 @@ impl Ord for Value {
     }
 }
 
+/// It also chooses the hash partition of a value that PostgreSQL's own hash is not modelled for.
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::postgres::catalog::{Catalog, PartitionBound, Partitioning, RangeEdge, Table};
-use crate::postgres::datum::{ErrorKind, SqlError, Value};
+use crate::postgres::datum::{ErrorKind, Numeric, SqlError, Value};
 use crate::postgres::expr::{CompareOp, Detached, Expr};
 use crate::postgres::hash;
 use crate::postgres::ids::RelationId;
@@ -26,13 +26,28 @@ fn hash_bytes(bytes: &[u8]) -> u64 {
     hash::of_bytes(bytes, HASH_SEED)
 }
 
-/// Integers, dates, times, strings and UUIDs hash as PostgreSQL's do. Other values spread as
+/// Follows `hash_numeric_extended`.
+fn hash_numeric(numeric: &Numeric) -> u64 {
+    if numeric.special().is_some() {
+        return HASH_SEED;
+    }
+    numeric.with_digits(|weight, digits| {
+        let bytes: SmallVec<[u8; 16]> = digits.iter().flat_map(|it| it.to_le_bytes()).collect();
+        if digits.is_empty() { HASH_SEED - 1 } else { hash_bytes(&bytes) ^ weight as u64 }
+    })
+}
+
+/// Numbers, dates, times, strings and UUIDs hash as PostgreSQL's do. Other values spread as
 /// evenly, but to other partitions.
 fn hash_value(value: &Value) -> u64 {
     let int = match value {
         Value::Text(text) => return hash_bytes(text.as_bytes()),
         Value::Bytes(bytes) => return hash_bytes(bytes),
         Value::Uuid(bytes) => return hash_bytes(&bytes[..]),
+        Value::Numeric(numeric) => return hash_numeric(numeric),
+        Value::Float(0.0) => return HASH_SEED,
+        Value::Float(float) if float.is_nan() => return hash_bytes(&f64::NAN.to_le_bytes()),
+        Value::Float(float) => return hash_bytes(&float.to_le_bytes()),
         Value::Int(int) | Value::Time(int) | Value::Timestamp(int) => *int,
         Value::Date(days) => (*days).into(),
         other => rustc_hash::FxBuildHasher.hash_one(other) as i64,
