@@ -111,3 +111,9 @@ fn a_bad_copy_row_is_reported_at_its_own_line() {
         assert!(failure.starts_with(place), "{failure}");
     }
 }
+
+#[test]
+fn a_tid_with_no_offset_finds_no_loaded_row() {
+    let script = "SELECT 1 / (1 - count(*)) FROM pgbench_accounts WHERE ctid = 0;";
+    assert_eq!(crate::try_script("-t 1", script).unwrap().transactions, 1);
+}

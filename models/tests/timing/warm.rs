@@ -227,3 +227,11 @@ fn beside_updates_and_vacuums_every_kind_of_scan_finds_the_same_rows_and_keys_st
         assert_eq!(outcome.wal.by_type.contains_key("Heap2/WARMCLEAR"), more == CONVERTING);
     }
 }
+
+#[test]
+fn a_join_does_not_pay_for_the_columns_that_only_the_recheck_reads() {
+    let script = "SELECT y.plain FROM t x JOIN t y ON y.b = x.plain WHERE x.a = 7 \\gset";
+    let [with, without] = ["", "--set feature.warm=off"]
+        .map(|flags| run_warm("", script, flags).operations["executor_join_column"]);
+    assert!(with == without && with > 0, "{with} against {without}");
+}

@@ -78,15 +78,19 @@ impl IndexScan {
             let read = |pin| self.read_leaf(me, index, (pin, leaf), range, direction);
             me.read_briefly(index.id, leaf.block, read).await;
         }
-        self.next_on_leaf(|_| true)
+        self.next_on_leaf()
     }
 
-    /// As [`next_tid`](Self::next_tid), if the current leaf has another entry and it is `wanted`.
+    /// The entry that comes next, if the current leaf has another.
     #[inline]
-    pub fn next_on_leaf(&mut self, wanted: impl Fn(Tid) -> bool) -> Option<Tid> {
-        let tid = self.matches.tids.get(self.returned).copied().filter(|tid| wanted(*tid))?;
-        self.returned += 1;
-        Some(tid)
+    pub fn peek(&self) -> Option<Tid> {
+        self.matches.tids.get(self.returned).copied()
+    }
+
+    /// As [`next_tid`](Self::next_tid), if the current leaf has another entry.
+    #[inline]
+    pub fn next_on_leaf(&mut self) -> Option<Tid> {
+        self.peek().inspect(|_| self.returned += 1)
     }
 
     fn read_leaf(

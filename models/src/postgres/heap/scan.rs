@@ -80,7 +80,8 @@ impl Heap {
         }
         let first = match self.stored_item(root) {
             Some(item) if item.pointer == Pointer::Redirect => {
-                self.stored_item(Tid { block, offset: item.next_offset })
+                let target = self.stored_item(Tid { block, offset: item.next_offset });
+                Some(target.expect("a redirect leads to a version that an update wrote"))
             }
             Some(item) if item.has(flags::HEAP_ONLY) => return chain,
             item => item,

@@ -166,8 +166,10 @@ pub struct TableScan {
     pub pruning: Vec<(Expr, CompareOp, Operand)>,
     /// The order in which the rows of several partitions are merged.
     pub merge: Vec<(Term, Order)>,
-    /// The columns that anything reads, WARM's recheck included.
+    /// The columns that anything reads.
     pub columns: Vec<usize>,
+    /// Those to read of a row that an index leads to. WARM's recheck needs the index's own too.
+    pub fetched: Vec<usize>,
 }
 
 pub struct Leaf {

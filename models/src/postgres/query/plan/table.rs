@@ -79,17 +79,15 @@ impl Planner<'_, '_> {
             );
         }
         let tested = self.tree.reads(demand.conditions);
-        let is_rechecked = |column: usize| {
-            let mut indexes = leaves.iter().flat_map(|leaf: &Leaf| &leaf.table.indexes);
-            self.me.features().warm && indexes.any(|index| index.columns.contains(&column))
-        };
-        let is_read = |slot: &Slot| {
-            demand.needed.contains(slot)
-                || tested.contains(slot)
-                || is_rechecked(slot - placed.base)
-        };
-        let columns = placed.columns().filter(is_read).map(|slot| slot - placed.base).collect();
-        let scan = TableScan { placed: placed.clone(), leaves, pruning, merge, columns };
+        let is_read = |slot: &Slot| demand.needed.contains(slot) || tested.contains(slot);
+        let columns: Vec<_> =
+            placed.columns().filter(is_read).map(|slot| slot - placed.base).collect();
+        let mut fetched = BTreeSet::from_iter(columns.iter().copied());
+        for Leaf { table, access, .. } in leaves.iter().filter(|_| self.me.features().warm) {
+            fetched.extend(access.probes().flat_map(|probe| &table.indexes[probe.index].columns));
+        }
+        let (placed, fetched) = (placed.clone(), fetched.into_iter().collect());
+        let scan = TableScan { placed, leaves, pruning, merge, columns, fetched };
         Some((scan, Estimate { rows: sum.rows.max(1.0), ..sum }))
     }
 

@@ -21,7 +21,7 @@ pub struct Join<'a> {
     loops: SmallVec<[Loop<'a>; 1]>,
     /// The rows of the levels that are hashed, by level and key.
     hashed: Vec<Option<Hashed>>,
-    /// The latest that was looked up.
+    /// The outer row's key, kept so that no lookup allocates.
     key: Values,
 }
 

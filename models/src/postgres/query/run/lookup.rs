@@ -84,10 +84,10 @@ impl Lookup {
             self.scan.start(me, index, &KeyRange::equal(&self.key), plan.direction, false).await;
             likely.inspect(|block| me.expect_page(table.id, *block));
         }
-        let (range, TableScan { placed, columns, .. }) = (KeyRange::equal(&self.key), plan.scan);
+        let (range, TableScan { placed, fetched, .. }) = (KeyRange::equal(&self.key), plan.scan);
         while self.scan.next_tid(me, index, &range, plan.direction).await.is_some() {
             let row = &mut run.frame[placed.base..];
-            let Some(tid) = self.scan.fetch(me, table, index, columns, row).await else { continue };
+            let Some(tid) = self.scan.fetch(me, table, index, fetched, row).await else { continue };
             placed.set_address(&mut run.frame, table.id, tid);
             run.meet(table, tid, placed.base);
             let filters = [&plan.leaf.filter, &plan.level.filter];

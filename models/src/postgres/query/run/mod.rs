@@ -264,7 +264,7 @@ impl<'a, 'm> Run<'a, 'm> {
         Ok(values)
     }
 
-    /// Awaiting this costs some 30 cycles even with no conditions, so loops over rows test for that.
+    /// Awaiting it is slow even with no conditions, so loops over rows ask first whether there are any.
     #[inline(always)]
     fn holds(&mut self, conditions: &[Term]) -> impl Future<Output = Result<bool, SqlError>> {
         let answer = match conditions {

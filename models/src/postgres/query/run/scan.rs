@@ -81,7 +81,8 @@ impl<'a> TableCursor<'a> {
 
     /// Finds the next row if it is on the page or the leaf that was read last, and testing it can
     /// mean no waiting. Most of a long scan's are, and this spares them the futures of
-    /// [`next`](Self::next), which must be asked if the answer is false.
+    /// [`next`](Self::next). If the answer is false, that must be asked, and goes on after any rows
+    /// that the filter has turned down here.
     #[inline]
     pub fn next_at_hand(&mut self, run: &mut Run<'a, '_>) -> Result<bool, SqlError> {
         match &mut self.current {
@@ -213,14 +214,21 @@ impl<'a> LeafCursor<'a> {
     #[inline]
     fn next_at_hand(&mut self, run: &mut Run<'a, '_>, scan: &TableScan) -> Result<bool, SqlError> {
         match self.leaf.access {
-            Access::Sequential(_) | Access::Index { is_only: true, .. } => self.sift(run, scan),
+            Access::Sequential(_) | Access::Index { is_only: true, .. } => {
+                self.filter_at_hand(run, scan)
+            }
             _ => Ok(false),
         }
     }
 
     /// Goes through the rows at hand until one passes the filter.
-    fn sift(&mut self, run: &mut Run<'a, '_>, scan: &TableScan) -> Result<bool, SqlError> {
+    fn filter_at_hand(
+        &mut self,
+        run: &mut Run<'a, '_>,
+        scan: &TableScan,
+    ) -> Result<bool, SqlError> {
         let (me, Leaf { table, access, filter }) = (run.me, self.leaf);
+        // A toasted value would have to be met, and looking into it can wait.
         if !run.are_plain(filter) || me.db().relation(table.id).heap().has_forms() {
             return Ok(false);
         }
@@ -246,28 +254,26 @@ impl<'a> LeafCursor<'a> {
     #[inline]
     async fn next(&mut self, run: &mut Run<'a, '_>, scan: &TableScan) -> Result<bool, SqlError> {
         let (me, table, base) = (run.me, &*self.leaf.table, scan.placed.base);
-        let (columns, filter) = (&scan.columns[..], &self.leaf.filter[..]);
+        let (fetched, filter) = (&scan.fetched[..], &self.leaf.filter[..]);
         loop {
             let found = match (&mut self.place, &self.leaf.access) {
                 (Place::Index(entries), Access::Index { probe, direction, is_only }) => {
                     let index = &table.indexes[probe.index];
-                    let mut entry =
-                        entries.scan.next_on_leaf(|_| !is_only && probe.filter.is_empty());
+                    let needs_key = *is_only || !probe.filter.is_empty();
+                    let mut entry = if needs_key { None } else { entries.scan.next_on_leaf() };
                     if entry.is_none() {
                         entry = entries.next(run, scan, index, probe, *direction, *is_only).await?;
                     }
                     let Some(entry) = entry else { return Ok(false) };
-                    if *is_only
-                        && may_trust(me.db().relation(table.id).heap(), entries.markings, entry)
-                    {
+                    if *is_only && entries.may_trust(me.db().relation(table.id).heap(), entry) {
                         Some(entry)
                     } else {
-                        entries.scan.fetch(me, table, index, columns, &mut run.frame[base..]).await
+                        entries.scan.fetch(me, table, index, fetched, &mut run.frame[base..]).await
                     }
                 }
                 (Place::Index(_), _) => return Ok(false),
                 (Place::Sequential(pages), _) => {
-                    match pages.next(me, columns, &mut run.frame[base..]).await {
+                    match pages.next(me, &scan.columns, &mut run.frame[base..]).await {
                         None => return Ok(false),
                         found => found,
                     }
@@ -276,7 +282,7 @@ impl<'a> LeafCursor<'a> {
                     let Some(root) = tids.next() else { return Ok(false) };
                     me.pause_point().await;
                     let row = &mut run.frame[base..];
-                    let chain = fetcher.fetch(me, table, root, columns, row).await;
+                    let chain = fetcher.fetch(me, table, root, fetched, row).await;
                     let found = chain.found.filter(|_| {
                         witnesses.is_empty() || bitmap::recheck(me, table, witnesses, root, row)
                     });
@@ -308,19 +314,20 @@ impl<'a> LeafCursor<'a> {
     }
 }
 
-/// Whether an index-only scan that began at these `markings` may leave the heap unread.
-#[inline]
-fn may_trust(heap: &Heap, markings: u64, entry: Tid) -> bool {
-    heap.markings == markings && heap.is_all_visible(entry.block)
-}
-
 impl Entries {
     #[inline]
-    fn next_trusted(&mut self, heap: &Heap) -> Option<Tid> {
-        self.scan.next_on_leaf(|entry| may_trust(heap, self.markings, entry))
+    fn may_trust(&self, heap: &Heap, entry: Tid) -> bool {
+        heap.markings == self.markings && heap.is_all_visible(entry.block)
     }
 
-    /// Puts the latest entry's values in the frame.
+    /// The leaf's next entry, if the heap need not be asked about it.
+    #[inline]
+    fn next_trusted(&mut self, heap: &Heap) -> Option<Tid> {
+        self.scan.peek().filter(|entry| self.may_trust(heap, *entry))?;
+        self.scan.next_on_leaf()
+    }
+
+    /// Puts the latest entry's values in the frame, and pays for that.
     #[inline]
     fn put_key(&self, run: &mut Run<'_, '_>, scan: &TableScan, index: &Index) {
         run.me.work(Op::Operator);

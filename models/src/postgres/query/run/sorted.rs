@@ -15,7 +15,7 @@ pub struct Sorted<'a> {
     bound: Option<u64>,
     /// Row after row.
     values: Vec<Value>,
-    /// Once the bound is reached, a heap with the last of them on top.
+    /// Once the bound is reached, a heap with the worst of them on top.
     rows: Vec<Row>,
     arrivals: u32,
     returned: usize,
@@ -65,16 +65,17 @@ impl<'a> Sorted<'a> {
     }
 
     /// Puts `row` in the heap, in place of its top.
-    fn replace_last(&mut self, row: Row) {
+    fn replace_worst(&mut self, row: Row) {
         let mut hole = 0;
         loop {
             let children = 2 * hole + 1..self.rows.len().min(2 * hole + 3);
             let later = children.max_by(|a, b| self.compare(self.rows[*a], self.rows[*b]));
             match later.filter(|child| self.compare(self.rows[*child], row).is_gt()) {
                 Some(child) => (self.rows[hole], hole) = (self.rows[child], child),
-                None => return self.rows[hole] = row,
+                None => break,
             }
         }
+        self.rows[hole] = row;
     }
 
     /// Takes the frame's current row.
@@ -98,7 +99,7 @@ impl<'a> Sorted<'a> {
         account.put_beyond_bound(length, worst.map(|worst| worst.length));
         if let Some(Row { start: freed, .. }) = worst {
             (0..self.plan.carried.len()).for_each(|at| self.values.swap(freed + at, start + at));
-            self.replace_last(Row { start: freed, ..row });
+            self.replace_worst(Row { start: freed, ..row });
         }
         self.values.truncate(start);
     }
@@ -107,10 +108,10 @@ impl<'a> Sorted<'a> {
     pub fn finish(&mut self, me: &Backend<'_>, account: Sort<'_>, skipped: u64) {
         let (plan, mut ties) = (self.plan, 0);
         let (first, further) = plan.keys.split_at(plan.keys.len().min(1));
-        if self.is_full() {
+        let tally = if self.is_full() {
             self.sort();
-        }
-        let tally = (!self.is_full()).then(|| {
+            None
+        } else {
             let mut rows = std::mem::take(&mut self.rows);
             let tally = quicksort::sort(&mut rows, |a, b| {
                 self.compare_by(first, *a, *b).then_with(|| {
@@ -119,8 +120,8 @@ impl<'a> Sorted<'a> {
                 })
             });
             self.rows = rows;
-            tally
-        });
+            Some(tally)
+        };
         let keys = Keys {
             tally,
             ties,
