@@ -79,7 +79,11 @@ impl Query {
         Ok(Self::new(me, bind::bind(me, dml, slot_of)?))
     }
 
-    fn new(me: &Backend<'_>, tree: Tree) -> Self {
+    fn new(me: &Backend<'_>, mut tree: Tree) -> Self {
+        let tables = tree.tables.iter().map(|(placed, _)| &placed.table);
+        for table in tables.filter(|table| table.partitioning.is_some()) {
+            tree.partition_keys.insert(table.id, partition::all_keys(&me.db().catalog, table));
+        }
         let plans = RefCell::new(Plans::new(me, &tree));
         Self { tree, catalog_version: me.db().catalog.version, plans }
     }

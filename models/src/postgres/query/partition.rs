@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use pgsim_workload::sql::PartitionStrategy;
 use smallvec::SmallVec;
 
 use crate::postgres::catalog::{Catalog, PartitionBound, Partitioning, RangeEdge, Table};
@@ -77,23 +78,35 @@ fn compare_edge(key: &[Value], edges: &[RangeEdge]) -> Ordering {
 impl Partitioning {
     /// The partition that takes rows with these values of the keys.
     pub fn partition_for(&self, key: &[Value]) -> Option<RelationId> {
-        let mut hash = None;
-        let mut holds = |bound: &PartitionBound| match bound {
+        let hash = if self.strategy == PartitionStrategy::Hash { hash_key(key) } else { 0 };
+        let holds = |(_, bound): &&(RelationId, PartitionBound)| match bound {
             PartitionBound::Range { from, to } => {
                 compare_edge(key, to).is_lt()
                     && compare_edge(key, from).is_ge()
                     && !key.iter().any(Value::is_null)
             }
             PartitionBound::Hash { modulus, remainder } => {
-                *hash.get_or_insert_with(|| hash_key(key)) % u64::from(*modulus)
-                    == u64::from(*remainder)
+                hash % u64::from(*modulus) == u64::from(*remainder)
             }
             PartitionBound::List(values) => values.contains(&key[0]),
             PartitionBound::Default => false,
         };
         let default =
             || self.partitions.iter().find(|(_, bound)| matches!(bound, PartitionBound::Default));
-        self.partitions.iter().find(|(_, bound)| holds(bound)).or_else(default).map(|(id, _)| *id)
+        let likely = self.partitions.get(self.likely_place(key, hash));
+        likely.into_iter().chain(&self.partitions).find(holds).or_else(default).map(|(id, _)| *id)
+    }
+
+    /// Where the key's partition is if they were attached in order, as most are.
+    fn likely_place(&self, key: &[Value], hash: u64) -> usize {
+        match self.strategy {
+            PartitionStrategy::Hash => (hash % self.partitions.len().max(1) as u64) as usize,
+            _ => self.partitions.partition_point(|(_, bound)| match bound {
+                PartitionBound::Range { to, .. } => compare_edge(key, to).is_ge(),
+                PartitionBound::List(values) => values.iter().all(|value| *value < key[0]),
+                _ => false,
+            }),
+        }
     }
 
     fn partition_of(&self, row: &[Value]) -> Result<Option<RelationId>, SqlError> {
@@ -165,6 +178,19 @@ pub fn leaves(
     for id in partitioning.survivors(restrictions) {
         leaves(catalog, &catalog.tables[&id], restrictions, found);
     }
+}
+
+/// The expressions by which `table`, or any partition under it, is partitioned.
+pub fn all_keys(catalog: &Catalog, table: &Table) -> Vec<Expr> {
+    let mut keys = Vec::new();
+    for member in catalog.family(table.id) {
+        for key in member.partitioning.iter().flat_map(|by| &by.keys) {
+            if !keys.contains(key) {
+                keys.push(key.clone());
+            }
+        }
+    }
+    keys
 }
 
 /// Follows `ExecFindPartition`.

@@ -31,6 +31,8 @@ pub struct Tree {
     pub ctes: Vec<Cte>,
     /// Every mention of a table, and the lock that it takes.
     pub tables: Vec<(Placed, LockMode)>,
+    /// The keys at all levels of those that are partitioned, so that no plan has to look for them.
+    pub partition_keys: BTreeMap<RelationId, Vec<Expr>>,
     pub has_parameters: bool,
     /// What is done with pgbench's variables, by name.
     pub usages: Vec<(String, Usage)>,

@@ -112,10 +112,8 @@ impl Planner<'_, '_> {
         table: &Table,
         clauses: &'c [Clause<'c>],
     ) -> Vec<(&'c Clause<'c>, CompareOp)> {
-        let family = self.me.db().catalog.family(table.id);
-        let keys = || family.iter().flat_map(|table| &table.partitioning).flat_map(|by| &by.keys);
-        let on_keys =
-            clauses.iter().filter(|it| self.knobs.pruning && keys().any(|key| *key == it.key));
+        let keys = &self.tree.partition_keys[&table.id];
+        let on_keys = clauses.iter().filter(|it| self.knobs.pruning && keys.contains(&it.key));
         let with_operator = |clause: &'c Clause<'c>| match clause.test {
             Test::Compare(op, _) => Some((clause, op)),
             Test::In(_) | Test::Any(_) => Some((clause, CompareOp::Eq)),
