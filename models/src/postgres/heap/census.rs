@@ -90,7 +90,7 @@ impl Heap {
     /// The header that a page's unchanged recipe tuples share, and how many there are.
     fn recipe_tuples(&self, page: &Page) -> Option<(Item, u32)> {
         let count = u32::from(page.line_pointers) - page.items.len() as u32;
-        self.recipe_item(page).filter(|_| count > 0).map(|item| (item, count))
+        self.recipe_item(page.recipe_hints).filter(|_| count > 0).map(|item| (item, count))
     }
 
     /// Whether the page was added to the table and has never been used.

@@ -312,11 +312,11 @@ impl Heap {
         self.page_mut(block)
     }
 
-    /// The header that the recipe's tuples have on this page.
+    /// The header that the recipe's tuples have on a page with these hints.
     #[inline]
-    fn recipe_item(&self, page: &Page) -> Option<Item> {
+    fn recipe_item(&self, hints: u16) -> Option<Item> {
         let template = self.recipe.as_ref()?.template;
-        Some(Item { flags: template.flags | page.recipe_hints, ..template })
+        Some(Item { flags: template.flags | hints, ..template })
     }
 
     /// `None` if the page has no such line pointer.
@@ -333,13 +333,13 @@ impl Heap {
 
     #[inline(never)]
     fn item_as_loaded(&self, tid: Tid) -> Option<Item> {
-        let Recipe { packing, rows, template, .. } = self.recipe.as_ref()?;
+        let Recipe { packing, rows, .. } = self.recipe.as_ref()?;
         let hints = match self.changed_page(tid.block) {
             Some(page) => (tid.offset <= page.line_pointers).then_some(page.recipe_hints),
             None => (tid.block < self.recipe_pages).then(|| self.pristine_hints(tid.block)),
         }?;
         let length = packing.length(packing.row_at(tid).filter(|row| row < rows)?) as u16;
-        Some(Item { offset: tid.offset, length, flags: template.flags | hints, ..*template })
+        Some(Item { offset: tid.offset, length, ..self.recipe_item(hints)? })
     }
 
     /// Writes back an item whose header has been changed.

@@ -134,7 +134,8 @@ impl Heap {
     fn judge_recipe_rows(&mut self, block: Block, viewer: &mut Viewer<'_>) {
         self.page_mut(block);
         let recipe_item = self.with_page(block, |page| {
-            self.recipe_item(page).filter(|_| page.items.len() < page.line_pointers.into())
+            self.recipe_item(page.recipe_hints)
+                .filter(|_| page.items.len() < page.line_pointers.into())
         });
         let Some(mut item) = recipe_item else { return };
         let fate = viewer.fate(&mut item);

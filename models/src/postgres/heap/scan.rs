@@ -159,7 +159,7 @@ impl Heap {
                     Some(item) => is_live(item) && !item.has(flags::HEAP_ONLY),
                     None => {
                         tid.offset <= page.line_pointers
-                            && self.recipe_item(page).as_ref().is_some_and(is_live)
+                            && self.recipe_item(page.recipe_hints).as_ref().is_some_and(is_live)
                     }
                 }
             })
@@ -186,7 +186,8 @@ impl Heap {
         let all_visible = self.is_all_visible(block);
         let mut versions = 0;
         let recipe_item = self.with_page(block, |page| {
-            self.recipe_item(page).filter(|_| page.items.len() < page.line_pointers.into())
+            self.recipe_item(page.recipe_hints)
+                .filter(|_| page.items.len() < page.line_pointers.into())
         });
         if let Some(mut item) = recipe_item {
             let hints = item.flags;

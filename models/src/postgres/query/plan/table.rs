@@ -82,12 +82,16 @@ impl Planner<'_, '_> {
         let is_read = |slot: &Slot| demand.needed.contains(slot) || tested.contains(slot);
         let columns: Vec<_> =
             placed.columns().filter(is_read).map(|slot| slot - placed.base).collect();
-        let mut fetched = BTreeSet::from_iter(columns.iter().copied());
-        for Leaf { table, access, .. } in leaves.iter().filter(|_| self.me.features().warm) {
-            fetched.extend(access.probes().flat_map(|probe| &table.indexes[probe.index].columns));
+        let mut fetched = columns.clone();
+        if self.me.features().warm {
+            for Leaf { table, access, .. } in &leaves {
+                fetched
+                    .extend(access.probes().flat_map(|probe| &table.indexes[probe.index].columns));
+            }
+            fetched.sort_unstable();
+            fetched.dedup();
         }
-        let (placed, fetched) = (placed.clone(), fetched.into_iter().collect());
-        let scan = TableScan { placed, leaves, pruning, merge, columns, fetched };
+        let scan = TableScan { placed: placed.clone(), leaves, pruning, merge, columns, fetched };
         Some((scan, Estimate { rows: sum.rows.max(1.0), ..sum }))
     }
 

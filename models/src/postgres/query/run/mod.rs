@@ -267,10 +267,7 @@ impl<'a, 'm> Run<'a, 'm> {
     /// Awaiting it is slow even with no conditions, so loops over rows ask first whether there are any.
     #[inline(always)]
     fn holds(&mut self, conditions: &[Term]) -> impl Future<Output = Result<bool, SqlError>> {
-        let answer = match conditions {
-            [] => Some(Ok(true)),
-            _ => self.are_plain(conditions).then(|| self.holds_plainly(conditions)),
-        };
+        let answer = self.are_plain(conditions).then(|| self.holds_plainly(conditions));
         Soon::or(answer, || {
             Box::pin(async move {
                 for condition in conditions {

@@ -259,8 +259,11 @@ impl<'a> LeafCursor<'a> {
             let found = match (&mut self.place, &self.leaf.access) {
                 (Place::Index(entries), Access::Index { probe, direction, is_only }) => {
                     let index = &table.indexes[probe.index];
-                    let needs_key = *is_only || !probe.filter.is_empty();
-                    let mut entry = if needs_key { None } else { entries.scan.next_on_leaf() };
+                    let mut entry = if wants_keys(probe, *is_only) {
+                        None
+                    } else {
+                        entries.scan.next_on_leaf()
+                    };
                     if entry.is_none() {
                         entry = entries.next(run, scan, index, probe, *direction, *is_only).await?;
                     }
@@ -314,6 +317,12 @@ impl<'a> LeafCursor<'a> {
     }
 }
 
+/// Whether each entry's values must be put in the frame.
+#[inline]
+fn wants_keys(probe: &Probe, is_only: bool) -> bool {
+    is_only || !probe.filter.is_empty()
+}
+
 impl Entries {
     #[inline]
     fn may_trust(&self, heap: &Heap, entry: Tid) -> bool {
@@ -349,7 +358,7 @@ impl Entries {
         direction: Direction,
         is_only: bool,
     ) -> Result<Option<Tid>, SqlError> {
-        let (me, wants_keys) = (run.me, is_only || !probe.filter.is_empty());
+        let (me, wants_keys) = (run.me, wants_keys(probe, is_only));
         loop {
             if !self.is_in_range {
                 if !self.ranges.advance(direction) {
